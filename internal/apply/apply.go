@@ -1,0 +1,125 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// An Applier is shared by the controllers of one cluster.
+type Applier struct {
+	Scopes Scopes
+	// Admitter is nil in a run that does not apply admission.
+	Admitter Admitter
+}
+
+// A Result says what became of some objects.
+type Result struct {
+	// Applied holds those that were stored, in their original order.
+	Applied  []*manifest.Object
+	Refusals []diag.Diagnostic
+	Warnings []diag.Diagnostic
+}
+
+// Failure returns the status of a controller whose objects were refused.
+func (res Result) Failure(reason string) store.Status {
+	first := res.Refusals[0]
+	status := store.Fail(reason, "%s was refused: %s", first.Subject(), first.Message)
+	if more := len(res.Refusals) - 1; more > 0 {
+		status.Message += fmt.Sprintf(" (and %d more)", more)
+	}
+	status.Causes = res.Refusals
+	return status
+}
+
+// Each applies every object that is admitted, whatever happens to the others.
+// Objects of a cluster-scoped kind lose their namespace.
+func (a *Applier) Each(r *store.Reader, request Request, objects []*manifest.Object) Result {
+	res := Result{Applied: a.scope(r, objects)}
+	if a.Admitter == nil || len(objects) == 0 {
+		return res
+	}
+	refused := map[manifest.ID]bool{}
+	for _, d := range a.Admitter.Admit(r, request, res.Applied) {
+		if d.Severity == diag.Error {
+			res.Refusals, refused[d.Subject()] = append(res.Refusals, d), true
+		} else {
+			res.Warnings = append(res.Warnings, d)
+		}
+	}
+	res.Applied = slices.DeleteFunc(res.Applied, func(o *manifest.Object) bool { return refused[o.ID] })
+	return res
+}
+
+// scope returns a new slice in which cluster-scoped objects have no namespace.
+func (a *Applier) scope(r *store.Reader, objects []*manifest.Object) []*manifest.Object {
+	scoped := slices.Clone(objects)
+	clusterWide := map[store.Type]bool{}
+	for i, o := range scoped {
+		if o.ID.Namespace == "" {
+			continue
+		}
+		kind := store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
+		drop, seen := clusterWide[kind]
+		if !seen {
+			namespaced, known := a.Scopes.Namespaced(r, kind.APIVersion, kind.Kind)
+			drop = known && !namespaced
+			clusterWide[kind] = drop
+		}
+		if drop {
+			// Removing a field from valid content cannot fail.
+			scoped[i], _ = o.Edit(func(content map[string]any) {
+				delete(manifest.Field[map[string]any](content, "metadata"), "namespace")
+			})
+		}
+	}
+	return scoped
+}
+
+// Staged applies objects in Flux's stages: CRDs, Namespaces and ClusterRoles;
+// kinds that end in "Class"; the kinds in custom; the rest. One refusal keeps
+// its whole stage and the later ones out.
+func (a *Applier) Staged(r *store.Reader, request Request, objects []*manifest.Object, custom []manifest.GroupKind) Result {
+	var stages [4][]*manifest.Object
+	var positions [4][]int
+	for i, o := range objects {
+		stage := stageOf(o.ID, custom)
+		stages[stage], positions[stage] = append(stages[stage], o), append(positions[stage], i)
+	}
+	var res Result
+	applied := make([]*manifest.Object, len(objects))
+	for i, stage := range stages {
+		if len(stage) == 0 {
+			continue
+		}
+		part := a.Each(r, request, stage)
+		res.Warnings = append(res.Warnings, part.Warnings...)
+		if res.Refusals = part.Refusals; len(res.Refusals) > 0 {
+			break
+		}
+		for j, o := range part.Applied {
+			applied[positions[i][j]] = o
+		}
+		if i < len(stages)-1 {
+			r = r.With(part.Applied)
+		}
+	}
+	res.Applied = slices.DeleteFunc(applied, func(o *manifest.Object) bool { return o == nil })
+	return res
+}
+
+func stageOf(id manifest.ID, custom []manifest.GroupKind) int {
+	switch {
+	case id.Is(manifest.CRD), id.Is(manifest.Namespace), id.Kind == "ClusterRole" && id.Group == "rbac.authorization.k8s.io":
+		return 0
+	case strings.HasSuffix(id.Kind, "Class"):
+		return 1
+	case slices.Contains(custom, id.GroupKind()):
+		return 2
+	}
+	return 3
+}

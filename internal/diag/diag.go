@@ -1,0 +1,64 @@
+// Package diag holds diagnostics: what went wrong or looks wrong, where, and
+// what to try. They are data, so they can be sorted, memoised and printed in any format.
+package diag
+
+import (
+	"cmp"
+	"strings"
+
+	"flate/internal/manifest"
+)
+
+// Severity says whether a diagnostic makes the run fail.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// A Diagnostic is one finding. No secret value ever enters one.
+type Diagnostic struct {
+	Severity Severity
+	// Code is the stable id of a warning, such as "empty-variable", or Flux's
+	// reason for a failure, such as "BuildFailed".
+	Code    string
+	Message string
+	// Hint is the likely fix.
+	Hint string
+
+	// Unit is the Flux object whose reconciliation raised it. The scheduler sets it.
+	Unit manifest.ID
+	// Object is the rendered object that it is about, or nil for Unit itself.
+	// It need not be in the store: it may be the one that was refused.
+	Object *manifest.Object `json:"-"`
+	// Field is a path in that object, such as "spec.ports[0].name".
+	Field string
+
+	// File and Line are set where the cause is a file rather than an object.
+	// File is relative to the artifact of Source, or to this machine if that is zero.
+	Source manifest.ID
+	File   string
+	Line   int
+}
+
+// Subject returns the ID of the object that the diagnostic is about.
+func (d Diagnostic) Subject() manifest.ID {
+	if d.Object != nil {
+		return d.Object.ID
+	}
+	return d.Unit
+}
+
+// Compare orders diagnostics: errors first, then by unit, subject, code and text.
+func Compare(a, b Diagnostic) int {
+	return cmp.Or(
+		strings.Compare(string(a.Severity), string(b.Severity)),
+		a.Unit.Compare(b.Unit),
+		a.Subject().Compare(b.Subject()),
+		strings.Compare(a.Code, b.Code),
+		strings.Compare(a.Field, b.Field),
+		strings.Compare(a.Message, b.Message),
+	)
+}

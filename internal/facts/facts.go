@@ -1,0 +1,124 @@
+// Package facts holds what is known about a cluster apart from its objects:
+// versions, feature gates and controller flags. They are constant during a run.
+package facts
+
+import (
+	"fmt"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// The versions that are assumed where nothing says otherwise, and the range that is simulated.
+const (
+	DefaultKube = "1.34.3"
+	OldestKube  = 30
+	NewestKube  = 36
+	OldestFlux  = 6
+	NewestFlux  = 9
+)
+
+// Facts describe one cluster.
+type Facts struct {
+	// Kube is the version of the API server, with any vendor suffix.
+	Kube *semver.Version
+	// Flux is the version of Flux. A version given without a patch number
+	// stands for the last patch, and has [LastPatch].
+	Flux *semver.Version
+	// Namespace is the one that Flux runs in.
+	Namespace string
+	// Strict closes the world: what the tree does not hold does not exist.
+	Strict bool
+	// APIVersions declares what is served although no CRD is known, as
+	// "group/version" or "group/version/Kind".
+	APIVersions []string
+
+	// Kustomize, Helm, Source and Operator hold the flags of kustomize-controller,
+	// helm-controller, source-controller with source-watcher, and Flux Operator.
+	Kustomize, Helm, Source, Operator Flags
+}
+
+// LastPatch is the patch number of a Flux version that was given without one.
+const LastPatch = 99
+
+// Flags are the arguments of one controller that change a render.
+type Flags struct {
+	// Gates holds the feature gates that are on, defaults included.
+	Gates                 map[string]bool
+	NoCrossNamespaceRefs  bool
+	NoRemoteBases         bool
+	DefaultServiceAccount string
+	SOPSAgeSecret         string
+	// CustomStageKinds lists "group/Kind" for the apply stage that precedes the last.
+	CustomStageKinds []string
+}
+
+// The feature gates that change a render.
+const (
+	GateStrictSubstitutions = "StrictPostBuildSubstitutions"
+	GateExternalArtifact    = "ExternalArtifact"
+	GateAdditiveCEL         = "AdditiveCELDependencyCheck"
+	GateWorkloadIdentity    = "ObjectLevelWorkloadIdentity"
+	GateHelm3Defaults       = "UseHelm3Defaults"
+	GateNoDigestTracking    = "DisableChartDigestTracking"
+	GateRetryOnFailure      = "DefaultToRetryOnFailure"
+	GateDNSLookups          = "AllowDNSLookups"
+)
+
+// New returns the facts of a default installation. An empty version means the default one.
+func New(fluxVersion, kubeVersion string) (Facts, error) {
+	f := Facts{Namespace: "flux-system"}
+	var err error
+	if f.Flux, err = parseFlux(fluxVersion); err != nil {
+		return f, err
+	}
+	if f.Kube, err = parseKube(kubeVersion); err != nil {
+		return f, err
+	}
+	external := f.FluxAtLeast(7)
+	f.Kustomize.Gates = map[string]bool{GateExternalArtifact: external, GateStrictSubstitutions: f.FluxAtLeast(9)}
+	f.Helm.Gates = map[string]bool{GateExternalArtifact: external}
+	f.Source.Gates, f.Operator.Gates = map[string]bool{}, map[string]bool{}
+	return f, nil
+}
+
+// Default returns the facts that are assumed when nothing is known.
+func Default() Facts {
+	f, _ := New("", "") // the default versions parse
+	return f
+}
+
+// FluxAtLeast reports whether Flux is 2.minor or later.
+func (f Facts) FluxAtLeast(minor uint64) bool { return f.Flux.Minor() >= minor }
+
+// FluxName returns the version of Flux as a person would write it.
+func (f Facts) FluxName() string {
+	if f.Flux.Patch() == LastPatch {
+		return fmt.Sprintf("2.%d", f.Flux.Minor())
+	}
+	return f.Flux.String()
+}
+
+func parseFlux(text string) (*semver.Version, error) {
+	if text == "" {
+		text = fmt.Sprintf("2.%d", NewestFlux)
+	}
+	v, err := semver.NewVersion(fmt.Sprintf("%s.%d", text, LastPatch))
+	if err != nil {
+		v, err = semver.NewVersion(text)
+	}
+	if err != nil || v.Major() != 2 || v.Minor() < OldestFlux || v.Minor() > NewestFlux {
+		return nil, fmt.Errorf("cannot simulate Flux %q: give a version from 2.%d to 2.%d", text, OldestFlux, NewestFlux)
+	}
+	return v, nil
+}
+
+func parseKube(text string) (*semver.Version, error) {
+	if text == "" {
+		text = DefaultKube
+	}
+	v, err := semver.NewVersion(text)
+	if err != nil || v.Major() != 1 || v.Minor() < OldestKube || v.Minor() > NewestKube {
+		return nil, fmt.Errorf("cannot simulate Kubernetes %q: give a version from 1.%d to 1.%d", text, OldestKube, NewestKube)
+	}
+	return v, nil
+}

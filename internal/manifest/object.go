@@ -1,0 +1,146 @@
+package manifest
+
+import (
+	"fmt"
+	"sync"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Role says how an object came to exist. Where several owners provide one
+// object, readers see the one with the lowest Role.
+type Role uint8
+
+const (
+	// Applied objects are sent to the API server by their owner.
+	Applied Role = iota
+	// Implied objects are applied only to make sure that they exist, like the
+	// Namespace of install.createNamespace.
+	Implied
+	// Internal objects are made by a controller for itself and are not printed.
+	Internal
+	// Preexisting objects are there before Flux starts.
+	Preexisting
+	// Promised objects will be made by something that flate cannot run. Their
+	// values are placeholders.
+	Promised
+)
+
+// Printed reports whether objects of this role are part of the rendered output.
+func (r Role) Printed() bool { return r <= Implied }
+
+// Origin says where to look for the text that an object was made from.
+type Origin struct {
+	// Source is the Flux source that Files are relative to. It is zero when
+	// they are paths on this machine.
+	Source ID
+	// Files holds every file that the build read, in the order read, so an
+	// object's manifest precedes its patches. The slice is shared.
+	Files []string
+	// Template is the chart template, or the field of a ResourceSet, that made the object.
+	Template string
+}
+
+// An Object is one Kubernetes object. It is shared between goroutines and never
+// changed: copy the struct to set a field, and use [Object.Edit] for the content.
+type Object struct {
+	ID         ID
+	APIVersion string
+	Origin     Origin
+	Role       Role
+	// Secrets lists values that were carried out of a Secret into this object.
+	Secrets []string
+	// Seeded marks output of a chart's random, time or key functions, which is
+	// predictable here and must not be applied.
+	Seeded bool
+	// AnyKey marks a promised Secret or ConfigMap that may hold keys beyond those it lists.
+	AnyKey bool
+	// Defines summarises a CustomResourceDefinition, and is nil for other kinds.
+	Defines *Definition
+
+	body *body
+}
+
+// body holds the content as canonical JSON, which is small and cheap to compare.
+// Most objects are only ever printed, so the map is made on first use.
+type body struct {
+	json    string
+	decode  sync.Once
+	content map[string]any
+}
+
+// New makes an Object of content, which the caller may go on using.
+func New(content map[string]any) (*Object, error) {
+	text, err := AppendJSON(nil, content)
+	if err != nil {
+		return nil, err
+	}
+	o := &Object{body: &body{json: string(text)}}
+	o.identify(content)
+	return o, nil
+}
+
+func (o *Object) identify(content map[string]any) {
+	o.APIVersion = Field[string](content, "apiVersion")
+	o.ID = KindOf(o.APIVersion, Field[string](content, "kind")).Named(
+		Field[string](content, "metadata", "namespace"), Field[string](content, "metadata", "name"))
+	o.Defines = nil
+	if o.ID.Is(CRD) {
+		o.Defines = define(content)
+	}
+}
+
+// JSON returns the content as compact JSON with sorted keys. Equal content gives equal text.
+func (o *Object) JSON() string { return o.body.json }
+
+// Content returns the content, which is shared and must not be changed. Whole
+// numbers are int64 and others float64, as in an Unstructured.
+func (o *Object) Content() map[string]any {
+	o.body.decode.Do(func() { o.body.content = o.Copy() })
+	return o.body.content
+}
+
+// Copy returns the content as a map that the caller owns.
+func (o *Object) Copy() map[string]any {
+	content, _ := (&decoder{text: o.body.json}).value().(map[string]any)
+	return content
+}
+
+// Edit returns a copy of the object whose content has passed through change.
+func (o *Object) Edit(change func(content map[string]any)) (*Object, error) {
+	content := o.Copy()
+	change(content)
+	text, err := AppendJSON(make([]byte, 0, len(o.body.json)), content)
+	if err != nil {
+		return nil, err
+	}
+	edited := *o
+	edited.body = &body{json: string(text)}
+	edited.identify(content)
+	return &edited, nil
+}
+
+// Decode fills a typed API struct from the object. Unknown fields are ignored.
+func (o *Object) Decode(into any) error {
+	if err := kjson.Unmarshal([]byte(o.body.json), into); err != nil {
+		return fmt.Errorf("%s is malformed: %w", o.ID, err)
+	}
+	return nil
+}
+
+// Labels returns the labels that are strings.
+func (o *Object) Labels() map[string]string { return Strings(o.Content(), "metadata", "labels") }
+
+// Annotations returns the annotations that are strings.
+func (o *Object) Annotations() map[string]string {
+	return Strings(o.Content(), "metadata", "annotations")
+}
+
+// Equal reports whether readers could not tell the two apart. Either may be nil.
+func (o *Object) Equal(other *Object) bool {
+	if o == nil || other == nil {
+		return o == other
+	}
+	return o.Role == other.Role && o.AnyKey == other.AnyKey && len(o.Secrets) == len(other.Secrets) &&
+		o.body.json == other.body.json
+}

@@ -1,0 +1,114 @@
+// Package memo remembers renders, in memory and on disk.
+//
+// What a render reads is known only afterwards, so a lookup takes two steps: a
+// [Key] over the inputs that are known beforehand finds earlier entries, and an
+// entry is used if every question that its render asked still has the same
+// answer. An entry can be trusted because keys include flate's own build, and
+// because renders are functions of their key and their answers.
+package memo
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"sync"
+
+	"flate/internal/manifest"
+)
+
+// A Key is the hash of the inputs of a render that are known beforehand.
+type Key [sha256.Size]byte
+
+// KeyOf hashes parts. The first should name the kind of render.
+func KeyOf(parts ...string) Key {
+	h := sha256.New()
+	for _, part := range parts {
+		h.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(part))))
+		h.Write([]byte(part))
+	}
+	return Key(h.Sum(nil))
+}
+
+func (k Key) String() string { return hex.EncodeToString(k[:]) }
+
+// A Read is a question that a render asked, and the answer or a hash of it.
+type Read struct{ Question, Answer string }
+
+// An Entry is the result of one render. It is shared and never changed.
+type Entry struct {
+	// Reads holds the questions in the order asked.
+	Reads []Read
+	// Objects keep, on disk, what [manifest.Pack] keeps.
+	Objects []*manifest.Object
+	// Data is the rest of the result, such as warnings or a failure, in the caller's own encoding.
+	Data []byte
+	// Private keeps an entry off the disk, because secret values went into it.
+	Private bool
+	// Transient keeps an entry out altogether, because another try could end otherwise.
+	Transient bool
+}
+
+// Disk keeps blobs between runs. Load returns only what Save was given, whole.
+type Disk interface {
+	Load(Key) ([]byte, bool)
+	Save(Key, []byte)
+}
+
+// A Table is safe for concurrent use, and is shared by all clusters and by both
+// sides of a diff. A nil Table remembers nothing.
+type Table struct {
+	disk Disk
+	// build tells this build of flate from others that share the disk.
+	build string
+
+	mu    sync.Mutex
+	slots map[Key]*slot
+}
+
+// A slot is locked during a render, so that equal renders that start together run once.
+type slot struct {
+	mu      sync.Mutex
+	loaded  bool
+	entries []*Entry
+}
+
+// New returns an empty table. With a nil disk it lives in memory alone.
+func New(disk Disk, build string) *Table {
+	return &Table{disk: disk, build: build, slots: map[Key]*slot{}}
+}
+
+// Do returns an entry of key whose reads answer confirms, or else calls render
+// and remembers what it returns. It reports whether render was called. answer
+// may be nil for a render that asks nothing.
+func (t *Table) Do(key Key, answer func(question string) string, render func() *Entry) (entry *Entry, rendered bool) {
+	if t == nil {
+		return render(), true
+	}
+	t.mu.Lock()
+	s := t.slots[key]
+	if s == nil {
+		s = &slot{}
+		t.slots[key] = s
+	}
+	t.mu.Unlock()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.loaded {
+		s.loaded, s.entries = true, t.load(key)
+	}
+	for _, e := range s.entries {
+		if !slices.ContainsFunc(e.Reads, func(r Read) bool { return answer(r.Question) != r.Answer }) {
+			return e, false
+		}
+	}
+	entry = render()
+	if !entry.Transient {
+		s.entries = slices.Insert(s.entries, 0, entry)
+		if !entry.Private {
+			t.save(key, s.entries)
+		}
+	}
+	return entry, true
+}

@@ -1,0 +1,52 @@
+// Package placeholder makes the stand-ins for values that exist but cannot be
+// known offline, such as those of an encrypted Secret.
+package placeholder
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"flate/internal/manifest"
+)
+
+// Prefix starts every placeholder.
+const Prefix = "flate-unknown-"
+
+// For returns the placeholder for a key of something, usually of an object's
+// ID. It is stable, differs for each pair, and is valid as a plain YAML scalar,
+// a DNS label and a map key.
+func For(scope, key string) string {
+	const longestHint = 16
+	hint := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(key))
+	if hint = strings.Trim(hint[:min(len(hint), longestHint)], "-"); hint != "" {
+		hint += "-"
+	}
+	sum := sha256.Sum256([]byte(scope + "\x00" + key))
+	return fmt.Sprintf("%s%s%x", Prefix, hint, sum[:3])
+}
+
+// encodedPrefix is how a placeholder starts in the data of a Secret.
+var encodedPrefix = base64.StdEncoding.EncodeToString([]byte(Prefix[:12]))
+
+// In reports whether text holds a placeholder: as it is, in capitals, or at the
+// start of something in base64.
+func In(text string) bool {
+	return strings.Contains(text, Prefix) || strings.Contains(text, strings.ToUpper(Prefix)) || strings.Contains(text, encodedPrefix)
+}
+
+// Value returns a key of a ConfigMap or Secret. In a promised one that may hold
+// any key, every key has a placeholder.
+func Value(o *manifest.Object, key string) (string, bool) {
+	value, ok := o.Data()[key]
+	if !ok && o.AnyKey {
+		return For(o.ID.String(), key), true
+	}
+	return value, ok
+}

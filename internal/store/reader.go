@@ -1,0 +1,180 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"flate/internal/manifest"
+)
+
+// A Reader is a controller's only view of the cluster. It records every
+// lookup, misses included: an optional ConfigMap that appears later must
+// run again the Kustomization that went without it.
+//
+// A Reader and those derived from it belong to one goroutine. The objects that
+// they return are shared.
+type Reader struct {
+	store *Store
+	reads *Reads
+	unit  manifest.ID
+
+	target  string
+	hideOwn bool
+	overlay *overlay
+}
+
+// An overlay holds objects that count as applied although the store has not got them yet.
+type overlay struct {
+	objects map[Key]*manifest.Object
+	// index holds them by kind, and the CRDs also by the group that they define.
+	index map[Topic][]Key
+}
+
+// Reader returns a view of the hub for the controller of unit, with an empty record.
+func (s *Store) Reader(unit manifest.ID) *Reader {
+	return &Reader{store: s, reads: &Reads{}, unit: unit}
+}
+
+// Reads returns the record that r and the readers derived from it write to.
+func (r *Reader) Reads() *Reads { return r.reads }
+
+// Target returns the name of the cluster in view, which is empty for the hub.
+func (r *Reader) Target() string { return r.target }
+
+// In returns a view of the cluster that spec.kubeConfig names.
+func (r *Reader) In(target string) *Reader {
+	view := *r
+	view.target = target
+	return &view
+}
+
+// WithoutOwn returns a view that lacks what the unit itself applied earlier.
+func (r *Reader) WithoutOwn() *Reader {
+	view := *r
+	view.hideOwn = true
+	return &view
+}
+
+// With returns a view in which objects have been applied as well.
+func (r *Reader) With(objects []*manifest.Object) *Reader {
+	view := *r
+	view.overlay = &overlay{objects: map[Key]*manifest.Object{}, index: map[Topic][]Key{}}
+	if r.overlay != nil {
+		view.overlay.objects = maps.Clone(r.overlay.objects)
+	}
+	for _, o := range objects {
+		view.overlay.objects[Key{r.target, o.ID}] = o
+	}
+	for key, o := range view.overlay.objects {
+		kind := kindTopic(key.Target, key.ID.GroupKind())
+		view.overlay.index[kind] = append(view.overlay.index[kind], key)
+		if o.Defines != nil {
+			group := definitionsTopic(key.Target, o.Defines.Group)
+			view.overlay.index[group] = append(view.overlay.index[group], key)
+		}
+	}
+	return &view
+}
+
+// observe returns what look gives, and records how to tell whether that has changed.
+func observe[T any](r *Reader, topic Topic, look func() T, equal func(a, b T) bool) T {
+	locked := func() T {
+		r.store.mu.RLock()
+		defer r.store.mu.RUnlock()
+		return look()
+	}
+	value := locked()
+	r.reads.facts = append(r.reads.facts, fact{topic, func() bool { return equal(value, locked()) }})
+	return value
+}
+
+// visible returns the version of an object that r sees, or nil. The store is locked.
+func (r *Reader) visible(key Key) *manifest.Object {
+	if r.overlay != nil && r.overlay.objects[key] != nil {
+		return r.overlay.objects[key]
+	}
+	for _, c := range r.store.claims[key] {
+		if !r.hideOwn || c.Owner != r.unit {
+			return c.Object
+		}
+	}
+	return nil
+}
+
+// Get returns an object, which may be a promised one.
+func (r *Reader) Get(id manifest.ID) (*manifest.Object, bool) {
+	key := Key{r.target, id}
+	o := observe(r, objectTopic(key), func() *manifest.Object { return r.visible(key) }, (*manifest.Object).Equal)
+	if o != nil {
+		r.reads.objects = append(r.reads.objects, o)
+	}
+	return o, o != nil
+}
+
+// Exists is [Reader.Get] for a caller that does not depend on the content.
+func (r *Reader) Exists(id manifest.ID) bool {
+	key := Key{r.target, id}
+	return observe(r, objectTopic(key), func() bool { return r.visible(key) != nil }, func(a, b bool) bool { return a == b })
+}
+
+// Preexisting returns an object as it was before Flux started, whoever applied it since.
+func (r *Reader) Preexisting(id manifest.ID) (*manifest.Object, bool) {
+	for _, c := range r.store.Claims(Key{r.target, id}) {
+		if c.Owner.IsZero() {
+			return c.Object, true
+		}
+	}
+	return nil, false
+}
+
+// Status returns the status of a Flux object of the hub, once its controller has run.
+func (r *Reader) Status(id manifest.ID) (Status, bool) {
+	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, Status.Equal)
+	return status, status.State != ""
+}
+
+// List returns the objects of a kind that keep accepts, sorted by ID. A nil
+// keep accepts all. It is called again after writes, and must not use a Reader.
+func (r *Reader) List(kind manifest.GroupKind, keep func(*manifest.Object) bool) []*manifest.Object {
+	return r.list(kindTopic(r.target, kind), keep)
+}
+
+// Definitions returns the CRDs that define kinds in an API group, sorted by name.
+func (r *Reader) Definitions(group string) []*manifest.Object {
+	return r.list(definitionsTopic(r.target, group), func(o *manifest.Object) bool { return o.Defines.Group == group })
+}
+
+func (r *Reader) list(topic Topic, keep func(*manifest.Object) bool) []*manifest.Object {
+	return observe(r, topic, func() []*manifest.Object {
+		keys := slices.Collect(maps.Keys(r.store.index[topic]))
+		if r.overlay != nil {
+			keys = append(keys, r.overlay.index[topic]...)
+		}
+		var found []*manifest.Object
+		for _, key := range keys {
+			if o := r.visible(key); o != nil && (keep == nil || keep(o)) {
+				found = append(found, o)
+			}
+		}
+		slices.SortFunc(found, func(a, b *manifest.Object) int { return a.ID.Compare(b.ID) })
+		return slices.Compact(found)
+	}, func(a, b []*manifest.Object) bool { return slices.EqualFunc(a, b, (*manifest.Object).Equal) })
+}
+
+// Kinds returns the types in an API group of which the store holds an object, sorted.
+func (r *Reader) Kinds(group string) []Type {
+	topic := typesTopic(r.target, group)
+	return observe(r, topic, func() []Type {
+		var found []Type
+		for kind, owners := range r.store.types[topic] {
+			if others := len(owners); others > 1 || others == 1 && (!r.hideOwn || owners[r.unit] == 0) {
+				found = append(found, kind)
+			}
+		}
+		slices.SortFunc(found, func(a, b Type) int {
+			return cmp.Or(cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Kind, b.Kind))
+		})
+		return found
+	}, slices.Equal)
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"flate/internal/artifact"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+)
+
+// State is the one word that every view uses for an object.
+type State string
+
+// The states.
+const (
+	// Ready is Ready=True.
+	Ready State = "ready"
+	// Pending waits for something that is absent or not ready.
+	Pending State = "pending"
+	// Degraded has failed.
+	Degraded State = "degraded"
+	// Suspended is not reconciled, and is no failure.
+	Suspended State = "suspended"
+	// Unknown cannot be decided offline. Whatever only waits for it goes on.
+	Unknown State = "unknown"
+)
+
+// Status is what a controller says about its object.
+type Status struct {
+	State State
+	// Reason and Message are those of Flux's Ready condition.
+	Reason, Message string
+	// WaitsFor names the objects, absent or not ready, that keep this one back.
+	// If one of them has failed, this one is reported beneath it and not as a cause.
+	WaitsFor []manifest.ID
+	// Causes explain a state other than Ready, with file, field and fix. With
+	// none, Message is the cause. Severity, Code and Unit are filled in later.
+	Causes []diag.Diagnostic
+	// Unreachable marks an Unknown source whose host did not answer.
+	Unreachable bool
+
+	// Artifact is that of a source.
+	Artifact *artifact.Artifact
+	// Artifacts holds what an ArtifactGenerator made, by name.
+	Artifacts map[string]*artifact.Artifact
+	// Fields holds the rest of .status as raw YAML, such as exportedInputs or lastAppliedRevision.
+	Fields map[string]any
+}
+
+// Succeed returns a Ready status.
+func Succeed(reason, format string, args ...any) Status {
+	return Status{State: Ready, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Fail returns a Degraded status.
+func Fail(reason, format string, args ...any) Status {
+	return Status{State: Degraded, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Wait returns a Pending status that waits for id.
+func Wait(id manifest.ID, reason, format string, args ...any) Status {
+	return Status{State: Pending, Reason: reason, Message: fmt.Sprintf(format, args...), WaitsFor: []manifest.ID{id}}
+}
+
+// Suspend returns the status of a suspended object.
+func Suspend() Status { return Status{State: Suspended, Message: "reconciliation is suspended"} }
+
+// At returns s with one cause: its message, at a field of its own object, with a hint.
+func (s Status) At(field, hint string) Status {
+	s.Causes = []diag.Diagnostic{{Message: s.Message, Field: field, Hint: hint}}
+	return s
+}
+
+// Undecided returns s as Unknown, for a failure that may not happen in the real cluster.
+func (s Status) Undecided() Status {
+	s.State = Unknown
+	return s
+}
+
+// Failed reports whether Flux would show the object as not ready.
+func (s Status) Failed() bool { return s.State == Pending || s.State == Degraded }
+
+// Equal reports whether a reader could not tell the two apart.
+func (s Status) Equal(other Status) bool {
+	return s.State == other.State && s.Reason == other.Reason && s.Message == other.Message &&
+		s.Unreachable == other.Unreachable && slices.Equal(s.WaitsFor, other.WaitsFor) &&
+		s.Artifact.Equal(other.Artifact) && maps.EqualFunc(s.Artifacts, other.Artifacts, (*artifact.Artifact).Equal) &&
+		reflect.DeepEqual(s.Fields, other.Fields)
+}

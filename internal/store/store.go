@@ -1,0 +1,171 @@
+// Package store is the simulated cluster: objects, their owners and their
+// status. Controllers see it through a [Reader], which records what they read;
+// every write returns the [Topic]s whose readers may have to run again.
+package store
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"flate/internal/manifest"
+)
+
+// Key identifies an object among the hub and the clusters that it applies to.
+type Key struct {
+	// Target names a cluster reached through spec.kubeConfig. The hub's name is empty.
+	Target string
+	ID     manifest.ID
+}
+
+// A Claim is one owner's version of an object. What exists before Flux starts has the zero Owner.
+type Claim struct {
+	Owner  manifest.ID
+	Object *manifest.Object
+}
+
+// A Store is safe for one writer and many readers.
+type Store struct {
+	mu sync.RWMutex
+	// claims holds every version of an object, the one that readers see first.
+	claims   map[Key][]Claim
+	statuses map[manifest.ID]Status
+	// index holds the objects of each kind, and the CRDs of each group.
+	index map[Topic]map[Key]struct{}
+	// types counts, for each group and type in it, the objects of each owner.
+	types map[Topic]map[Type]map[manifest.ID]int
+}
+
+// Type is a kind at one API version.
+type Type struct{ APIVersion, Kind string }
+
+// New returns an empty cluster.
+func New() *Store {
+	return &Store{
+		claims:   map[Key][]Claim{},
+		statuses: map[manifest.ID]Status{},
+		index:    map[Topic]map[Key]struct{}{},
+		types:    map[Topic]map[Type]map[manifest.ID]int{},
+	}
+}
+
+// Put records owner's version of the object at key; a nil object withdraws it.
+// Putting the same bytes again changes no topic, but still records the owner.
+func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.claims[key]
+	after := slices.Clone(before)
+	var previous *manifest.Object
+	if i := slices.IndexFunc(after, func(c Claim) bool { return c.Owner == owner }); i >= 0 {
+		previous, after = after[i].Object, slices.Delete(after, i, i+1)
+	}
+	if object != nil {
+		after = append(after, Claim{owner, object})
+		slices.SortFunc(after, func(a, b Claim) int { return precedence(key.ID, a, b) })
+	}
+	if s.claims[key] = after; len(after) == 0 {
+		delete(s.claims, key)
+	}
+	if previous.Equal(object) {
+		return nil
+	}
+	changed := []Topic{objectTopic(key), kindTopic(key.Target, key.ID.GroupKind())}
+	s.list(changed[1], key, len(after) > 0)
+	for _, version := range []*manifest.Object{previous, object} {
+		if version != nil && version.Defines != nil {
+			group := definitionsTopic(key.Target, version.Defines.Group)
+			s.list(group, key, len(after) > 0)
+			changed = append(changed, group)
+		}
+	}
+	if added, removed := s.count(key, owner, object, 1), s.count(key, owner, previous, -1); added || removed {
+		changed = append(changed, typesTopic(key.Target, key.ID.Group))
+	}
+	return changed
+}
+
+// precedence orders the versions of one object. A Kustomization that renders
+// itself settles on the spec that it rendered (emit-root-includes-itself).
+func precedence(id manifest.ID, a, b Claim) int {
+	foreign := func(c Claim) int {
+		if c.Owner == id {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.Object.Role, b.Object.Role), cmp.Compare(foreign(a), foreign(b)), a.Owner.Compare(b.Owner))
+}
+
+func (s *Store) list(topic Topic, key Key, present bool) {
+	if !present {
+		delete(s.index[topic], key)
+		return
+	}
+	if s.index[topic] == nil {
+		s.index[topic] = map[Key]struct{}{}
+	}
+	s.index[topic][key] = struct{}{}
+}
+
+// count adds to the number of objects of a type that owner has, and reports
+// whether this was its first or its last.
+func (s *Store) count(key Key, owner manifest.ID, object *manifest.Object, delta int) bool {
+	if object == nil || object.Role == manifest.Promised {
+		return false
+	}
+	topic, kind := typesTopic(key.Target, key.ID.Group), Type{object.APIVersion, key.ID.Kind}
+	if s.types[topic] == nil {
+		s.types[topic] = map[Type]map[manifest.ID]int{}
+	}
+	if s.types[topic][kind] == nil {
+		s.types[topic][kind] = map[manifest.ID]int{}
+	}
+	owners := s.types[topic][kind]
+	before := owners[owner]
+	if owners[owner] += delta; owners[owner] == 0 {
+		delete(owners, owner)
+	}
+	return before == 0 || owners[owner] == 0
+}
+
+// SetStatus records the status of an object of the hub; the zero Status removes it.
+func (s *Store) SetStatus(id manifest.ID, status Status) []Topic {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.statuses[id]
+	if s.statuses[id] = status; status.State == "" {
+		delete(s.statuses, id)
+	}
+	if before.Equal(status) {
+		return nil
+	}
+	return []Topic{statusTopic(id)}
+}
+
+// Claims returns every version of an object, the one that readers see first.
+// The slice is shared.
+func (s *Store) Claims(key Key) []Claim {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.claims[key]
+}
+
+// Keys returns the keys of all objects, sorted by target and ID.
+func (s *Store) Keys() []Key {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	keys := make([]Key, 0, len(s.claims))
+	for key := range s.claims {
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(cmp.Compare(a.Target, b.Target), a.ID.Compare(b.ID)) })
+	return keys
+}
+
+// Len returns the number of objects.
+func (s *Store) Len() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.claims)
+}
