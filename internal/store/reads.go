@@ -119,3 +119,15 @@ func Ask[T comparable](r *Reader, question func(*Reader) T) T {
 	}
 	return value
 }
+
+// IDs returns the objects of the hub whose content or status was read outside
+// [Ask], absent ones included, and some more than once.
+func (r *Reads) IDs() []manifest.ID {
+	var ids []manifest.ID
+	for _, f := range r.facts {
+		if f.topic.what <= statusAspect && f.topic.key.Target == "" {
+			ids = append(ids, f.topic.key.ID)
+		}
+	}
+	return ids
+}

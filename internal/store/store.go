@@ -34,6 +34,7 @@ type Store struct {
 	index map[Topic]map[Key]struct{}
 	// types counts, for each group and type in it, the objects of each owner.
 	types map[Topic]map[Type]map[manifest.ID]int
+	size  int
 }
 
 // Type is a kind at one API version.
@@ -70,6 +71,7 @@ func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic
 	if previous.Equal(object) {
 		return nil
 	}
+	s.size += sizeOf(object) - sizeOf(previous)
 	changed := []Topic{objectTopic(key), kindTopic(key.Target, key.ID.GroupKind())}
 	s.list(changed[1], key, len(after) > 0)
 	for _, version := range []*manifest.Object{previous, object} {
@@ -168,4 +170,18 @@ func (s *Store) Len() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return len(s.claims)
+}
+
+// Size returns the bytes of JSON in all versions of all objects.
+func (s *Store) Size() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.size
+}
+
+func sizeOf(object *manifest.Object) int {
+	if object == nil {
+		return 0
+	}
+	return len(object.JSON())
 }

@@ -1,0 +1,92 @@
+package readiness
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"github.com/fluxcd/pkg/apis/kustomize"
+	"github.com/fluxcd/pkg/runtime/cel"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// Expressions are compiled healthCheckExprs, by the kind that they judge.
+type Expressions map[manifest.GroupKind]healthExpression
+
+type healthExpression struct {
+	evaluator   *cel.StatusEvaluator
+	text, field string
+}
+
+// Compile compiles spec.healthCheckExprs. If one is invalid it returns the status to stop with.
+func Compile(checks []kustomize.CustomHealthCheck) (Expressions, *store.Status) {
+	compiled := Expressions{}
+	for i, check := range checks {
+		field := fmt.Sprintf("spec.healthCheckExprs[%d]", i)
+		evaluator, err := cel.NewStatusEvaluator(&check.HealthCheckExpressions)
+		if err != nil {
+			return nil, new(store.Fail(ReasonInvalidCEL, "failed to create custom status evaluator for healthchecks[%d]: %v", i, err).At(field, ""))
+		}
+		compiled[manifest.KindOf(check.APIVersion, check.Kind)] = healthExpression{evaluator, check.Current + check.InProgress + check.Failed, field}
+	}
+	return compiled, nil
+}
+
+// A Wait names the objects whose health a controller waits for.
+type Wait struct {
+	IDs []manifest.ID
+	// Field is the part of the spec that asks for the wait.
+	Field string
+	// Reason is that of the status if the wait never ends.
+	Reason      string
+	Expressions Expressions
+}
+
+// Health checks the objects of a wait in the cluster that r shows. Pass a
+// reader that has the controller's own output laid over it.
+func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdict {
+	var v Verdict
+	var unhealthy []manifest.ID
+	for _, named := range wait.IDs {
+		id, found := c.find(r, named)
+		if found && !c.healthy(ctx, r, &v, id, wait) || !found && !c.assume(r, &v, id, wait.Field) {
+			unhealthy = append(unhealthy, id)
+		}
+	}
+	if len(unhealthy) == 0 {
+		return v
+	}
+	const shown = 3
+	var names []string
+	for _, id := range unhealthy[:min(shown, len(unhealthy))] {
+		names = append(names, id.String())
+	}
+	if more := len(unhealthy) - shown; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	blocked := store.Wait(unhealthy[0], wait.Reason, "health check failed: timeout waiting for: %s", strings.Join(names, ", ")).At(wait.Field, "")
+	blocked.WaitsFor = unhealthy
+	return v.block(blocked)
+}
+
+func (c *Checker) healthy(ctx context.Context, r *store.Reader, v *Verdict, id manifest.ID, wait Wait) bool {
+	expression, custom := wait.Expressions[id.GroupKind()]
+	if !custom {
+		expression, custom = wait.Expressions[manifest.GroupKind{Group: id.Group}] // no kind means the whole group
+	}
+	if !custom {
+		return c.ready(r, v, id, wait.Field)
+	}
+	live, ok := c.live(r, id)
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, expressionTime)
+	defer cancel()
+	result, err := expression.evaluator.Evaluate(ctx, &unstructured.Unstructured{Object: live})
+	return err == nil && result.Status == status.CurrentStatus || c.forgive(r, v, id, expression.text, expression.field, err)
+}

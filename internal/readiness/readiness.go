@@ -1,0 +1,84 @@
+// Package readiness answers the questions with which Flux's controllers wait
+// for one another: is the source there, are the dependencies met, is what was
+// applied healthy. Workloads count as healthy as soon as they are applied.
+package readiness
+
+import (
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// A Checker is shared by the controllers of one cluster.
+type Checker struct {
+	// Strict closes the world, so that what cannot be known to be ready is not.
+	Strict bool
+	// Reconciled reports whether a kind has a controller here, and so a status.
+	Reconciled func(manifest.GroupKind) bool
+	// BuiltIn reports whether Kubernetes or Flux brings an object that the store lacks.
+	BuiltIn func(manifest.ID) bool
+}
+
+// A Verdict is the result of a check.
+type Verdict struct {
+	// Blocked is the status to stop with. It is nil if the check has passed.
+	Blocked  *store.Status
+	Warnings []diag.Diagnostic
+}
+
+// The reasons of Flux that this package gives.
+const (
+	ReasonDependency = "DependencyNotReady"
+	ReasonInvalidCEL = "InvalidCELExpression"
+	ReasonHealth     = "HealthCheckFailed"
+)
+
+// The ids of this package's warnings.
+const (
+	CodeSuspendedDependency = "suspended-dependency"
+	CodeUncheckedHealth     = "unchecked-health"
+)
+
+func (v Verdict) block(status store.Status) Verdict {
+	v.Blocked = &status
+	return v
+}
+
+func (v *Verdict) warn(code, field, message, hint string) {
+	v.Warnings = append(v.Warnings, diag.Diagnostic{Code: code, Field: field, Message: message, Hint: hint})
+}
+
+// state returns the state of an object that exists, and depends on nothing more
+// of its status. Without a controller an object is ready.
+func (c *Checker) state(r *store.Reader, id manifest.ID) store.State {
+	if r.Target() != "" || !c.Reconciled(id.GroupKind()) {
+		return store.Ready
+	}
+	return store.Ask(r, func(r *store.Reader) store.State {
+		status, ok := r.Status(id)
+		if !ok {
+			return store.Pending
+		}
+		return status.State
+	})
+}
+
+// ready reports whether whoever waits for id goes on. In an open world a
+// suspended object may well have been ready when it was suspended.
+func (c *Checker) ready(r *store.Reader, v *Verdict, id manifest.ID, field string) bool {
+	switch c.state(r, id) {
+	case store.Ready, store.Unknown:
+		return true
+	case store.Suspended:
+		if id.Group == manifest.OperatorGroup || id.Is(manifest.ArtifactGenerator) {
+			return true // these report Ready while they are disabled
+		}
+		if !c.Strict {
+			v.warn(CodeSuspendedDependency, field, "it waits for "+id.String()+", which is suspended: a fresh cluster would wait for ever",
+				"resume it, or stop waiting for it")
+		}
+		return !c.Strict
+	default:
+		return false
+	}
+}

@@ -1,0 +1,102 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/dominikbraun/graph"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// explain sorts the units that are still parked into causes and their victims,
+// by the graph of who waits for whom.
+func (r *Result) explain() {
+	// Vertices are positions in Units plus one: a zero key breaks the search for components.
+	waits, vertex := graph.New(graph.IntHash, graph.Directed()), map[manifest.ID]int{}
+	for i, u := range r.Units {
+		if u.Status.Failed() || u.Status.State == store.Unknown {
+			vertex[u.ID], u.cause = i+1, true
+			_ = waits.AddVertex(i + 1) // each is added once
+		}
+	}
+	waitedForBy := map[manifest.ID][]*Unit{}
+	for _, u := range r.Units {
+		for _, id := range u.Status.WaitsFor {
+			// A failure is not explained by something that is merely unknown.
+			if vertex[u.ID] > 0 && vertex[id] > 0 && (!u.Status.Failed() || r.byID[id].Status.Failed()) {
+				_ = waits.AddEdge(vertex[u.ID], vertex[id]) // an edge twice is no fault
+				u.cause, waitedForBy[id] = false, append(waitedForBy[id], u)
+			}
+		}
+	}
+	components, _ := graph.StronglyConnectedComponents(waits) // fails only for an undirected graph
+	for _, component := range components {
+		r.nameCycle(component)
+	}
+	for _, u := range r.Units {
+		if u.Status.Failed() || u.Status.State == store.Unknown {
+			u.fillCauses()
+		}
+		if u.cause {
+			u.Blocks = victims(u, waitedForBy)
+		}
+	}
+}
+
+// nameCycle makes the first member of a component the cause, if the component is a cycle.
+func (r *Result) nameCycle(component []int) {
+	members := map[manifest.ID]bool{}
+	for _, v := range component {
+		members[r.Units[v-1].ID] = true
+	}
+	first := r.Units[slices.Min(component)-1]
+	// A search by breadth in the order of WaitsFor gives the same shortest cycle every time.
+	seen := map[manifest.ID]bool{}
+	for paths := [][]manifest.ID{{first.ID}}; len(paths) > 0; paths = paths[1:] {
+		path := paths[0]
+		for _, next := range r.byID[path[len(path)-1]].Status.WaitsFor {
+			if next == first.ID {
+				cause := diag.Diagnostic{
+					Message: "dependency cycle: " + chain(append(path, next)),
+					Hint:    "each waits for the next, by dependsOn, wait or healthChecks; remove one of these links",
+				}
+				if len(first.Status.Causes) > 0 {
+					cause.Field = first.Status.Causes[0].Field
+				}
+				first.cause, first.Status.Causes = true, []diag.Diagnostic{cause}
+				first.Status.Message += "; " + cause.Message
+				return
+			}
+			if members[next] && !seen[next] {
+				seen[next], paths = true, append(paths, append(slices.Clip(path), next))
+			}
+		}
+	}
+}
+
+func (u *Unit) fillCauses() {
+	causes, severity := u.Status.Causes, diag.Error
+	if len(causes) == 0 {
+		causes = []diag.Diagnostic{{Message: u.Status.Message}}
+	}
+	if u.Status.State == store.Unknown && !u.Status.Unreachable {
+		severity = diag.Warning
+	}
+	u.Status.Causes = attributed(causes, u.ID, severity, u.Status.Reason)
+}
+
+func victims(cause *Unit, waitedForBy map[manifest.ID][]*Unit) []manifest.ID {
+	seen := map[manifest.ID]bool{cause.ID: true}
+	var found []manifest.ID
+	for todo := []*Unit{cause}; len(todo) > 0; todo = todo[1:] {
+		for _, u := range waitedForBy[todo[0].ID] {
+			if !seen[u.ID] {
+				seen[u.ID], found, todo = true, append(found, u.ID), append(todo, u)
+			}
+		}
+	}
+	slices.SortFunc(found, manifest.ID.Compare)
+	return found
+}

@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// A Result is the fixed point of one cluster. Nothing changes it any more.
+type Result struct {
+	Store *store.Store
+	// Units is sorted by ID.
+	Units []*Unit
+
+	byID map[manifest.ID]*Unit
+}
+
+// A Unit is an object that has a controller, and what became of it.
+type Unit struct {
+	ID manifest.ID
+	// Object is the version that was reconciled.
+	Object *manifest.Object
+	// Parent applied it, and is zero for a root.
+	Parent manifest.ID
+	Status store.Status
+	// Children holds what it has applied to Target, in order.
+	Children []*manifest.Object
+	Target   string
+	Warnings []diag.Diagnostic
+	// Secrets lists the secret values that it handled, which its messages may quote.
+	Secrets []string
+	Detail  Detail
+	// Reads names the objects whose content or status decided its outcome, absent ones too.
+	Reads []manifest.ID
+	// Blocks names the units that are held back by this one, directly or not.
+	// It is set only on a cause: see [Result.Causes].
+	Blocks []manifest.ID
+	// Spent is the time that its controller took, over all runs.
+	Spent time.Duration
+
+	cause bool
+}
+
+// Unit returns the unit of id, or nil.
+func (r *Result) Unit(id manifest.ID) *Unit { return r.byID[id] }
+
+// Causes returns the units that are not ready for a reason of their own, rather
+// than because another is not. Of a cycle it returns the first member.
+func (r *Result) Causes() []*Unit {
+	return slices.DeleteFunc(slices.Clone(r.Units), func(u *Unit) bool { return !u.cause })
+}
+
+// Owners returns the chain of owners above id, from the root down.
+func (r *Result) Owners(id manifest.ID) []manifest.ID {
+	var owners []manifest.ID
+	for u := r.byID[id]; u != nil && !u.Parent.IsZero() && !slices.Contains(owners, u.Parent); u = r.byID[u.Parent] {
+		owners = append(owners, u.Parent)
+	}
+	slices.Reverse(owners)
+	return owners
+}
+
+func (s *scheduler) result() *Result {
+	r := &Result{Store: s.store, byID: make(map[manifest.ID]*Unit, len(s.units))}
+	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
+		u, claims := s.units[id], s.store.Claims(store.Key{ID: id})
+		final := &Unit{
+			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: s.emitter.Output(id), Target: u.committed.Target,
+			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""), Secrets: u.committed.Secrets,
+			Detail: u.committed.Detail, Reads: u.reads(), Spent: u.spent,
+		}
+		// A seed is a root even if something applies it again.
+		if !slices.ContainsFunc(claims, func(c store.Claim) bool { return c.Owner.IsZero() }) {
+			if i := slices.IndexFunc(claims, func(c store.Claim) bool { return c.Owner != id }); i >= 0 {
+				final.Parent = claims[i].Owner
+			}
+		}
+		r.Units, r.byID[id] = append(r.Units, final), final
+	}
+	r.explain()
+	return r
+}
+
+func (u *unit) reads() []manifest.ID {
+	var ids []manifest.ID
+	for _, st := range u.steps {
+		ids = append(ids, st.reads.IDs()...)
+	}
+	slices.SortFunc(ids, manifest.ID.Compare)
+	return slices.Compact(ids)
+}
+
+// attributed returns copies of diagnostics with the fields that controllers leave out.
+func attributed(diagnostics []diag.Diagnostic, unit manifest.ID, severity diag.Severity, code string) []diag.Diagnostic {
+	diagnostics = slices.Clone(diagnostics)
+	for i := range diagnostics {
+		d := &diagnostics[i]
+		if d.Unit, d.Severity = unit, severity; d.Code == "" {
+			d.Code = code
+		}
+	}
+	return diagnostics
+}
