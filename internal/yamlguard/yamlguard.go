@@ -1,0 +1,146 @@
+// Package yamlguard refuses YAML that would exhaust memory or the stack of the
+// libraries that expand it. Call [Check] before handing them a stranger's text.
+package yamlguard
+
+import (
+	"bytes"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+
+	"flate/internal/manifest"
+)
+
+// The limits of one file.
+const (
+	// MaxBytes bounds its size.
+	MaxBytes = 32 << 20
+	// MaxDepth bounds the nesting of maps and lists.
+	MaxDepth = 500
+	// MaxAliased bounds the nodes that its aliases add, with each 64 bytes of text counting as one more.
+	MaxAliased = 500_000
+	// MaxNodes bounds the nodes that it spells out.
+	MaxNodes = 1_500_000
+)
+
+// A LimitError names the limit that a text is past.
+type LimitError struct{ Limit string }
+
+func (e *LimitError) Error() string { return "it passes the limit of " + e.Limit }
+
+// Check returns a [*LimitError] if data is past a limit. Text that is not YAML
+// passes: whoever parses it reports that.
+func Check(data []byte) error {
+	if len(data) > MaxBytes {
+		return &LimitError{fmt.Sprintf("%d MiB for one file", MaxBytes>>20)}
+	}
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		data = manifest.Text(data)
+	}
+	shape := survey(data)
+	if shape.marks > MaxNodes {
+		return &LimitError{fmt.Sprintf("%d YAML nodes for one file", MaxNodes)}
+	}
+	if !shape.aliased && shape.depth < MaxDepth/2 {
+		return nil
+	}
+	// Documents are parsed one by one, so that a broken one does not hide the next.
+	m := measurer{sizes: map[*yaml.Node]extent{}}
+	for document := range bytes.SplitSeq(data, []byte("\n---")) {
+		stream := yaml.NewDecoder(bytes.NewReader(document))
+		for {
+			var root yaml.Node
+			if stream.Decode(&root) != nil {
+				break
+			}
+			if m.measure(&root, 0); m.err != nil {
+				return m.err
+			}
+		}
+	}
+	return nil
+}
+
+// A shape is what a glance at a text shows, each figure erring on the high side.
+type shape struct {
+	aliased      bool
+	depth, marks int
+}
+
+func survey(data []byte) shape {
+	var s shape
+	anchors := map[string]bool{}
+	column, flow, leading := 0, 0, true
+	for i, c := range data {
+		switch c {
+		case '\n', '\r':
+			column, leading = 0, true
+			s.marks++
+			continue
+		case '[', '{':
+			flow++
+			s.marks++
+		case ']', '}':
+			flow = max(flow-1, 0)
+		case ',':
+			if i+1 < len(data) && (data[i+1] != ' ' || flow > 0) {
+				s.marks++
+			}
+		case '&':
+			if name := nameAt(data, i+1); len(name) > 0 {
+				anchors[string(name)] = true
+			}
+		case '*':
+			s.aliased = s.aliased || anchors[string(nameAt(data, i+1))]
+		}
+		if leading = leading && (c == ' ' || c == '-' || c == '?' || c == ':'); leading && (c == ' ' || i > 0 && data[i-1] == ' ') {
+			column++
+		}
+		s.depth = max(s.depth, column+flow)
+	}
+	return s
+}
+
+func nameAt(data []byte, start int) []byte {
+	end := start
+	for end < len(data) && (data[end] >= '0' && data[end] <= '9' || data[end]|0x20 >= 'a' && data[end]|0x20 <= 'z' || data[end] == '_' || data[end] == '-') {
+		end++
+	}
+	return data[start:end]
+}
+
+// An extent is the size and height of a node with its aliases expanded.
+type extent struct{ nodes, height int }
+
+type measurer struct {
+	sizes   map[*yaml.Node]extent
+	aliased int
+	err     error
+}
+
+func (m *measurer) measure(node *yaml.Node, depth int) extent {
+	size := extent{nodes: 1 + len(node.Value)/64}
+	if node.Kind == yaml.AliasNode {
+		var known bool
+		if size, known = m.sizes[node.Alias]; !known { // it refers to a node that encloses it
+			size.height = MaxDepth + 1
+		}
+		if m.aliased += size.nodes; m.aliased > MaxAliased {
+			m.err = &LimitError{fmt.Sprintf("%d nodes from the expansion of YAML aliases", MaxAliased)}
+		}
+	}
+	if depth+size.height > MaxDepth {
+		m.err = &LimitError{fmt.Sprintf("%d levels of YAML nesting", MaxDepth)}
+	}
+	for _, child := range node.Content {
+		if m.err != nil {
+			break
+		}
+		below := m.measure(child, depth+1)
+		size.nodes, size.height = size.nodes+below.nodes, max(size.height, below.height+1)
+	}
+	if node.Anchor != "" {
+		m.sizes[node] = size
+	}
+	return size
+}
