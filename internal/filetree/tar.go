@@ -1,0 +1,73 @@
+package filetree
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Untar unpacks a gzipped tar archive in memory, as Flux does on disk: symbolic
+// links are skipped, and other special files and names that leave the
+// directory are errors.
+func Untar(archive []byte) (*Tree, error) {
+	var b Builder
+	if err := b.Untar(archive, ".", new(Budget)); err != nil {
+		return nil, err
+	}
+	return b.Tree(), nil
+}
+
+// Untar unpacks an archive, as the function [Untar] does, below dir.
+func (b *Builder) Untar(archive []byte, dir string, budget *Budget) error {
+	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return fmt.Errorf("requires gzip-compressed body: %w", err)
+	}
+	// Extended headers are read inside Next, where the budget cannot see them.
+	stream := &io.LimitedReader{R: unzipped, N: 2 * MaxSize}
+	for reader := tar.NewReader(stream); ; {
+		header, err := reader.Next()
+		switch {
+		case stream.N <= 0:
+			return fmt.Errorf("%w: the archive is larger than the unpacked size limit of %d MiB", ErrLimit, MaxSize>>20)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
+			return fmt.Errorf("tar error: %w", err)
+		}
+		if err := b.addTarEntry(header, reader, dir, budget); err != nil {
+			return err
+		}
+	}
+}
+
+func (b *Builder) addTarEntry(header *tar.Header, content io.Reader, dir string, budget *Budget) error {
+	name := header.Name
+	if name == "" || len(name) > 4096 || path.IsAbs(name) || strings.Contains(name, `\`) || slices.Contains(strings.Split(name, "/"), "..") {
+		return fmt.Errorf("tar contained invalid name %.200q", name)
+	}
+	name = path.Join(dir, name)
+	if err := budget.Spend(name, header.Size); err != nil {
+		return err
+	}
+	switch mode := header.FileInfo().Mode(); {
+	case header.Typeflag == tar.TypeSymlink:
+		return nil
+	case mode.IsDir():
+		return b.Mkdir(name)
+	case !mode.IsRegular():
+		return fmt.Errorf("tar file entry %q contained unsupported file type %v", header.Name, mode)
+	}
+	// A hard link counts as a regular file with no content, as it does for Flux.
+	data := make([]byte, header.Size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return fmt.Errorf("tar error: %q: %w", header.Name, err)
+	}
+	return b.AddBytes(name, data)
+}

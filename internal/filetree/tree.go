@@ -1,0 +1,246 @@
+// Package filetree is the read-only file system behind every artifact.
+//
+// A [Tree] is immutable and lazy: a directory is listed and a file is read when
+// first asked for, and once only, so all readers see the same bytes. Names are
+// matched exactly on every system, and no name leads outside the tree. Symbolic
+// links are kept but invisible, unless [Tree.FollowLinks] is used.
+package filetree
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Tree is a file, a link or a directory. A directory is an [fs.FS].
+// It is safe for concurrent use.
+type Tree struct {
+	name    string
+	mode    fs.FileMode
+	content func() ([]byte, error)
+	entries func() ([]*Tree, error) // sorted by name, hidden ones included
+	hidden  func() bool             // nil means never
+}
+
+// File returns a file whose content comes from read.
+func File(name string, read func() ([]byte, error)) *Tree {
+	return &Tree{name: name, content: sync.OnceValues(read)}
+}
+
+// Link returns a symbolic link whose target comes from read.
+func Link(name string, read func() ([]byte, error)) *Tree {
+	return &Tree{name: name, mode: fs.ModeSymlink, content: sync.OnceValues(read)}
+}
+
+// Dir returns a directory whose entries come from list, in any order.
+func Dir(name string, list func() ([]*Tree, error)) *Tree {
+	return &Tree{name: name, mode: fs.ModeDir, entries: sync.OnceValues(func() ([]*Tree, error) {
+		entries, err := list()
+		slices.SortFunc(entries, func(a, b *Tree) int { return strings.Compare(a.name, b.name) })
+		return entries, err
+	})}
+}
+
+// Empty returns a directory with no entries.
+func Empty(name string) *Tree {
+	return Dir(name, func() ([]*Tree, error) { return nil, nil })
+}
+
+// Lazy returns the directory that load gives when it is first listed.
+func Lazy(name string, load func() (*Tree, error)) *Tree {
+	return Dir(name, func() ([]*Tree, error) {
+		dir, err := load()
+		if err != nil {
+			return nil, err
+		}
+		entries, err := dir.entries()
+		return slices.Clone(entries), err
+	})
+}
+
+// Named returns t under another name.
+func (t *Tree) Named(name string) *Tree {
+	named := *t
+	named.name = name
+	return &named
+}
+
+// Unless returns t as an entry that does not exist if hidden says so. The
+// question is put off until someone asks for that entry or lists its directory.
+func (t *Tree) Unless(hidden func() bool) *Tree {
+	entry := *t
+	entry.hidden = sync.OnceValue(func() bool { return !t.exists() || hidden() })
+	return &entry
+}
+
+func (t *Tree) exists() bool { return t.hidden == nil || !t.hidden() }
+
+func (t *Tree) isLink() bool { return t.mode == fs.ModeSymlink }
+
+// IsEmpty reports whether a directory is known to hold nothing, not even a link.
+func (t *Tree) IsEmpty() bool {
+	entries, err := t.entries()
+	return err == nil && !slices.ContainsFunc(entries, (*Tree).exists)
+}
+
+// Entries returns the files and directories in a directory, sorted by name.
+func (t *Tree) Entries() ([]*Tree, error) {
+	if !t.IsDir() {
+		return nil, errNotDir
+	}
+	all, err := t.entries()
+	entries := make([]*Tree, 0, len(all))
+	for _, entry := range all {
+		if !entry.isLink() && entry.exists() {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, err
+}
+
+// Bytes returns a file's content, which the caller must not change.
+func (t *Tree) Bytes() ([]byte, error) {
+	if t.IsDir() {
+		return nil, errIsDir
+	}
+	return t.content()
+}
+
+var (
+	errNotDir = errors.New("not a directory")
+	errIsDir  = errors.New("is a directory")
+)
+
+// child returns the entry of that name, links included.
+func (t *Tree) child(name string) (*Tree, error) {
+	if !t.IsDir() {
+		return nil, fs.ErrNotExist
+	}
+	entries, err := t.entries()
+	if err != nil {
+		return nil, err
+	}
+	i, ok := slices.BinarySearchFunc(entries, name, func(t *Tree, name string) int { return strings.Compare(t.name, name) })
+	if !ok || !entries[i].exists() {
+		return nil, fs.ErrNotExist
+	}
+	return entries[i], nil
+}
+
+// At returns the file or directory at a path that [fs.ValidPath] accepts.
+func (t *Tree) At(name string) (*Tree, error) {
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	if name == "." {
+		return t.Named("."), nil
+	}
+	for segment := range strings.SplitSeq(name, "/") {
+		var err error
+		if t, err = t.child(segment); err == nil && t.isLink() {
+			err = fs.ErrNotExist
+		}
+		if err != nil {
+			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+	}
+	return t, nil
+}
+
+// Map returns a directory in which each entry is replaced by what change returns.
+func (t *Tree) Map(change func(entry *Tree) *Tree) *Tree {
+	dir := Dir(t.name, func() ([]*Tree, error) {
+		entries, err := t.entries()
+		changed := make([]*Tree, len(entries))
+		for i, entry := range entries {
+			changed[i] = change(entry)
+		}
+		return changed, err
+	})
+	dir.hidden = t.hidden
+	return dir
+}
+
+// With returns a tree that has entry at a path, in place of whatever was there.
+// Missing directories on the way are made, and a file on the way is replaced.
+func (t *Tree) With(name string, entry *Tree) *Tree {
+	if name == "." {
+		return entry
+	}
+	first, rest, nested := strings.Cut(name, "/")
+	return Dir(t.name, func() ([]*Tree, error) {
+		entries, err := t.entries()
+		added := entry.Named(first)
+		if nested {
+			parent, err := t.child(first)
+			if err != nil || !parent.IsDir() {
+				parent = Empty(first)
+			}
+			added = parent.With(rest, entry)
+		}
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e *Tree) bool { return e.name == first })
+		return append(entries, added), err
+	})
+}
+
+// maxLinks bounds the links followed for one entry, and the depth below followed links.
+const maxLinks = 40
+
+// FollowLinks returns the tree as a plain clone shows it: a link stands for its
+// target. One that dangles, leaves the tree or names its own ancestor stays invisible.
+func (t *Tree) FollowLinks() *Tree { return t.follow(t, []string{"."}) }
+
+// follow wraps dir, which was reached through the real paths in trail.
+func (t *Tree) follow(dir *Tree, trail []string) *Tree {
+	return dir.Map(func(entry *Tree) *Tree {
+		target, real := entry, path.Join(trail[len(trail)-1], entry.name)
+		if entry.isLink() {
+			if target, real = t.resolve(real); target == nil || slices.Contains(trail, real) || len(trail) > maxLinks {
+				return entry
+			}
+		}
+		if target.IsDir() {
+			target = t.follow(target, append(slices.Clip(trail), real))
+		}
+		return target.Named(entry.name)
+	})
+}
+
+// resolve returns what a path leads to and its path without links, or nil.
+func (t *Tree) resolve(name string) (*Tree, string) {
+	stack, rest, links := []*Tree{t}, strings.Split(name, "/"), 0
+	for len(rest) > 0 {
+		segment := rest[0]
+		rest = rest[1:]
+		switch segment {
+		case "", ".":
+			continue
+		case "..":
+			if stack = stack[:len(stack)-1]; len(stack) == 0 {
+				return nil, ""
+			}
+			continue
+		}
+		next, err := stack[len(stack)-1].child(segment)
+		if err != nil {
+			return nil, ""
+		}
+		if !next.isLink() {
+			stack = append(stack, next)
+			continue
+		}
+		target, err := next.content()
+		if links++; err != nil || links > maxLinks || path.IsAbs(string(target)) {
+			return nil, ""
+		}
+		rest = append(strings.Split(string(target), "/"), rest...)
+	}
+	real := "."
+	for _, entry := range stack[1:] {
+		real = path.Join(real, entry.name)
+	}
+	return stack[len(stack)-1], real
+}

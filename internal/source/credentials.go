@@ -1,0 +1,133 @@
+package source
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"flate/internal/cache"
+	"flate/internal/source/transport"
+)
+
+// Credentials say how one source logs in. The zero value is anonymous.
+type Credentials struct {
+	// Username and Password are also a bucket's access key and secret key.
+	// Password also unlocks Identity.
+	Username, Password string
+	BearerToken        string
+	// RefreshToken is a registry's identity token.
+	RefreshToken string
+	// Identity and KnownHosts are the text of an SSH key and of a known_hosts file.
+	Identity, KnownHosts string
+	transport.Route
+	// PlainHTTP lets a registry or bucket be reached without TLS.
+	PlainHTTP bool
+	// PassToOtherHosts sends the login to any host that a chart repository's index names.
+	PassToOtherHosts bool
+	// AsUser lets the user's own login be tried when the host refuses an anonymous request.
+	AsUser bool
+
+	own bool // these are the user's
+}
+
+// AsUser returns anonymous credentials that fall back on the user's own.
+func AsUser() Credentials { return Credentials{AsUser: true} }
+
+// Format keeps the values out of messages.
+func (Credentials) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "credentials") }
+
+// HasLogin reports whether the credentials name anyone.
+func (c Credentials) HasLogin() bool {
+	return c.Username+c.Password+c.BearerToken+c.RefreshToken+c.Identity != ""
+}
+
+func (c Credentials) withoutLogin() Credentials {
+	return Credentials{Route: c.Route, PlainHTTP: c.PlainHTTP, AsUser: c.AsUser}
+}
+
+// fingerprint tells credentials apart in the cache. It is too short to confirm a guessed password.
+func (c Credentials) fingerprint(address string) string {
+	type fields Credentials
+	return cache.Digest(fmt.Appendf(nil, "%#v %q", fields(c), address))[len("sha256:"):][:8]
+}
+
+// header returns the Authorization header, or nil.
+func (c Credentials) header() http.Header {
+	switch {
+	case c.BearerToken != "":
+		return http.Header{"Authorization": {"Bearer " + c.BearerToken}}
+	case c.Username != "" || c.Password != "":
+		return http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password))}}
+	}
+	return nil
+}
+
+// A Rewrite replaces the start of a URL.
+type Rewrite struct{ From, To string }
+
+// A target is where requests go, after rewrites, and with which credentials.
+type target struct {
+	url   string
+	creds Credentials
+}
+
+// target applies the longest matching rewrite. A login stays behind if the host changes.
+func (c *Client) target(address string, creds Credentials) target {
+	var best Rewrite
+	bare := transport.WithoutLogin(address)
+	for _, rewrite := range c.options.Rewrites {
+		rest, ok := strings.CutPrefix(bare, rewrite.From)
+		whole := rest == "" || rest == ".git" || rest[0] == '/' || strings.HasSuffix(rewrite.From, "/") || strings.HasSuffix(rewrite.From, ":")
+		if ok && whole && len(rewrite.From) > len(best.From) {
+			best = rewrite
+		}
+	}
+	if best.From == "" {
+		return target{address, creds}
+	}
+	moved := best.To + bare[len(best.From):]
+	if !sameOrigin(address, moved) {
+		creds = creds.withoutLogin()
+		creds.AsUser = true
+	}
+	return target{moved, creds}
+}
+
+func sameOrigin(a, b string) bool {
+	first, err1 := url.Parse(a)
+	second, err2 := url.Parse(b)
+	return err1 == nil && err2 == nil && transport.SameOrigin(first, second)
+}
+
+type loginKey struct {
+	kind Kind
+	url  string
+}
+
+// try calls do, and once more with the user's login if that is allowed and may
+// help. It reports whether the second call was made.
+func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
+	err = do(to)
+	// Hosts hide private content behind 404, and limit anonymous callers sooner.
+	mayHelp := errors.Is(err, ErrRefused) || errors.Is(err, transport.ErrRateLimited) || errors.Is(err, ErrNotFound) && kind != KindGit && kind != KindFile
+	if !mayHelp || !to.creds.AsUser || to.creds.HasLogin() || c.options.User == nil {
+		return false, err
+	}
+	own, lookupErr := c.logins.do(ctx, loginKey{kind, to.url}, func() (*Credentials, error) { return c.userLogin(ctx, kind, to.url) })
+	if lookupErr != nil {
+		return false, fmt.Errorf("%w (your own login could not be read: %s)", err, lookupErr.Error())
+	}
+	if own == nil {
+		return false, err
+	}
+	creds := *own
+	creds.Route, creds.PlainHTTP, creds.own = to.creds.Route, to.creds.PlainHTTP, true
+	if ownErr := do(target{to.url, creds}); !errors.Is(ownErr, ErrRefused) || errors.Is(err, ErrRefused) {
+		return !errors.Is(err, transport.ErrRateLimited), ownErr
+	}
+	return false, err
+}

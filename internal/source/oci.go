@@ -1,0 +1,333 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"flate/internal/cache"
+	"flate/internal/filetree"
+	"flate/internal/source/transport"
+	"flate/internal/source/versions"
+)
+
+// ChartMediaType is the type of the layer that holds a packaged chart.
+const ChartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
+const manifestTypes = "application/vnd.oci.image.manifest.v1+json,application/vnd.docker.distribution.manifest.v2+json," +
+	"application/vnd.oci.image.index.v1+json,application/vnd.docker.distribution.manifest.list.v2+json"
+
+var manifestLimit = transport.Limit{Name: "manifest size", Bytes: 4 << 20}
+
+// ErrNoTag is in an error that arose while a tag was being chosen from the repository's list.
+var ErrNoTag = errors.New("no tag could be chosen")
+
+// An OCIRef chooses an artifact: by Digest, else SemVer, else Tag, else "latest".
+type OCIRef struct {
+	Digest, SemVer, SemVerFilter, Tag string
+	// ChartTags reads "_" in a tag as "+", as Helm writes it.
+	ChartTags bool
+}
+
+func (r OCIRef) track() string {
+	switch {
+	case r.Digest != "":
+		return "digest " + r.Digest
+	case r.SemVer == "":
+		return "tag " + cmp.Or(r.Tag, "latest")
+	}
+	track := "semver " + r.SemVer
+	if r.SemVerFilter != "" {
+		track += " matching " + r.SemVerFilter
+	}
+	if r.ChartTags {
+		track += " (chart)"
+	}
+	return track
+}
+
+// OCIReference returns the reference that [Client.OCI] resolves.
+func OCIReference(address string, ref OCIRef) Reference {
+	return Reference{Kind: KindOCI, URL: address, Track: ref.track()}
+}
+
+// An Image is an OCI manifest. Its Resolution has the tag and the manifest's digest.
+type Image struct {
+	Resolution
+	Annotations map[string]string
+
+	layers  []descriptor
+	client  *Client
+	request request
+}
+
+type descriptor struct {
+	MediaType, Digest string
+	Size              int64
+	Platform          *struct{ OS, Architecture string }
+}
+
+type ociManifest struct {
+	Annotations       map[string]string
+	Layers, Manifests []descriptor
+}
+
+// OCI returns the manifest that ref chooses in "oci://HOST/REPOSITORY".
+func (c *Client) OCI(ctx context.Context, address string, ref OCIRef, creds Credentials) (*Image, error) {
+	if _, err := ParseRepository(address); err != nil {
+		return nil, err
+	}
+	return c.image(ctx, c.request(OCIReference(address, ref), creds), ref)
+}
+
+func (c *Client) image(ctx context.Context, r request, ref OCIRef) (*Image, error) {
+	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveImage(ctx, to, ref) })
+	if err == nil && resolution.Digest == "" { // A hold names only the tag.
+		ref = OCIRef{Tag: resolution.Name}
+		r.ref = OCIReference(r.ref.URL+strings.TrimSuffix("/"+r.ref.Chart, "/"), ref)
+		resolution, err = c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveImage(ctx, to, ref) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := c.manifest(ctx, r, resolution.Digest)
+	if err == nil && len(manifest.Manifests) > 0 {
+		// Of an index, Flux's library takes the entry for linux/amd64, which one with no platform counts as.
+		i := slices.IndexFunc(manifest.Manifests, func(d descriptor) bool {
+			return d.Platform == nil || d.Platform.OS == "linux" && d.Platform.Architecture == "amd64"
+		})
+		if i < 0 {
+			return nil, fmt.Errorf("%s: no child with platform linux/amd64 in the index", r.ref)
+		}
+		manifest, err = c.manifest(ctx, r, manifest.Manifests[i].Digest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Image{resolution, manifest.Annotations, manifest.Layers, c, r}, nil
+}
+
+func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resolution, error) {
+	tag := cmp.Or(ref.Tag, "latest")
+	switch {
+	case ref.Digest != "":
+		if tag = ""; !cache.ValidDigest(ref.Digest) {
+			return Resolution{}, transport.Errorf(ErrNoTag, "%.80q is not a SHA-256 digest", ref.Digest)
+		}
+	case ref.SemVer != "":
+		var err error
+		if tag, err = c.highestTag(ctx, to, ref); err != nil {
+			return Resolution{}, transport.Errorf(ErrNoTag, "%w", err)
+		}
+	}
+	data, err := c.downloadManifest(ctx, to, tag+ref.Digest)
+	if err != nil {
+		return Resolution{}, err
+	}
+	if _, err := parseManifest(data); err != nil {
+		return Resolution{}, fmt.Errorf("%s: %w", to.url, err)
+	}
+	digest := c.cache.Put(data)
+	if ref.Digest != "" && digest != ref.Digest {
+		return Resolution{}, fmt.Errorf("%s: %w: want %s, got %s", to.url, errChanged, ref.Digest, digest)
+	}
+	return Resolution{Name: tag, Digest: digest}, nil
+}
+
+func (c *Client) highestTag(ctx context.Context, to target, ref OCIRef) (string, error) {
+	filter, err := regexp.Compile(ref.SemVerFilter)
+	if err != nil {
+		return "", fmt.Errorf("invalid semverFilter: %w", err)
+	}
+	tags, err := c.tags(ctx, to)
+	if err != nil {
+		return "", err
+	}
+	var candidates []string
+	for _, tag := range tags {
+		if filter.MatchString(tag) {
+			if ref.ChartTags {
+				tag = strings.ReplaceAll(tag, "_", "+")
+			}
+			candidates = append(candidates, tag)
+		}
+	}
+	best, err := versions.Highest(candidates, ref.SemVer)
+	if len(best) == 0 {
+		return "", cmp.Or(err, transport.Errorf(ErrNotFound, "no match found for semver: %s", ref.SemVer))
+	}
+	return strings.ReplaceAll(best[0], "+", "_"), nil
+}
+
+func validTag(tag string) bool {
+	return tag != "" && len(tag) <= 128 && tag[0] != '.' && tag[0] != '-' &&
+		strings.Trim(tag, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-") == ""
+}
+
+func (c *Client) downloadManifest(ctx context.Context, to target, tagOrDigest string) ([]byte, error) {
+	if !validTag(tagOrDigest) && !cache.ValidDigest(tagOrDigest) {
+		return nil, fmt.Errorf("%.200q is not a valid tag", tagOrDigest)
+	}
+	return c.pull(ctx, to, transport.Request{URL: "manifests/" + tagOrDigest, Header: http.Header{"Accept": {manifestTypes}}, Limit: manifestLimit})
+}
+
+func (c *Client) pull(ctx context.Context, to target, request transport.Request) ([]byte, error) {
+	session, repository, err := c.registry(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	response, err := session.get(ctx, repository, request)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+func (c *Client) manifest(ctx context.Context, r request, digest string) (*ociManifest, error) {
+	blob, err := c.blob(ctx, r, digest, func(ctx context.Context, to target) ([]byte, error) { return c.downloadManifest(ctx, to, digest) })
+	if err != nil {
+		return nil, err
+	}
+	data, err := blob.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return parseManifest(data)
+}
+
+func parseManifest(data []byte) (*ociManifest, error) {
+	var manifest ociManifest
+	if err := json.Unmarshal(data, &manifest); err != nil {
+		return nil, fmt.Errorf("the reply is not an OCI manifest: %w", err)
+	}
+	return &manifest, nil
+}
+
+// Layer downloads the first layer of a media type, or for "" the first of all.
+func (i *Image) Layer(ctx context.Context, mediaType string) (Blob, error) {
+	if len(i.layers) == 0 {
+		return Blob{}, errors.New("no layers found in artifact")
+	}
+	for _, layer := range i.layers {
+		if mediaType != "" && layer.MediaType != mediaType {
+			continue
+		}
+		if err := transport.Download.Check(layer.Size); err != nil {
+			return Blob{}, fmt.Errorf("%s: %w", i.request.ref, err)
+		}
+		return i.client.blob(ctx, i.request, layer.Digest, func(ctx context.Context, to target) ([]byte, error) {
+			return i.client.pull(ctx, to, transport.Request{URL: "blobs/" + layer.Digest})
+		})
+	}
+	return Blob{}, fmt.Errorf("failed to find layer with media type '%s' in artifact", mediaType)
+}
+
+// Unpack returns the files of a gzipped tar archive. An archive that an earlier
+// run found sound is not read until one of its files is.
+func (c *Client) Unpack(ctx context.Context, blob Blob) (*filetree.Tree, error) {
+	return c.trees.do(ctx, blob.Digest, func() (*filetree.Tree, error) {
+		tree := LazyUnpack(blob)
+		key := "sound archive 1 " + blob.Digest
+		if sound, _ := cache.Load[bool](c.cache, key); !sound {
+			if _, err := tree.Entries(); err != nil {
+				return nil, err
+			}
+			cache.Save(c.cache, key, true)
+		}
+		return tree, nil
+	})
+}
+
+// LazyUnpack returns the files of a gzipped tar archive. If it is unsound, reading them fails.
+func LazyUnpack(blob Blob) *filetree.Tree {
+	return filetree.Lazy(".", func() (*filetree.Tree, error) {
+		data, err := blob.Bytes()
+		if err != nil {
+			return nil, err
+		}
+		return filetree.Untar(data)
+	})
+}
+
+// tags lists a repository's tags, over all pages.
+func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
+	return c.tagLists.do(ctx, request{to: to}, func() ([]string, error) {
+		session, repository, err := c.registry(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		var tags []string
+		err = eachPage("tags/list?n=1000", func(address string) (*transport.Response, string, error) {
+			response, err := session.get(ctx, repository, transport.Request{URL: address, Limit: pageLimit, Text: true})
+			if err != nil {
+				return nil, "", err
+			}
+			var page struct{ Tags []string }
+			if err := json.Unmarshal(response.Body, &page); err != nil {
+				return nil, "", fmt.Errorf("%s: the reply is not a tag list: %w", to.url, err)
+			}
+			tags = append(tags, page.Tags...)
+			next, err := response.Next()
+			return response, next, err
+		})
+		return tags, err
+	})
+}
+
+// A Selection picks names from a listing.
+type Selection struct {
+	// Key describes Pick: selections with one key must pick alike.
+	Key  string
+	Pick func(names []string) ([]string, error)
+}
+
+// OCITags returns the selected tags of a repository, each with its manifest's digest.
+func (c *Client) OCITags(ctx context.Context, address string, selection Selection, creds Credentials) ([]Item, error) {
+	r := c.request(Reference{Kind: KindOCITags, URL: address, Track: strings.TrimSpace("tags " + selection.Key)}, creds)
+	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) {
+		tags, err := c.tags(ctx, to)
+		if err == nil {
+			tags, err = selection.Pick(slices.Clone(tags))
+		}
+		if err != nil {
+			return Resolution{}, err
+		}
+		items, errs := make([]Item, len(tags)), make([]error, len(tags))
+		var group errgroup.Group
+		group.SetLimit(parallelRequests)
+		for i, tag := range tags {
+			group.Go(func() error {
+				items[i].Name = tag
+				items[i].Digest, errs[i] = c.tagDigest(ctx, to, tag)
+				return nil
+			})
+		}
+		_ = group.Wait()
+		return Resolution{Items: items}, cmp.Or(errs...)
+	})
+	return resolution.Items, err
+}
+
+// parallelRequests bounds the requests for the items of one listing.
+const parallelRequests = 16
+
+// tagDigest asks with HEAD, which registries do not count as a pull.
+func (c *Client) tagDigest(ctx context.Context, to target, tag string) (string, error) {
+	session, repository, err := c.registry(ctx, to)
+	if err == nil && validTag(tag) {
+		response, err := session.get(ctx, repository, transport.Request{Method: http.MethodHead, URL: "manifests/" + tag, Header: http.Header{"Accept": {manifestTypes}}})
+		if err == nil && cache.ValidDigest(response.Header.Get("Docker-Content-Digest")) {
+			return response.Header.Get("Docker-Content-Digest"), nil
+		}
+	}
+	data, err := c.downloadManifest(ctx, to, tag)
+	return cache.Digest(data), err
+}

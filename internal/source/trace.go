@@ -1,0 +1,79 @@
+package source
+
+import (
+	"context"
+	"maps"
+	"sync"
+)
+
+// A Trace notes what was fetched under a context, wherever the answers came
+// from. Its zero value is empty, and a nil Trace notes nothing.
+type Trace struct {
+	mu          sync.Mutex
+	resolutions map[Reference]Resolution
+	failures    map[Reference]error
+	blobs       map[string]Blob
+}
+
+type traceKey struct{}
+
+// WithTrace returns a context whose fetches are noted in trace.
+func WithTrace(ctx context.Context, trace *Trace) context.Context {
+	return context.WithValue(ctx, traceKey{}, trace)
+}
+
+func traceOf(ctx context.Context) *Trace {
+	trace, _ := ctx.Value(traceKey{}).(*Trace)
+	return trace
+}
+
+func note[K comparable, V any](t *Trace, in *map[K]V, key K, value V) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if *in == nil {
+		*in = map[K]V{}
+	}
+	(*in)[key] = value
+}
+
+func (t *Trace) resolved(ref Reference, resolution Resolution, err error) {
+	switch {
+	case t == nil:
+	case err != nil:
+		note(t, &t.failures, ref, err)
+	default:
+		note(t, &t.resolutions, ref, resolution)
+	}
+}
+
+func (t *Trace) read(blob Blob) Blob {
+	if t != nil {
+		note(t, &t.blobs, blob.Digest, blob)
+	}
+	return blob
+}
+
+// Resolutions returns the references that were resolved.
+func (t *Trace) Resolutions() map[Reference]Resolution {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.resolutions)
+}
+
+// Failures returns the references that no caller could resolve.
+func (t *Trace) Failures() map[Reference]error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	failures := maps.Clone(t.failures)
+	for ref := range t.resolutions {
+		delete(failures, ref)
+	}
+	return failures
+}
+
+// Blobs returns the content that was fetched, by digest.
+func (t *Trace) Blobs() map[string]Blob {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.blobs)
+}

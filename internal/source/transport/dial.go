@@ -1,0 +1,56 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+
+	"golang.org/x/net/proxy"
+)
+
+// Dial opens a TCP connection, for SSH. It goes through the route's SOCKS5
+// proxy or that of ALL_PROXY, and closes when ctx ends or the server stalls.
+func (t *Transport) Dial(ctx context.Context, host, port string, route Route) (net.Conn, error) {
+	if err := t.policy.Check(host, port); err != nil {
+		return nil, err
+	}
+	dialer := proxy.FromEnvironment()
+	if route.Proxy != "" {
+		address, err := t.proxy(route)
+		if err != nil {
+			return nil, err
+		}
+		if dialer, err = proxy.FromURL(address, proxy.Direct); err != nil {
+			return nil, errors.New("SSH needs a socks5:// proxy")
+		}
+	}
+	ctx, alive, stop := t.watch(ctx)
+	conn, err := dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		defer stop()
+		return nil, Errorf(ErrUnreachable, "%w", cause(ctx, err))
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return &watchedConn{conn, watchedReader{conn, alive}, func(err error) error { return cause(ctx, err) }, stop}, nil
+}
+
+type watchedConn struct {
+	net.Conn
+	reader io.Reader
+	cause  func(error) error
+	stop   func()
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.reader.Read(p)
+	if err != nil {
+		err = Errorf(ErrUnreachable, "%w", c.cause(err))
+	}
+	return n, err
+}
+
+func (c *watchedConn) Close() error {
+	defer c.stop()
+	return c.Conn.Close()
+}

@@ -1,0 +1,58 @@
+// Package versions reads tags as semantic versions and ranks them, as Flux does.
+package versions
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// Parse reads a tag that has three dot-separated parts. A "v" and leading zeros are allowed.
+func Parse(tag string) (*semver.Version, bool) {
+	parts := strings.SplitN(strings.TrimLeft(tag, "v"), ".", 3)
+	if len(parts) != 3 {
+		return nil, false
+	}
+	for i, part := range parts {
+		for len(part) > 1 && part[0] == '0' && '0' <= part[1] && part[1] <= '9' {
+			part = part[1:]
+		}
+		parts[i] = part
+	}
+	version, err := semver.StrictNewVersion(strings.Join(parts, "."))
+	return version, err == nil
+}
+
+// Matching returns the tags in a range, highest first. Equal versions keep their order.
+func Matching(tags []string, constraint string) ([]string, error) {
+	allowed, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return nil, fmt.Errorf("semver '%s' parse error: %w", constraint, err)
+	}
+	var matches []string
+	parsed := map[string]*semver.Version{}
+	for _, tag := range tags {
+		if version, ok := Parse(tag); ok && allowed.Check(version) {
+			matches, parsed[tag] = append(matches, tag), version
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b string) int { return parsed[b].Compare(parsed[a]) })
+	return matches, nil
+}
+
+// Highest returns the tags that tie for the highest version in a range, if any.
+func Highest(tags []string, constraint string) ([]string, error) {
+	matches, err := Matching(tags, constraint)
+	if len(matches) == 0 {
+		return nil, err
+	}
+	top, _ := Parse(matches[0])
+	for i, tag := range matches {
+		if version, _ := Parse(tag); !version.Equal(top) {
+			return matches[:i], nil
+		}
+	}
+	return matches, nil
+}
