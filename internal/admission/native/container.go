@@ -1,0 +1,304 @@
+package native
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
+func protocol(s site, p corev1.Protocol) { mustEnum(s, p, "SCTP", "TCP", "UDP") }
+
+func container(s site, c *corev1.Container, pod *corev1.PodSpec, volumes distinct) {
+	s.at("name").must(c.Name, dnsLabel)
+	s.at("image").must(c.Image)
+	enum(s.at("imagePullPolicy"), c.ImagePullPolicy, "Always", "IfNotPresent", "Never")
+	enum(s.at("terminationMessagePolicy"), c.TerminationMessagePolicy, "File", "FallbackToLogsOnError")
+	containerPorts(s.at("ports"), c.Ports, pod.HostNetwork)
+	for i := range c.Env {
+		envVar(s.at("env").index(i), &c.Env[i])
+	}
+	for i := range c.EnvFrom {
+		envFrom(s.at("envFrom").index(i), &c.EnvFrom[i])
+	}
+	mounts(s, c, volumes)
+	resources(s.at("resources"), &c.Resources)
+	for i, claim := range c.Resources.Claims {
+		declared := slices.ContainsFunc(pod.ResourceClaims, func(p corev1.PodResourceClaim) bool { return p.Name == claim.Name })
+		if !declared && s.minor >= 34 {
+			s.add(field.NotFound(s.at("resources", "claims").index(i).path, claim.Name))
+		}
+	}
+	if s.minor >= 33 {
+		for _, policy := range c.ResizePolicy {
+			mustEnum(s.at("resizePolicy"), policy.ResourceName, "cpu", "memory")
+			mustEnum(s.at("resizePolicy"), policy.RestartPolicy, "NotRequired", "RestartContainer")
+		}
+	}
+	containerSecurity(s.at("securityContext"), c.SecurityContext)
+}
+
+// running checks what only a container that keeps running may have.
+func running(s site, c *corev1.Container, grace int64) {
+	probe(s.at("livenessProbe"), c.LivenessProbe, false)
+	probe(s.at("readinessProbe"), c.ReadinessProbe, true)
+	probe(s.at("startupProbe"), c.StartupProbe, false)
+	if c.Lifecycle != nil {
+		hook(s.at("lifecycle", "postStart"), c.Lifecycle.PostStart, grace)
+		hook(s.at("lifecycle", "preStop"), c.Lifecycle.PreStop, grace)
+	}
+}
+
+func initContainer(s site, c *corev1.Container, grace int64) {
+	if s.minor < 35 {
+		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always")
+	} else {
+		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always", "Never", "OnFailure")
+	}
+	if ptr.Deref(c.RestartPolicy, "") == "Always" {
+		running(s, c, grace)
+		return
+	}
+	const detail = "may not be set for init containers without restartPolicy=Always"
+	s.at("lifecycle").forbidIf(c.Lifecycle != nil, detail)
+	s.at("livenessProbe").forbidIf(c.LivenessProbe != nil, detail)
+	s.at("readinessProbe").forbidIf(c.ReadinessProbe != nil, detail)
+	s.at("startupProbe").forbidIf(c.StartupProbe != nil, detail)
+}
+
+func containerPorts(s site, ports []corev1.ContainerPort, hostNetwork bool) {
+	names := distinct{}
+	for i, port := range ports {
+		s := s.index(i)
+		if port.Name != "" {
+			s.at("name").is(port.Name, portName)
+			names.add(s.at("name"), port.Name)
+		}
+		if port.ContainerPort == 0 {
+			s.at("containerPort").required("")
+		} else {
+			s.at("containerPort").port(port.ContainerPort)
+		}
+		if port.HostPort != 0 {
+			s.at("hostPort").port(port.HostPort)
+			s.at("hostPort").invalidIf(hostNetwork && port.HostPort != port.ContainerPort, port.HostPort,
+				"must match `containerPort` when `hostNetwork` is true")
+		}
+		protocol(s.at("protocol"), port.Protocol)
+	}
+}
+
+func hostPorts(s site, ports []corev1.ContainerPort, taken distinct) {
+	for i, port := range ports {
+		if port.HostPort != 0 {
+			taken.add(s.at("ports").index(i).at("hostPort"), fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort))
+		}
+	}
+}
+
+func (s site) envName() format {
+	if s.minor < 32 {
+		return validation.IsEnvVarName
+	}
+	return validation.IsRelaxedEnvVarName
+}
+
+func envVar(s site, env *corev1.EnvVar) {
+	s.at("name").must(env.Name, s.envName())
+	from := env.ValueFrom
+	if from == nil {
+		return
+	}
+	s = s.at("valueFrom")
+	s.exactlyOne("source of the value", from.FieldRef != nil, from.ResourceFieldRef != nil,
+		from.ConfigMapKeyRef != nil, from.SecretKeyRef != nil, from.FileKeyRef != nil)
+	s.invalidIf(env.Value != "", "", "may not be specified when `value` is not empty")
+	fieldRef(s.at("fieldRef"), from.FieldRef, "metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.host",
+		"spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
+	resourceFieldRef(s.at("resourceFieldRef"), from.ResourceFieldRef)
+	if ref := from.ConfigMapKeyRef; ref != nil {
+		s.at("configMapKeyRef", "name").is(ref.Name, dnsSubdomain)
+		s.at("configMapKeyRef", "key").must(ref.Key, configKey)
+	}
+	if ref := from.SecretKeyRef; ref != nil {
+		s.at("secretKeyRef", "name").is(ref.Name, dnsSubdomain)
+		s.at("secretKeyRef", "key").must(ref.Key, configKey)
+	}
+}
+
+func envFrom(s site, from *corev1.EnvFromSource) {
+	s.at("prefix").may(from.Prefix, s.envName())
+	s.exactlyOne("`configMapRef` or `secretRef`", from.ConfigMapRef != nil, from.SecretRef != nil)
+	if from.ConfigMapRef != nil {
+		s.at("configMapRef", "name").must(from.ConfigMapRef.Name, namePrefix)
+	}
+	if from.SecretRef != nil {
+		s.at("secretRef", "name").must(from.SecretRef.Name, namePrefix)
+	}
+}
+
+func fieldRef(s site, ref *corev1.ObjectFieldSelector, allowed ...string) {
+	if ref == nil {
+		return
+	}
+	enum(s.at("apiVersion"), ref.APIVersion, "v1")
+	s = s.at("fieldPath")
+	base, key, subscripted := strings.Cut(ref.FieldPath, "['")
+	key, closed := strings.CutSuffix(key, "']")
+	switch {
+	case subscripted && closed && base == "metadata.labels":
+		s.is(key, qualifiedName)
+	case subscripted && closed && base == "metadata.annotations":
+		s.is(key, anyCase(qualifiedName))
+	default:
+		mustEnum(s, ref.FieldPath, allowed...)
+	}
+}
+
+func resourceFieldRef(s site, ref *corev1.ResourceFieldSelector) {
+	if ref == nil {
+		return
+	}
+	if !strings.HasPrefix(ref.Resource, "limits.hugepages-") && !strings.HasPrefix(ref.Resource, "requests.hugepages-") {
+		mustEnum(s.at("resource"), ref.Resource, "limits.cpu", "limits.ephemeral-storage", "limits.memory",
+			"requests.cpu", "requests.ephemeral-storage", "requests.memory")
+	}
+	switch {
+	case ref.Divisor.IsZero():
+	case strings.HasSuffix(ref.Resource, ".cpu"):
+		enum(s.at("divisor"), ref.Divisor.String(), "1m", "1")
+	default:
+		enum(s.at("divisor"), ref.Divisor.String(), "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei")
+	}
+}
+
+func mounts(s site, c *corev1.Container, volumes distinct) {
+	volume := func(s site, name string) {
+		s.must(name)
+		if !volumes[name] {
+			s.add(field.NotFound(s.path, name))
+		}
+	}
+	paths, mounted := distinct{}, distinct{}
+	for i, mount := range c.VolumeMounts {
+		s := s.at("volumeMounts").index(i)
+		volume(s.at("name"), mount.Name)
+		mounted[mount.Name] = true
+		s.at("mountPath").must(mount.MountPath)
+		paths.add(s.at("mountPath"), mount.MountPath)
+		s.at("subPath").may(mount.SubPath, descendingPath)
+		s.at("subPathExpr").may(mount.SubPathExpr, descendingPath)
+		s.at("subPathExpr").invalidIf(mount.SubPath != "" && mount.SubPathExpr != "", mount.SubPathExpr,
+			"subPathExpr and subPath are mutually exclusive")
+		enumIfSet(s.at("mountPropagation"), mount.MountPropagation, "Bidirectional", "HostToContainer", "None")
+		privileged := c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false)
+		s.at("mountPropagation").forbidIf(ptr.Deref(mount.MountPropagation, "") == "Bidirectional" && !privileged,
+			"Bidirectional mount propagation is available only to privileged containers")
+		if s.minor >= 31 && ptr.Deref(mount.RecursiveReadOnly, "Disabled") != "Disabled" {
+			enumIfSet(s.at("recursiveReadOnly"), mount.RecursiveReadOnly, "Disabled", "Enabled", "IfPossible")
+			s.at("recursiveReadOnly").forbidIf(!mount.ReadOnly, "may only be specified when readOnly is true")
+		}
+	}
+	for i, device := range c.VolumeDevices {
+		s := s.at("volumeDevices").index(i)
+		volume(s.at("name"), device.Name)
+		mounted.add(s.at("name"), device.Name)
+		s.at("devicePath").must(device.DevicePath, noBacksteps)
+		paths.add(s.at("devicePath"), device.DevicePath)
+	}
+}
+
+func isHugePages(name corev1.ResourceName) bool { return strings.HasPrefix(string(name), "hugepages-") }
+
+// isExtended reports whether a resource is counted in whole units by a device plugin or the like.
+func isExtended(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), "kubernetes.io/")
+}
+
+func containerResources(s site, list corev1.ResourceList) {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		s, amount := s.key(string(name)), list[name]
+		s.is(string(name), qualifiedName)
+		standard := name == "cpu" || name == "memory" || name == "ephemeral-storage" || isHugePages(name)
+		s.invalidIf(!standard && !strings.Contains(string(name), "/"), name, "must be a standard resource for containers")
+		s.notNegative(amount)
+		s.invalidIf(isExtended(name) && amount.MilliValue()%1000 != 0, amount.String(), "must be an integer")
+	}
+}
+
+func resources(s site, r *corev1.ResourceRequirements) {
+	containerResources(s.at("limits"), r.Limits)
+	containerResources(s.at("requests"), r.Requests)
+	for _, name := range slices.Sorted(maps.Keys(r.Requests)) {
+		request := r.Requests[name]
+		limit, limited := r.Limits[name]
+		exact := isExtended(name) || isHugePages(name)
+		switch {
+		case !limited:
+			s.at("limits").requireIf(exact, "Limit must be set for non overcommitable resources")
+		case exact && request.Cmp(limit) != 0:
+			s.at("requests").invalid(request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, limit.String()))
+		case request.Cmp(limit) > 0:
+			s.at("requests").invalid(request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, limit.String()))
+		}
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(r.Limits)), maps.Keys(r.Requests))
+	s.forbidIf(slices.ContainsFunc(names, isHugePages) && !slices.Contains(names, "cpu") && !slices.Contains(names, "memory"),
+		"HugePages require cpu or memory")
+}
+
+func probe(s site, p *corev1.Probe, readiness bool) {
+	if p == nil {
+		return
+	}
+	s.exactlyOne("handler type", p.Exec != nil, p.HTTPGet != nil, p.TCPSocket != nil, p.GRPC != nil)
+	actions(s, p.Exec, p.HTTPGet, p.TCPSocket)
+	if p.GRPC != nil {
+		s.at("grpc", "port").port(p.GRPC.Port)
+	}
+	atLeast(s.at("initialDelaySeconds"), &p.InitialDelaySeconds, 0)
+	atLeast(s.at("timeoutSeconds"), &p.TimeoutSeconds, 0)
+	atLeast(s.at("periodSeconds"), &p.PeriodSeconds, 0)
+	atLeast(s.at("successThreshold"), &p.SuccessThreshold, 0)
+	atLeast(s.at("failureThreshold"), &p.FailureThreshold, 0)
+	atLeast(s.at("terminationGracePeriodSeconds"), p.TerminationGracePeriodSeconds, 1)
+	s.at("terminationGracePeriodSeconds").forbidIf(readiness && p.TerminationGracePeriodSeconds != nil, "must not be set for readinessProbes")
+	s.at("successThreshold").invalidIf(!readiness && p.SuccessThreshold != 1, p.SuccessThreshold, "must be 1")
+}
+
+func hook(s site, h *corev1.LifecycleHandler, grace int64) {
+	if h == nil {
+		return
+	}
+	s.exactlyOne("handler type", h.Exec != nil, h.HTTPGet != nil, h.TCPSocket != nil, h.Sleep != nil)
+	actions(s, h.Exec, h.HTTPGet, h.TCPSocket)
+	if h.Sleep != nil {
+		low := int64(0)
+		if s.minor < 33 {
+			low = 1
+		}
+		s.at("sleep").invalidIf(h.Sleep.Seconds < low || h.Sleep.Seconds > grace, h.Sleep.Seconds,
+			fmt.Sprintf("must be at least %d and no more than terminationGracePeriodSeconds (%d)", low, grace))
+	}
+}
+
+func actions(s site, exec *corev1.ExecAction, get *corev1.HTTPGetAction, tcp *corev1.TCPSocketAction) {
+	if exec != nil {
+		s.at("exec", "command").requireIf(len(exec.Command) == 0, "")
+	}
+	if get != nil {
+		s.at("httpGet", "port").portOrName(get.Port)
+		enum(s.at("httpGet", "scheme"), get.Scheme, "HTTP", "HTTPS")
+		for _, header := range get.HTTPHeaders {
+			s.at("httpGet", "httpHeaders").is(header.Name, validation.IsHTTPHeaderName)
+		}
+	}
+	if tcp != nil {
+		s.at("tcpSocket", "port").portOrName(tcp.Port)
+	}
+}

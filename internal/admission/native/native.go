@@ -1,0 +1,214 @@
+// Package native is the API server's judgement of Kubernetes' own kinds, as far
+// as it needs nothing but the object: call [Decode], then [Validate].
+//
+// To add a rule, write a line in the function of its kind; a new kind also gets
+// a line in validateKind. Where the server's behaviour is in doubt, accept.
+package native
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+)
+
+// A Server is the API server that an object is sent to, and how.
+type Server struct {
+	// Minor is the minor version of Kubernetes.
+	Minor int
+	// ClientSide is set for a plain create, which forgives unknown fields and repeated keys.
+	ClientSide bool
+}
+
+func typeOf(content map[string]any) reflect.Type {
+	apiVersion, kind := manifest.Field[string](content, "apiVersion"), manifest.Field[string](content, "kind")
+	switch apiVersion + "/" + kind {
+	case "apiextensions.k8s.io/v1/CustomResourceDefinition":
+		return reflect.TypeFor[extensionsv1.CustomResourceDefinition]()
+	case "apiregistration.k8s.io/v1/APIService":
+		return reflect.TypeFor[aggregatedAPI]()
+	}
+	return scheme.Scheme.AllKnownTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]
+}
+
+// Check returns what the server refuses in the types and field names of an
+// object, and warnings about the fields that it drops.
+func Check(content map[string]any, server Server) []diag.Diagnostic {
+	w := walker{Server: server}
+	if t := typeOf(content); t != nil {
+		w.value(content, t, nil)
+	}
+	return w.sorted()
+}
+
+// CheckMetadata is [Check] for the metadata of a custom resource.
+func CheckMetadata(metadata any, server Server) []diag.Diagnostic {
+	w := walker{Server: server, path: []segment{{name: "metadata"}}}
+	w.value(metadata, reflect.TypeFor[metav1.ObjectMeta](), nil)
+	return w.sorted()
+}
+
+// Dropped returns a warning for each field that is lost when an object passes
+// through its Go type, as it does when Flux normalizes it. An object that the
+// server will refuse has none.
+func Dropped(content map[string]any) []diag.Diagnostic {
+	kind := manifest.KindOf(manifest.Field[string](content, "apiVersion"), manifest.Field[string](content, "kind"))
+	switch kind.Kind {
+	case "Role", "ClusterRole", "CustomResourceDefinition", "APIService":
+		return nil // not normalized
+	}
+	found := Check(content, Server{Minor: newestMinor, ClientSide: true})
+	if Refused(found) {
+		return nil
+	}
+	// An encrypted object has its own warning.
+	return slices.DeleteFunc(found, func(d diag.Diagnostic) bool { return d.Field == "sops" })
+}
+
+// Refused reports whether one of the diagnostics is an error.
+func Refused(found []diag.Diagnostic) bool {
+	return slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
+}
+
+// Decode returns an object as its Go type, with the server's defaults. It
+// returns nil for a kind that is not Kubernetes' own, or content of the wrong types.
+func Decode(content map[string]any) metav1.Object {
+	t := typeOf(content)
+	if t == nil {
+		return nil
+	}
+	obj, ok := reflect.New(t).Interface().(metav1.Object)
+	if !ok || runtime.DefaultUnstructuredConverter.FromUnstructured(content, obj) != nil {
+		return nil
+	}
+	setDefaults(obj)
+	return obj
+}
+
+// Validate applies the rules of its kind to an object from [Decode].
+func Validate(obj metav1.Object, server Server) []diag.Diagnostic {
+	s := site{errs: &field.ErrorList{}, minor: server.Minor}
+	if !validateKind(s, obj) {
+		return Metadata(obj, pathSegment)
+	}
+	switch obj.(type) {
+	case *aggregatedAPI, *policyv1.PodDisruptionBudget, *coordinationv1.Lease, *nodev1.RuntimeClass,
+		*registrationv1.ValidatingWebhookConfiguration, *registrationv1.MutatingWebhookConfiguration,
+		*registrationv1.ValidatingAdmissionPolicy, *registrationv1.ValidatingAdmissionPolicyBinding:
+	default:
+		for i, name := range obj.GetFinalizers() {
+			s.at("metadata", "finalizers").index(i).is(name, finalizer)
+		}
+	}
+	return append(Metadata(obj, nameFormat(s, obj)), Refusals(*s.errs)...)
+}
+
+// validateKind reports whether there are rules for the kind.
+func validateKind(s site, obj metav1.Object) bool {
+	return rule(s, obj, configMap) || rule(s, obj, secret) || rule(s, obj, service) || rule(s, obj, serviceAccount) ||
+		rule(s, obj, deployment) || rule(s, obj, statefulSet) || rule(s, obj, daemonSet) || rule(s, obj, replicaSet) ||
+		rule(s, obj, pod) || rule(s, obj, barePodTemplate) || rule(s, obj, replicationController) ||
+		rule(s, obj, job) || rule(s, obj, cronJob) ||
+		rule(s, obj, role) || rule(s, obj, clusterRole) || rule(s, obj, roleBinding) || rule(s, obj, clusterRoleBinding) ||
+		rule(s, obj, ingress) || rule(s, obj, ingressClass) || rule(s, obj, networkPolicy) ||
+		rule(s, obj, endpoints) || rule(s, obj, endpointSlice) ||
+		rule(s, obj, claim) || rule(s, obj, persistentVolume) || rule(s, obj, storageClass) ||
+		rule(s, obj, csiDriver) || rule(s, obj, volumeAttributesClass) ||
+		rule(s, obj, autoscaler) || rule(s, obj, autoscalerV1) || rule(s, obj, disruptionBudget) ||
+		rule(s, obj, namespace) || rule(s, obj, resourceQuota) || rule(s, obj, limitRange) ||
+		rule(s, obj, priorityClass) || rule(s, obj, runtimeClass) || rule(s, obj, lease) ||
+		rule(s, obj, validatingWebhooks) || rule(s, obj, mutatingWebhooks) ||
+		rule(s, obj, admissionPolicy) || rule(s, obj, admissionPolicyBinding) || rule(s, obj, apiService)
+}
+
+// rule calls validate if obj is of its type.
+func rule[T any](s site, obj any, validate func(site, *T)) bool {
+	typed, ok := obj.(*T)
+	if ok {
+		validate(s, typed)
+	}
+	return ok
+}
+
+func nameFormat(s site, obj metav1.Object) format {
+	switch obj.(type) {
+	case *corev1.Namespace, *appsv1.StatefulSet:
+		return dnsLabel
+	case *corev1.Service:
+		return s.serviceName()
+	case *storagev1.CSIDriver:
+		return anyCase(dnsSubdomain)
+	case *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding, *policyv1.PodDisruptionBudget, *aggregatedAPI:
+		return pathSegment
+	}
+	return dnsSubdomain
+}
+
+// Metadata applies the rules that all kinds share, with name as the format of the name.
+func Metadata(obj metav1.Object, name func(string) []string) []diag.Diagnostic {
+	valid := func(text string, prefix bool) []string {
+		if prefix {
+			return nil // generateName plays no part in an apply
+		}
+		return name(text)
+	}
+	errs := apivalidation.ValidateObjectMetaAccessor(obj, obj.GetNamespace() != "", valid, field.NewPath("metadata"))
+	// The server overwrites the generation.
+	return Refusals(slices.DeleteFunc(errs, func(e *field.Error) bool { return e.Field == "metadata.generation" }))
+}
+
+// Refusals turns the server's errors into diagnostics, in a fixed order.
+func Refusals(errs field.ErrorList) []diag.Diagnostic {
+	found := make([]diag.Diagnostic, len(errs))
+	for i, err := range errs {
+		found[i] = diag.Diagnostic{Severity: diag.Error, Field: err.Field, Message: err.Error()}
+		if err.Field == "" || err.Field == "<nil>" {
+			found[i].Field, found[i].Message = "", err.ErrorBody()
+		}
+	}
+	slices.SortFunc(found, diag.Compare)
+	return slices.Compact(found)
+}
+
+func finalizer(name string) []string {
+	if strings.Contains(name, "/") || name == "kubernetes" || name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents {
+		return nil
+	}
+	return []string{"name is neither a standard finalizer name nor is it fully qualified"}
+}
+
+func namespace(s site, n *corev1.Namespace) {
+	for i, name := range n.Spec.Finalizers {
+		s.at("spec", "finalizers").index(i).must(string(name), qualifiedName, finalizer)
+	}
+	_, errs := podSecurityPolicy(n.Labels)
+	s.add(errs...)
+}
+
+// serviceAccount has no rules beyond those of its metadata.
+func serviceAccount(site, *corev1.ServiceAccount) {}
+
+func barePodTemplate(s site, t *corev1.PodTemplate) { podTemplate(s.at("template"), &t.Template) }
+
+func lease(s site, l *coordinationv1.Lease) {
+	atLeast(s.at("spec", "leaseDurationSeconds"), l.Spec.LeaseDurationSeconds, 1)
+	atLeast(s.at("spec", "leaseTransitions"), l.Spec.LeaseTransitions, 0)
+}

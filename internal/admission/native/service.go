@@ -1,0 +1,147 @@
+package native
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+)
+
+func service(s site, svc *corev1.Service) {
+	s, spec := s.at("spec"), &svc.Spec
+	headless := spec.ClusterIP == "None" || spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] == "None"
+	balanced := spec.Type == "LoadBalancer"
+	onNodes := balanced || spec.Type == "NodePort"
+	enum(s.at("type"), spec.Type, "ClusterIP", "ExternalName", "LoadBalancer", "NodePort")
+	s.at("ports").requireIf(len(spec.Ports) == 0 && !headless && spec.Type != "ExternalName", "")
+	servicePorts(s.at("ports"), spec)
+	s.at("selector").labels(spec.Selector)
+	s.at("clusterIP").invalidIf(headless && onNodes, "None", "may not be set to 'None' for "+string(spec.Type)+" services")
+	if spec.Type == "ExternalName" {
+		s.at("externalName").must(strings.TrimSuffix(spec.ExternalName, "."), dnsSubdomain)
+		const detail = "may not be set for ExternalName services"
+		s.at("clusterIP").forbidIf(spec.ClusterIP != "" || len(spec.ClusterIPs) > 0, detail)
+		s.at("ipFamilies").forbidIf(len(spec.IPFamilies) > 0, detail)
+		s.at("ipFamilyPolicy").forbidIf(spec.IPFamilyPolicy != nil, detail)
+	} else {
+		clusterAddresses(s, spec)
+	}
+	enum(s.at("sessionAffinity"), spec.SessionAffinity, "ClientIP", "None")
+	if spec.SessionAffinity == "ClientIP" {
+		between(s.at("sessionAffinityConfig", "clientIP", "timeoutSeconds"), spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, 1, 86400)
+	}
+	for i, ip := range spec.ExternalIPs {
+		s.at("externalIPs").index(i).routableIP(ip)
+	}
+	const onlyBalanced = "may only be used when `type` is 'LoadBalancer'"
+	s.at("loadBalancerSourceRanges").forbidIf(!balanced && len(spec.LoadBalancerSourceRanges) > 0, onlyBalanced)
+	for i, block := range spec.LoadBalancerSourceRanges {
+		s.at("loadBalancerSourceRanges").index(i).cidr(strings.TrimSpace(block))
+	}
+	s.at("loadBalancerClass").forbidIf(!balanced && spec.LoadBalancerClass != nil, onlyBalanced)
+	s.at("loadBalancerClass").ifSet(spec.LoadBalancerClass, qualifiedName)
+	s.at("allocateLoadBalancerNodePorts").forbidIf(!balanced && spec.AllocateLoadBalancerNodePorts != nil, onlyBalanced)
+	mayEnum(s.at("externalTrafficPolicy"), spec.ExternalTrafficPolicy, "Cluster", "Local")
+	s.at("externalTrafficPolicy").invalidIf(spec.ExternalTrafficPolicy != "" && !external(spec), spec.ExternalTrafficPolicy,
+		"may only be set for externally-accessible services")
+	enumIfSet(s.at("internalTrafficPolicy"), spec.InternalTrafficPolicy, "Cluster", "Local")
+	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && (!balanced || spec.ExternalTrafficPolicy != "Local"), spec.HealthCheckNodePort,
+		"may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'")
+	switch {
+	case s.minor >= 34:
+		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose", "PreferSameZone", "PreferSameNode")
+	case s.minor >= 31:
+		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose")
+	}
+}
+
+func external(spec *corev1.ServiceSpec) bool {
+	return spec.Type == "LoadBalancer" || spec.Type == "NodePort" || spec.Type == "ClusterIP" && len(spec.ExternalIPs) > 0
+}
+
+func clusterAddresses(s site, spec *corev1.ServiceSpec) {
+	if spec.ClusterIP != "None" && spec.ClusterIP != "" {
+		s.at("clusterIP").ip(spec.ClusterIP)
+	}
+	if len(spec.ClusterIPs) > 0 {
+		s.at("clusterIPs").invalidIf(spec.ClusterIPs[0] != spec.ClusterIP, spec.ClusterIPs, "first value must match `clusterIP`")
+	}
+	enumIfSet(s.at("ipFamilyPolicy"), spec.IPFamilyPolicy, "PreferDualStack", "RequireDualStack", "SingleStack")
+	families := distinct{}
+	for i, family := range spec.IPFamilies {
+		enum(s.at("ipFamilies").index(i), family, "IPv4", "IPv6")
+		families.add(s.at("ipFamilies").index(i), string(family))
+	}
+	s.at("ipFamilyPolicy").invalidIf(len(families) > 1 && ptr.Deref(spec.IPFamilyPolicy, "") == "SingleStack", "SingleStack",
+		"must be 'RequireDualStack' or 'PreferDualStack' when multiple IP families are specified")
+}
+
+func servicePorts(s site, spec *corev1.ServiceSpec) {
+	names, ports, nodePorts := distinct{}, distinct{}, distinct{}
+	for i, port := range spec.Ports {
+		s := s.index(i)
+		s.at("name").requireIf(port.Name == "" && len(spec.Ports) > 1, "")
+		if port.Name != "" {
+			s.at("name").is(port.Name, dnsLabel)
+			names.add(s.at("name"), port.Name)
+		}
+		s.at("port").port(port.Port)
+		s.at("targetPort").portOrName(port.TargetPort)
+		protocol(s.at("protocol"), port.Protocol)
+		s.at("appProtocol").ifSet(port.AppProtocol, qualifiedName)
+		ports.add(s, fmt.Sprintf("%d/%s", port.Port, port.Protocol))
+		if port.NodePort != 0 {
+			s.at("nodePort").forbidIf(spec.Type == "ClusterIP", "may not be used when `type` is 'ClusterIP'")
+			nodePorts.add(s.at("nodePort"), fmt.Sprintf("%d/%s", port.NodePort, port.Protocol))
+		}
+	}
+}
+
+func endpoints(s site, e *corev1.Endpoints) {
+	for i, subset := range e.Subsets {
+		s := s.at("subsets").index(i)
+		s.requireIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0, "must specify `addresses` or `notReadyAddresses`")
+		addresses := func(name string, list []corev1.EndpointAddress) {
+			for j, address := range list {
+				s := s.at(name).index(j)
+				s.at("ip").routableIP(address.IP)
+				s.at("hostname").may(address.Hostname, dnsLabel)
+				s.at("nodeName").ifSet(address.NodeName, dnsSubdomain)
+			}
+		}
+		addresses("addresses", subset.Addresses)
+		addresses("notReadyAddresses", subset.NotReadyAddresses)
+		for j, port := range subset.Ports {
+			s := s.at("ports").index(j)
+			s.at("name").requireIf(port.Name == "" && len(subset.Ports) > 1, "")
+			s.at("name").may(port.Name, dnsLabel)
+			s.at("port").port(port.Port)
+			protocol(s.at("protocol"), port.Protocol)
+		}
+	}
+}
+
+func endpointSlice(s site, e *discoveryv1.EndpointSlice) {
+	mustEnum(s.at("addressType"), e.AddressType, "FQDN", "IPv4", "IPv6")
+	for i, endpoint := range e.Endpoints {
+		s := s.at("endpoints").index(i)
+		s.at("addresses").requireIf(len(endpoint.Addresses) == 0, "must contain at least 1 address")
+		for j, address := range endpoint.Addresses {
+			if s := s.at("addresses").index(j); e.AddressType != "FQDN" {
+				s.routableIP(address)
+				s.invalidIf(strings.Contains(address, ":") != (e.AddressType == "IPv6"), address, "must be an "+string(e.AddressType)+" address")
+			}
+		}
+		s.at("hostname").ifSet(endpoint.Hostname, dnsLabel)
+		s.at("nodeName").ifSet(endpoint.NodeName, dnsSubdomain)
+	}
+	names := distinct{}
+	for i, port := range e.Ports {
+		s := s.at("ports").index(i)
+		s.at("name").may(ptr.Deref(port.Name, ""), dnsLabel)
+		names.add(s.at("name"), ptr.Deref(port.Name, ""))
+		protocol(s.at("protocol"), ptr.Deref(port.Protocol, "TCP"))
+	}
+}
