@@ -8,10 +8,11 @@
 package cache
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,23 +107,18 @@ func recordName(key string) string {
 	return filepath.Join(recordDir, strings.TrimPrefix(Digest([]byte(key)), "sha256:"))
 }
 
-// seal binds a record's body to its key, so that a file under the wrong name is a miss.
-func seal(key string, body []byte) string {
-	return Digest(append([]byte(key+"\x00"), body...))
-}
-
 // Save stores a record under key, replacing any earlier one. Only a hash of the key is written.
 func Save[T any](c *Cache, key string, record T) {
 	if body, err := json.Marshal(record); err == nil {
-		c.write(recordName(key), append([]byte(seal(key, body)+"\n"), body...))
+		c.write(recordName(key), sealed(key, body))
 	}
 }
 
 // Load returns the record stored under key.
 func Load[T any](c *Cache, key string) (record T, ok bool) {
 	data, _ := c.read(recordName(key))
-	sum, body, _ := bytes.Cut(data, []byte("\n"))
-	ok = string(sum) == seal(key, body) && json.Unmarshal(body, &record) == nil
+	body, ok := unseal(key, data)
+	ok = ok && json.Unmarshal(body, &record) == nil
 	return record, ok
 }
 
@@ -153,14 +149,20 @@ func (c *Cache) read(name string) ([]byte, bool) {
 }
 
 func (c *Cache) write(name string, data []byte) {
-	if c.dir != "" {
-		path := filepath.Join(c.dir, name)
-		if os.MkdirAll(filepath.Dir(path), 0o700) == nil && WriteFile(path, data, 0o600) == nil {
-			c.memory.Delete(name)
-			return
-		}
+	if c.dir != "" && c.writeToDisk(name, data) == nil {
+		c.memory.Delete(name)
+		return
 	}
 	c.memory.Store(name, data)
+}
+
+func (c *Cache) writeToDisk(name string, data []byte) error {
+	path := filepath.Join(c.dir, name)
+	err := WriteFile(path, data, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		return WriteFile(path, data, 0o600)
+	}
+	return err
 }
 
 // WriteFile replaces a file in one step: a reader sees the old content or the new.
@@ -173,7 +175,7 @@ func WriteFile(path string, data []byte, mode os.FileMode) error {
 	if closeErr := file.Close(); err == nil {
 		err = closeErr
 	}
-	if err == nil {
+	if err == nil && mode != 0o600 {
 		err = os.Chmod(file.Name(), mode)
 	}
 	if err == nil {

@@ -244,3 +244,17 @@ func (t *Tree) resolve(name string) (*Tree, string) {
 	}
 	return stack[len(stack)-1], real
 }
+
+// Select returns the files whose paths keep accepts, and the directories that lead to them.
+func (t *Tree) Select(keep func(name string) bool) *Tree { return t.selectBelow("", keep) }
+
+func (t *Tree) selectBelow(dir string, keep func(string) bool) *Tree {
+	return t.Map(func(entry *Tree) *Tree {
+		name := dir + entry.name
+		if !entry.IsDir() {
+			return entry.Unless(func() bool { return !keep(name) })
+		}
+		sub := entry.selectBelow(name+"/", keep)
+		return sub.Unless(sub.IsEmpty)
+	})
+}

@@ -179,7 +179,7 @@ func (c *Client) index(ctx context.Context, to target) (*index, error) {
 		}
 		response, err := c.web.Get(ctx, transport.Request{URL: address, Login: to.creds.header(), Route: to.creds.Route, Limit: indexLimit, Text: true})
 		if err != nil {
-			return nil, err
+			return nil, mayBeHidden(err)
 		}
 		index, err := parseIndex(response.Body)
 		if err != nil {

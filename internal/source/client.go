@@ -12,6 +12,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -34,6 +35,8 @@ var (
 	ErrNotAllowed = transport.ErrNotAllowed
 	// ErrLimit means that a reply or an archive is too large.
 	ErrLimit = filetree.ErrLimit
+	// ErrHidden is the [ErrNotFound] of a whole repository, which hosts also say of a private one.
+	ErrHidden = fmt.Errorf("%w: absent or private", ErrNotFound)
 	// ErrInvalidURL means that a URL cannot name a source of that kind.
 	ErrInvalidURL = errors.New("invalid URL")
 )

@@ -113,7 +113,7 @@ type loginKey struct {
 func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
 	err = do(to)
 	// Hosts hide private content behind 404, and limit anonymous callers sooner.
-	mayHelp := errors.Is(err, ErrRefused) || errors.Is(err, transport.ErrRateLimited) || errors.Is(err, ErrNotFound) && kind != KindGit && kind != KindFile
+	mayHelp := errors.Is(err, ErrRefused) || errors.Is(err, transport.ErrRateLimited) || errors.Is(err, ErrHidden)
 	if !mayHelp || !to.creds.AsUser || to.creds.HasLogin() || c.options.User == nil {
 		return false, err
 	}

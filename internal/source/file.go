@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -84,7 +85,7 @@ func (c *Client) pages(ctx context.Context, to target, forge Forge) ([]byte, err
 		request.URL = address
 		response, err := c.web.Get(ctx, request)
 		if err != nil {
-			return nil, "", err
+			return nil, "", mayBeHidden(err)
 		}
 		if !json.Valid(response.Body) {
 			return nil, "", fmt.Errorf("%s: the reply is not JSON", transport.Redact(address))
@@ -122,4 +123,12 @@ func eachPage(first string, read func(address string) (response *transport.Respo
 		address, size = next, size+int64(len(response.Body))
 	}
 	return nil
+}
+
+// mayBeHidden marks the 404 of a request for a whole repository.
+func mayBeHidden(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return transport.Errorf(ErrHidden, "%w", err)
+	}
+	return err
 }

@@ -67,7 +67,7 @@ func (c *Client) infoRefs(ctx context.Context, to target, at *url.URL) ([]byte, 
 	case errors.Is(err, ErrRefused):
 		return nil, to, fmt.Errorf("authentication required: %w", err)
 	case errors.Is(err, ErrNotFound):
-		return nil, to, fmt.Errorf("repository not found: %w", err)
+		return nil, to, transport.Errorf(ErrHidden, "repository not found: %w", err)
 	case err != nil:
 		return nil, to, err
 	}

@@ -249,6 +249,9 @@ func registryError(response *transport.Response) error {
 	if err == nil || json.Unmarshal(response.Body, &reply) != nil || len(reply.Errors) == 0 {
 		return err
 	}
+	if reply.Errors[0].Code == "NAME_UNKNOWN" {
+		err = transport.Errorf(ErrHidden, "%w", err)
+	}
 	if code := reply.Errors[0].Code; len(code) < 40 && strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == "" {
 		return fmt.Errorf("%w: %s", err, code)
 	}

@@ -114,3 +114,10 @@ func (r *rules) ignores(path []string, isDir bool, fromFiles []gitignore.Pattern
 	ignored, _ := lastMatch(path, isDir, defaults())
 	return ignored && r.useDefaults()
 }
+
+// ApplyToBucket returns the artifact of a bucket that holds a tree.
+func ApplyToBucket(tree *filetree.Tree, prefix, spec string) *filetree.Tree {
+	top, _ := tree.ReadFile(FileName)
+	ignored := Keys(string(top) + "\n" + spec)
+	return tree.Select(func(key string) bool { return strings.HasPrefix(key, prefix) && !ignored(key) })
+}

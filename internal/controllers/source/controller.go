@@ -1,0 +1,125 @@
+// Package source is the fake source-controller: it gives each GitRepository,
+// OCIRepository, Bucket and HelmRepository its status and artifact.
+package source
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"flate/internal/access"
+	"flate/internal/artifact"
+	"flate/internal/cache"
+	"flate/internal/checkout"
+	"flate/internal/facts"
+	"flate/internal/filetree"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/source"
+	"flate/internal/source/ignore"
+	"flate/internal/store"
+)
+
+const (
+	reasonSucceeded  = "Succeeded"
+	reasonURLInvalid = "URLInvalid"
+)
+
+// A Controller reconciles the sources of one cluster.
+type Controller struct {
+	Client *source.Client
+	Facts  facts.Facts
+	// Checkout is the user's repository.
+	Checkout *checkout.Checkout
+	// Root is the source that Flux starts from. Whatever its kind and spec, it is the checkout.
+	Root manifest.ID
+	// Mappings give sources local files in place of what they would fetch.
+	Mappings Mappings
+
+	filtered sync.Map // artifact digest → *filetree.Tree
+}
+
+// Kinds lists what a [Controller] reconciles.
+var Kinds = []manifest.GroupKind{manifest.GitRepository, manifest.OCIRepository, manifest.Bucket, manifest.HelmRepository, manifest.ExternalArtifact}
+
+// Reconcile implements [scheduler.Controller].
+func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	if manifest.Field[bool](o.Content(), "spec", "suspend") && o.ID != c.Root {
+		return scheduler.Stop(store.Suspend())
+	}
+	switch o.ID.GroupKind() {
+	case manifest.GitRepository:
+		return c.git(ctx, o, r)
+	case manifest.HelmRepository:
+		return c.helmRepository(ctx, o, r)
+	}
+	if local := c.local(o); local != nil {
+		return scheduler.Stop(stored(c.localArtifact(o, local)))
+	}
+	switch o.ID.GroupKind() {
+	case manifest.OCIRepository:
+		return c.oci(ctx, o, r)
+	case manifest.Bucket:
+		return c.bucket(ctx, o, r)
+	}
+	return scheduler.Stop(c.externalArtifact(o, r))
+}
+
+func stored(a *artifact.Artifact) store.Status {
+	status := store.Succeed(reasonSucceeded, "stored artifact for revision '%s'", a.Revision)
+	status.Artifact = a
+	return status
+}
+
+func invalid(err error) scheduler.Outcome {
+	return scheduler.Stop(store.Fail("InvalidSpec", "%v", err))
+}
+
+// finish returns the outcome of a source that got as far as fetching.
+func finish(a *access.Access, asUser bool, status store.Status) scheduler.Outcome {
+	return scheduler.Outcome{Status: status, Warnings: a.Warnings(asUser)}
+}
+
+// digestOf names content by all that it is made from.
+func digestOf(parts ...string) string { return cache.Digest(fmt.Appendf(nil, "%q", parts)) }
+
+// filter applies the ignore rules. Sources that come to the same files share the work.
+func (c *Controller) filter(tree *filetree.Tree, content string, spec *string) (*filetree.Tree, string) {
+	patterns := ""
+	if spec != nil {
+		patterns = *spec
+	}
+	digest := digestOf(content, patterns)
+	shared, _ := c.filtered.LoadOrStore(digest, ignore.Apply(tree, patterns))
+	return shared.(*filetree.Tree), digest
+}
+
+// local returns the directory that stands for a source, or nil.
+func (c *Controller) local(o *manifest.Object) *checkout.Checkout {
+	if dir, ok := c.Mappings.lookup(o.ID); ok && dir != nil {
+		return dir
+	} else if ok || o.ID == c.Root {
+		return c.Checkout
+	}
+	return nil
+}
+
+// localArtifact makes a directory into the artifact of a source that is not a GitRepository.
+func (c *Controller) localArtifact(o *manifest.Object, dir *checkout.Checkout) *artifact.Artifact {
+	identity, immutable := dir.Identity()
+	patterns := manifest.Field[string](o.Content(), "spec", "ignore")
+	// The real digest exists only once the files are pushed. This one stays the same on both sides of a diff.
+	a := &artifact.Artifact{Revision: digestOf(o.ID.String()), Immutable: immutable, Checkout: dir == c.Checkout}
+	tree := dir.Tree()
+	if o.ID.Is(manifest.Bucket) {
+		a.FS, a.Digest = ignore.ApplyToBucket(tree, manifest.Field[string](o.Content(), "spec", "prefix"), patterns), digestOf(identity, o.JSON())
+		return a
+	}
+	// A pushed chart lies in a directory, and a person maps the chart itself.
+	if _, err := tree.At("Chart.yaml"); err == nil {
+		tree, identity, a.Checkout = filetree.Empty(".").With("chart", tree), identity+" as a chart", false
+	}
+	a.FS, a.Digest = c.filter(tree, identity, &patterns)
+	a.Revision = "latest@" + a.Revision
+	return a
+}

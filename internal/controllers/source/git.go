@@ -1,0 +1,235 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"flate/internal/access"
+	"flate/internal/artifact"
+	"flate/internal/checkout"
+	"flate/internal/diag"
+	"flate/internal/filetree"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+	"flate/internal/source"
+	"flate/internal/source/transport"
+	"flate/internal/store"
+)
+
+// CodeLocalRevision is the id of the warning that a revision was read from the clone and not from its host.
+const CodeLocalRevision = "local-revision"
+
+// A clone is a commit's files before sparseCheckout, include and the ignore rules.
+type clone struct {
+	tree     *filetree.Tree
+	revision string
+	// identity names the files, in every run if immutable.
+	identity              string
+	immutable, isCheckout bool
+}
+
+func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var repo sourcev1.GitRepository
+	if err := o.Decode(&repo); err != nil {
+		return invalid(err)
+	}
+	files, outcome := c.clone(ctx, o, &repo.Spec, r)
+	if files == nil {
+		return outcome
+	}
+	// Includes are a step of their own, so that waiting for one does not clone again.
+	outcome.Then = func(_ context.Context, r *store.Reader) scheduler.Outcome {
+		return scheduler.Stop(c.archive(o, &repo.Spec, *files, r))
+	}
+	return outcome
+}
+
+func gitRef(spec *sourcev1.GitRepositorySpec) source.GitRef {
+	ref := source.GitRef{}
+	if r := spec.Reference; r != nil {
+		ref = source.GitRef{Commit: r.Commit, Name: r.Name, Tag: r.Tag, SemVer: r.SemVer, Branch: r.Branch}
+	}
+	if ref == (source.GitRef{}) {
+		ref.Branch = "master" // src-git-bad-refs
+	}
+	ref.Submodules = spec.RecurseSubmodules
+	return ref
+}
+
+// clone returns the files, or else nil and the final outcome.
+func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, r *store.Reader) (*clone, scheduler.Outcome) {
+	ref := gitRef(spec)
+	if local := c.local(o); local != nil {
+		files, status := c.localClone(local, ref)
+		return files, scheduler.Outcome{Status: status, Warnings: unverified(spec)}
+	}
+	if _, err := url.Parse(spec.URL); err != nil {
+		return nil, scheduler.Stop(store.Fail(reasonURLInvalid, "failed to parse url '%s'", transport.Redact(spec.URL)).At("spec.url", ""))
+	}
+	a := access.ForGit(r, c.Facts, o)
+	if a.Denied != nil {
+		return nil, scheduler.Stop(*a.Denied)
+	}
+	own := c.ownRepository(spec.URL, r)
+	if own != nil && own.follows(ref) {
+		files, status := c.localClone(c.Checkout, ref)
+		return files, finish(a, false, status)
+	}
+	commit, err := c.Client.Git(ctx, spec.URL, ref, a.Credentials)
+	if err == nil {
+		identity := fmt.Sprint(commit.Digest, " submodules ", ref.Submodules)
+		return &clone{commit.Tree, commit.Revision(), identity, true, false}, finish(a, commit.AsUser, store.Status{})
+	}
+	reason := sourcev1.GitOperationFailedReason
+	if errors.Is(err, source.ErrEmptyRepository) {
+		reason = "EmptyGitRepository"
+	}
+	outcome := finish(a, false, a.Failure(err, reason, "failed to checkout and determine revision"))
+	if outcome.Status.State == store.Degraded && errors.Is(err, source.ErrNotFound) && !errors.Is(err, source.ErrHidden) {
+		hint := ""
+		if spec.Reference == nil {
+			hint = "with no spec.ref Flux follows the branch master, whatever the default branch is"
+		}
+		outcome.Status = outcome.Status.At("spec.ref", hint)
+	}
+	if own == nil || outcome.Status.State != store.Unknown {
+		return nil, outcome
+	}
+	return c.fromOwnClone(ref, outcome)
+}
+
+func unverified(spec *sourcev1.GitRepositorySpec) []diag.Diagnostic {
+	if spec.Verification == nil {
+		return nil
+	}
+	return []diag.Diagnostic{{Severity: diag.Warning, Code: access.CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
+}
+
+// fromOwnClone reads another revision of the user's repository from their clone, when its host cannot be asked.
+func (c *Controller) fromOwnClone(ref source.GitRef, failed scheduler.Outcome) (*clone, scheduler.Outcome) {
+	revision := ref.Commit
+	switch branch, isBranch := followedBranch(ref); {
+	case revision != "":
+	case isBranch:
+		revision = "refs/remotes/origin/" + branch
+	case ref.Name != "":
+		revision = ref.Name
+	case ref.Tag != "":
+		revision = "refs/tags/" + ref.Tag
+	}
+	at, err := c.Checkout.AtRevision(revision)
+	if err != nil || placeholder.In(revision) {
+		return nil, failed
+	}
+	files, status := c.localClone(at, ref)
+	outcome := scheduler.Outcome{Status: status, Warnings: failed.Warnings}
+	if ref.Commit == "" {
+		outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
+			Severity: diag.Warning, Code: CodeLocalRevision, Field: "spec.ref", Hint: "git fetch brings it up to date",
+			Message: fmt.Sprintf("%s is read from your clone, since the host could not be asked", revision),
+		})
+	}
+	return files, outcome
+}
+
+func (c *Controller) localClone(dir *checkout.Checkout, ref source.GitRef) (*clone, store.Status) {
+	files := &clone{tree: dir.Tree(), isCheckout: dir == c.Checkout}
+	files.identity, files.immutable = dir.Identity()
+	name := cmp.Or(ref.Name, ref.Tag, ref.Branch)
+	if ref.Commit != "" {
+		name = ref.Branch
+	}
+	files.revision = source.Resolution{Name: name, Digest: "sha1:" + dir.Head}.Revision()
+	if ref.Submodules {
+		var err error
+		if files.tree, err = dir.WithSubmodules(); err != nil {
+			status := store.Fail(sourcev1.GitOperationFailedReason, "%v", err).At("spec.recurseSubmodules", "")
+			if errors.Is(err, checkout.ErrSubmodule) {
+				status = status.At("spec.recurseSubmodules", "run: git submodule update --init --recursive").Undecided()
+				status.Unreachable = true
+			}
+			return nil, status
+		}
+		files.identity += " with submodules"
+	}
+	return files, store.Status{}
+}
+
+// archive does what follows the clone: steps 4, 6 and 7 of source-controller.
+func (c *Controller) archive(o *manifest.Object, spec *sourcev1.GitRepositorySpec, files clone, r *store.Reader) store.Status {
+	if len(spec.SparseCheckout) > 0 {
+		if failed := files.makeSparse(spec.SparseCheckout); failed != nil {
+			return *failed
+		}
+	}
+	for i, include := range spec.Include {
+		field := fmt.Sprintf("spec.include[%d]", i)
+		id := manifest.GitRepository.Named(o.ID.Namespace, include.GitRepositoryRef.Name)
+		other, blocked := readiness.Artifact(r, id, field, "NotFound", "NoArtifact")
+		if blocked != nil {
+			return *blocked
+		}
+		if err := files.include(other, include.GetFromPath(), include.GetToPath()); err != nil {
+			return store.Fail("CopyFailure", "failed to copy '%s' include from %s to %s: %v", id.Name, include.GetFromPath(), include.GetToPath(), err).At(field, "")
+		}
+	}
+	a := &artifact.Artifact{Revision: files.revision, Immutable: files.immutable, Checkout: files.isCheckout}
+	a.FS, a.Digest = c.filter(files.tree, files.identity, spec.Ignore)
+	return stored(a)
+}
+
+func (files *clone) makeSparse(entries []string) *store.Status {
+	prefixes := make([]string, len(entries))
+	for i, entry := range entries {
+		prefixes[i] = strings.TrimPrefix(entry, "./")
+	}
+	// The entries are compared as text, so deploy/app also keeps deploy/app-extra (src-sparse-checkout).
+	files.tree = files.tree.Select(func(name string) bool {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(name, prefix) {
+				return true
+			}
+		}
+		return false
+	})
+	files.identity = digestOf(append(prefixes, files.identity)...)
+	for i, entry := range entries {
+		if _, err := files.tree.At(inside(entry)); err != nil {
+			return new(store.Fail(sourcev1.GitOperationFailedReason, "failed to sparse checkout directories: sparse checkout dir '%s' does not exist in repository", entry).
+				At(fmt.Sprintf("spec.sparseCheckout[%d]", i), ""))
+		}
+	}
+	return nil
+}
+
+// inside cleans a path as Flux's secure join does: ".." stops at the root.
+func inside(name string) string { return cmp.Or(path.Clean("/" + name)[1:], ".") }
+
+// include moves part of another artifact in. Like a rename, it does not merge (src-include).
+func (files *clone) include(other *artifact.Artifact, from, to string) error {
+	from, to = inside(from), inside(to)
+	moved, err := filetree.FromFS(other.FS).At(from)
+	if err != nil {
+		return fmt.Errorf("the artifact has no %s", from)
+	}
+	if existing, err := files.tree.At(to); err == nil && (existing.IsDir() || moved.IsDir()) {
+		return fmt.Errorf("%s already exists", to)
+	}
+	for dir := path.Dir(to); dir != "."; dir = path.Dir(dir) {
+		if existing, err := files.tree.At(dir); err == nil && !existing.IsDir() {
+			return fmt.Errorf("%s is not a directory", dir)
+		}
+	}
+	files.tree = files.tree.With(to, moved)
+	files.identity, files.immutable = digestOf(files.identity, other.Digest, from, to), files.immutable && other.Immutable
+	return nil
+}

@@ -1,0 +1,154 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"net/url"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"flate/internal/access"
+	"flate/internal/artifact"
+	"flate/internal/filetree"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/source"
+	"flate/internal/source/transport"
+	"flate/internal/store"
+)
+
+func (c *Controller) oci(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var repo sourcev1.OCIRepository
+	if err := o.Decode(&repo); err != nil {
+		return invalid(err)
+	}
+	a := access.ForRegistry(r, c.Facts, o)
+	if a.Denied != nil {
+		return scheduler.Stop(*a.Denied)
+	}
+	image, err := c.Client.OCI(ctx, repo.Spec.URL, c.ociRef(&repo), a.Credentials)
+	switch {
+	case errors.Is(err, source.ErrInvalidURL):
+		return finish(a, false, atField(a.Failure(err, reasonURLInvalid, "URL validation failed"), "spec.url"))
+	case errors.Is(err, source.ErrNoTag):
+		return finish(a, false, atField(a.Failure(err, sourcev1.ReadOperationFailedReason, "failed to determine the artifact tag"), "spec.ref"))
+	case err != nil:
+		return finish(a, false, atField(a.Failure(err, sourcev1.OCIPullFailedReason, "failed to determine artifact digest"), "spec.ref"))
+	}
+	result, err := c.layer(ctx, &repo, image)
+	if err != nil {
+		return finish(a, image.AsUser, atField(a.Failure(err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer"), "spec.layerSelector"))
+	}
+	return finish(a, image.AsUser, stored(result))
+}
+
+// atField points a status at a field, unless it has a cause already.
+func atField(status store.Status, field string) store.Status {
+	if status.Causes != nil {
+		return status
+	}
+	return status.At(field, "")
+}
+
+func (c *Controller) ociRef(repo *sourcev1.OCIRepository) source.OCIRef {
+	ref := repo.Spec.Reference
+	if ref == nil {
+		return source.OCIRef{}
+	}
+	// source-controller 1.8.5, of Flux 2.8.8, is the first to read "_" as "+".
+	readsUnderscore := c.Facts.FluxAtLeast(9) || c.Facts.FluxAtLeast(8) && c.Facts.Flux.Patch() >= 8
+	return source.OCIRef{
+		Digest: ref.Digest, SemVer: ref.SemVer, SemVerFilter: ref.SemverFilter, Tag: ref.Tag,
+		ChartTags: readsUnderscore && repo.GetLayerMediaType() == source.ChartMediaType,
+	}
+}
+
+func (c *Controller) layer(ctx context.Context, repo *sourcev1.OCIRepository, image *source.Image) (*artifact.Artifact, error) {
+	blob, err := image.Layer(ctx, repo.GetLayerMediaType())
+	if err != nil {
+		return nil, err
+	}
+	result := &artifact.Artifact{Revision: image.Revision(), Immutable: true, Metadata: image.Annotations}
+	if repo.GetLayerOperation() == sourcev1.OCILayerCopy {
+		result.FS, result.Archive, result.Digest = source.LazyUnpack(blob), blob.Bytes, blob.Digest
+		return result, nil
+	}
+	tree, err := c.Client.Unpack(ctx, blob)
+	if err != nil {
+		return nil, err
+	}
+	result.FS, result.Digest = c.filter(tree, blob.Digest, repo.Spec.Ignore)
+	return result, nil
+}
+
+func (c *Controller) bucket(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var bucket sourcev1.Bucket
+	if err := o.Decode(&bucket); err != nil {
+		return invalid(err)
+	}
+	spec := &bucket.Spec
+	a := access.ForBucket(r, c.Facts, o)
+	if a.Denied != nil {
+		return scheduler.Stop(*a.Denied)
+	}
+	ref := source.BucketRef{Endpoint: spec.Endpoint, Bucket: spec.BucketName, Region: spec.Region, Prefix: spec.Prefix}
+	if spec.Ignore != nil {
+		ref.Ignore = *spec.Ignore
+	}
+	switch spec.Provider {
+	case sourcev1.BucketProviderAzure:
+		status := store.Fail(sourcev1.BucketOperationFailedReason, "flate does not read Azure Blob Storage, so this bucket is not checked")
+		return scheduler.Stop(status.At("spec.provider", "--source "+o.ID.Name+"=DIR stands in for it").Undecided())
+	case sourcev1.BucketProviderGoogle: // Flux ignores the endpoint. This one speaks S3, and serves public buckets to anyone.
+		ref.Endpoint, ref.Region = "storage.googleapis.com", "auto"
+	}
+	objects, err := c.Client.Bucket(ctx, ref, a.Credentials)
+	if err != nil {
+		status := a.Failure(err, sourcev1.BucketOperationFailedReason, "failed to read the bucket")
+		return finish(a, false, atField(status, "spec.bucketName"))
+	}
+	digest := digestOf(spec.Endpoint, spec.BucketName, objects.Revision)
+	return finish(a, objects.AsUser, stored(&artifact.Artifact{FS: objects.Tree, Revision: objects.Revision, Digest: digest}))
+}
+
+// helmRepository checks the index. Its charts are fetched by the HelmCharts that name it.
+func (c *Controller) helmRepository(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var repo sourcev1.HelmRepository
+	if err := o.Decode(&repo); err != nil {
+		return invalid(err)
+	}
+	if repo.Spec.Type == sourcev1.HelmRepositoryTypeOCI {
+		return scheduler.Stop(store.Succeed(reasonSucceeded, "Helm repository is Ready"))
+	}
+	if at, err := url.Parse(repo.Spec.URL); err != nil || at.Scheme == "oci" {
+		status := store.Fail(reasonURLInvalid, "invalid Helm repository URL '%s'", transport.Redact(repo.Spec.URL))
+		return scheduler.Stop(status.At("spec.url", "an oci:// URL needs spec.type: oci"))
+	}
+	a := access.ForHelmRepository(r, c.Facts, o, "")
+	if a.Denied != nil {
+		return scheduler.Stop(*a.Denied)
+	}
+	index, err := c.Client.ChartIndex(ctx, repo.Spec.URL, a.Credentials)
+	if err != nil {
+		return finish(a, false, atField(a.Failure(err, "Failed", "failed to fetch Helm repository index"), "spec.url"))
+	}
+	return finish(a, index.AsUser, stored(&artifact.Artifact{FS: filetree.Empty("."), Revision: index.Name, Digest: index.Name, Immutable: true}))
+}
+
+// externalArtifact passes on what a generator made. Nothing fills in one that was written by hand.
+func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store.Status {
+	ref := manifest.Field[map[string]any](o.Content(), "spec", "sourceRef")
+	maker := manifest.ArtifactGenerator.Named(o.ID.Namespace, manifest.Field[string](ref, "name"))
+	if o.Role == manifest.Internal {
+		if status, _ := r.Status(maker); status.Artifacts[o.ID.Name] != nil {
+			return stored(status.Artifacts[o.ID.Name])
+		}
+		return store.Wait(maker, "NoArtifact", "%s has not published it", maker)
+	}
+	status := store.Status{State: store.Pending, Reason: "NoArtifact", Message: "no Flux controller gives this ExternalArtifact an artifact"}.
+		At("spec", "if another controller does, --source "+o.ID.Name+"=DIR stands in for it")
+	if !c.Facts.Strict {
+		return status.Undecided()
+	}
+	return status
+}
