@@ -125,7 +125,7 @@ func (r *repository) tree(dir string, hash plumbing.Hash) *filetree.Tree {
 			case filemode.Symlink:
 				entries[i] = filetree.Link(entry.Name, read)
 			default:
-				entries[i] = filetree.File(entry.Name, read)
+				entries[i] = filetree.File(entry.Name, read).ExecutableIf(func() bool { return entry.Mode == filemode.Executable })
 			}
 		}
 		return entries, nil

@@ -98,7 +98,8 @@ func (w *workTree) dir(dir string, above []ignoreRule, excluded bool) *filetree.
 					return []byte(filepath.ToSlash(target)), err
 				}))
 			case entry.Type().IsRegular():
-				entries = append(entries, filetree.File(entry.Name(), func() ([]byte, error) { return w.read(name) }))
+				file := filetree.File(entry.Name(), func() ([]byte, error) { return w.read(name) })
+				entries = append(entries, file.ExecutableIf(func() bool { return w.isExecutable(name) }))
 			}
 		}
 		return entries, withoutPath(err)
@@ -125,6 +126,14 @@ func (w *workTree) isSubmodule(name string) bool {
 // isFlattenedLink reports whether a file stands for a link, as where Git cannot make links.
 func (w *workTree) isFlattenedLink(name string) bool {
 	return w.repo != nil && w.repo.core("symlinks") == "false" && w.hasMode(name, filemode.Symlink)
+}
+
+func (w *workTree) isExecutable(name string) bool {
+	if w.repo != nil && w.repo.core("fileMode") == "false" {
+		return w.hasMode(name, filemode.Executable)
+	}
+	info, err := os.Lstat(w.onDisk(name))
+	return err == nil && info.Mode()&0o100 != 0
 }
 
 func (w *workTree) read(name string) ([]byte, error) {

@@ -98,11 +98,6 @@ func (b *Builder) Add(name string, file *Tree) error {
 	return nil
 }
 
-// AddBytes is [Builder.Add] for content that is at hand.
-func (b *Builder) AddBytes(name string, data []byte) error {
-	return b.Add(name, &Tree{content: func() ([]byte, error) { return data, nil }})
-}
-
 // Lookup returns the file at a path, or else whether a directory is there.
 func (b *Builder) Lookup(name string) (file *Tree, isDir bool) {
 	if name == "." {

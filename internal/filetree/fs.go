@@ -128,7 +128,7 @@ func (i info) Size() int64 {
 }
 
 func (i info) Mode() fs.FileMode {
-	if i.IsDir() {
+	if i.IsDir() || i.IsExecutable() {
 		return i.mode | 0o755
 	}
 	return i.mode | 0o644

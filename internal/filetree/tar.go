@@ -17,14 +17,18 @@ import (
 // directory are errors.
 func Untar(archive []byte) (*Tree, error) {
 	var b Builder
-	if err := b.Untar(archive, ".", new(Budget)); err != nil {
+	if err := b.untar(archive, ".", new(Budget), true); err != nil {
 		return nil, err
 	}
 	return b.Tree(), nil
 }
 
-// Untar unpacks an archive, as the function [Untar] does, below dir.
-func (b *Builder) Untar(archive []byte, dir string, budget *Budget) error {
+// Extract unpacks an archive below dir as [Untar] does, except that a symbolic link is an error.
+func (b *Builder) Extract(archive []byte, dir string, budget *Budget) error {
+	return b.untar(archive, dir, budget, false)
+}
+
+func (b *Builder) untar(archive []byte, dir string, budget *Budget, skipLinks bool) error {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return fmt.Errorf("requires gzip-compressed body: %w", err)
@@ -40,6 +44,9 @@ func (b *Builder) Untar(archive []byte, dir string, budget *Budget) error {
 			return nil
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return fmt.Errorf("tar error: %w", err)
+		}
+		if header.Typeflag == tar.TypeSymlink && !skipLinks {
+			return fmt.Errorf("tar file entry %.200q is a symlink, which is not allowed in this context", header.Name)
 		}
 		if err := b.addTarEntry(header, reader, dir, budget); err != nil {
 			return err
@@ -69,5 +76,6 @@ func (b *Builder) addTarEntry(header *tar.Header, content io.Reader, dir string,
 	if _, err := io.ReadFull(content, data); err != nil {
 		return fmt.Errorf("tar error: %q: %w", header.Name, err)
 	}
-	return b.AddBytes(name, data)
+	executable := header.Mode&0o111 != 0
+	return b.Add(name, Text("", data).ExecutableIf(func() bool { return executable }))
 }

@@ -18,16 +18,22 @@ import (
 // A Tree is a file, a link or a directory. A directory is an [fs.FS].
 // It is safe for concurrent use.
 type Tree struct {
-	name    string
-	mode    fs.FileMode
-	content func() ([]byte, error)
-	entries func() ([]*Tree, error) // sorted by name, hidden ones included
-	hidden  func() bool             // nil means never
+	name       string
+	mode       fs.FileMode
+	content    func() ([]byte, error)
+	entries    func() ([]*Tree, error) // sorted by name, hidden ones included
+	executable func() bool             // nil means no
+	hidden     func() bool             // nil means never
 }
 
 // File returns a file whose content comes from read.
 func File(name string, read func() ([]byte, error)) *Tree {
 	return &Tree{name: name, content: sync.OnceValues(read)}
+}
+
+// Text returns a file whose content is at hand.
+func Text(name string, data []byte) *Tree {
+	return &Tree{name: name, content: func() ([]byte, error) { return data, nil }}
 }
 
 // Link returns a symbolic link whose target comes from read.
@@ -67,6 +73,16 @@ func (t *Tree) Named(name string) *Tree {
 	named.name = name
 	return &named
 }
+
+// ExecutableIf returns a file that is executable if executable says so.
+func (t *Tree) ExecutableIf(executable func() bool) *Tree {
+	file := *t
+	file.executable = executable
+	return &file
+}
+
+// IsExecutable reports the one bit of a file's mode that artifacts keep.
+func (t *Tree) IsExecutable() bool { return t.executable != nil && t.executable() }
 
 // Unless returns t as an entry that does not exist if hidden says so. The
 // question is put off until someone asks for that entry or lists its directory.

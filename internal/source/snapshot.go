@@ -117,8 +117,8 @@ func (w *snapshotWriter) file(name string, entry object.TreeEntry) error {
 	if blob.Size() > 1<<10 {
 		header.Method = zip.Deflate
 	}
-	if entry.Mode == filemode.Symlink {
-		header.SetMode(fs.ModeSymlink | 0o777)
+	if mode, err := entry.Mode.ToOSFileMode(); err == nil {
+		header.SetMode(mode)
 	}
 	out, err := w.CreateHeader(header)
 	if err != nil {
@@ -160,7 +160,7 @@ func openSnapshot(blob Blob) (*filetree.Tree, map[string]string, error) {
 		case file.Mode()&fs.ModeSymlink != 0:
 			err = tree.Add(name, filetree.Link("", read))
 		default:
-			err = tree.Add(name, filetree.File("", read))
+			err = tree.Add(name, filetree.File("", read).ExecutableIf(func() bool { return file.Mode()&0o111 != 0 }))
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("snapshot %s: %w", blob.Digest, err)

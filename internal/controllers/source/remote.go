@@ -55,11 +55,9 @@ func (c *Controller) ociRef(repo *sourcev1.OCIRepository) source.OCIRef {
 	if ref == nil {
 		return source.OCIRef{}
 	}
-	// source-controller 1.8.5, of Flux 2.8.8, is the first to read "_" as "+".
-	readsUnderscore := c.Facts.FluxAtLeast(9) || c.Facts.FluxAtLeast(8) && c.Facts.Flux.Patch() >= 8
 	return source.OCIRef{
 		Digest: ref.Digest, SemVer: ref.SemVer, SemVerFilter: ref.SemverFilter, Tag: ref.Tag,
-		ChartTags: readsUnderscore && repo.GetLayerMediaType() == source.ChartMediaType,
+		ChartTags: c.Facts.FluxAtLeast(8) && repo.GetLayerMediaType() == source.ChartMediaType,
 	}
 }
 

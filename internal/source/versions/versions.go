@@ -11,18 +11,8 @@ import (
 
 // Parse reads a tag that has three dot-separated parts. A "v" and leading zeros are allowed.
 func Parse(tag string) (*semver.Version, bool) {
-	parts := strings.SplitN(strings.TrimLeft(tag, "v"), ".", 3)
-	if len(parts) != 3 {
-		return nil, false
-	}
-	for i, part := range parts {
-		for len(part) > 1 && part[0] == '0' && '0' <= part[1] && part[1] <= '9' {
-			part = part[1:]
-		}
-		parts[i] = part
-	}
-	version, err := semver.StrictNewVersion(strings.Join(parts, "."))
-	return version, err == nil
+	version, err := semver.NewVersion(tag)
+	return version, err == nil && strings.Count(tag, ".") >= 2
 }
 
 // Matching returns the tags in a range, highest first. Equal versions keep their order.

@@ -1,0 +1,189 @@
+package artifactgenerator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
+
+	"flate/internal/filetree"
+)
+
+const wildcards = "*?[]"
+
+// A staging is an artifact while it is being put together.
+type staging struct {
+	filetree.Builder
+	budget filetree.Budget
+}
+
+// A copier carries out one operation.
+type copier struct {
+	*staging
+	watcherv1.CopyOperation
+	source *filetree.Tree
+	// base is the fixed part of "from", below which exclude patterns also match.
+	base string
+}
+
+func (s *staging) apply(op watcherv1.CopyOperation, tree func(alias string) (*filetree.Tree, error)) error {
+	alias, from, err := splitAlias(op.From)
+	if err != nil {
+		return err
+	}
+	to, ok := strings.CutPrefix(op.To, "@artifact/")
+	if !ok {
+		return errors.New("destination must start with '@artifact/'")
+	}
+	if to = path.Clean(to); !fs.ValidPath(to) {
+		return errors.New("the destination path escapes from the artifact")
+	}
+	c := &copier{staging: s, CopyOperation: op}
+	if c.source, err = tree(alias); err != nil {
+		return err
+	}
+	for _, pattern := range op.Exclude {
+		if _, err := doublestar.Match(pattern, "."); err != nil {
+			return fmt.Errorf("invalid exclude pattern '%s'", pattern)
+		}
+	}
+	if strings.ContainsAny(from, wildcards) {
+		return c.glob(from, to)
+	}
+	return c.single(path.Clean(from), to)
+}
+
+func (c *copier) extracts() bool { return c.Strategy == watcherv1.ExtractStrategy }
+
+func (c *copier) single(from, to string) error {
+	entry, err := c.source.At(from)
+	switch {
+	case errors.Is(err, fs.ErrInvalid):
+		return fmt.Errorf("source '%s' escapes from its artifact", from)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("source '%s' does not exist", from)
+	case err != nil:
+		return err
+	case entry.IsDir() && c.extracts():
+		return fmt.Errorf("extract strategy is not supported for directories, got '%s'", from)
+	case entry.IsDir():
+		c.base = from
+		return c.directory(from, entry, path.Join(to, path.Base(from)))
+	case c.excludes(from):
+		return nil
+	case c.extracts() && !isTarball(from):
+		return fmt.Errorf("extract strategy requires tarball file (.tar.gz or .tgz), got '%s'", from)
+	case c.extracts():
+		return c.extract(from, entry, to)
+	}
+	if _, isDir := c.Lookup(to); isDir || strings.HasSuffix(c.To, "/") {
+		to = path.Join(to, entry.Name())
+	}
+	return c.file(entry, to)
+}
+
+func (c *copier) glob(pattern, to string) error {
+	// For copying, "**" matches one level, like "*" (ag-copy-rules).
+	matches, err := fs.Glob(c.source, pattern)
+	if c.extracts() {
+		matches, err = doublestar.Glob(c.source, pattern)
+	}
+	if err != nil {
+		return fmt.Errorf("invalid glob pattern '%s': %w", pattern, err)
+	}
+	if len(matches) == 0 {
+		return fmt.Errorf("no files match pattern '%s'", pattern)
+	}
+	c.base = path.Dir(pattern[:strings.IndexAny(pattern, wildcards)])
+	if matches = slices.DeleteFunc(matches, func(name string) bool { return name == "." || c.excludes(name) }); len(matches) == 0 {
+		return fmt.Errorf("all files matching pattern '%s' were excluded", pattern)
+	}
+	for _, name := range matches {
+		// Only DIR/** drops its directory. Any other match keeps its whole path.
+		target := path.Join(to, name)
+		if dir, ok := strings.CutSuffix(pattern, "/**"); ok {
+			target = path.Join(to, strings.TrimPrefix(name, dir+"/"))
+		}
+		entry, err := c.source.At(name)
+		switch {
+		case err != nil, c.extracts() && !isTarball(name):
+		case c.extracts():
+			err = c.extract(name, entry, to)
+		case entry.IsDir():
+			err = c.directory(name, entry, target)
+		default:
+			err = c.file(entry, target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) excludes(name string) bool {
+	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(name, c.base+"/")) ||
+			!strings.Contains(pattern, "/") && doublestar.MatchUnvalidated(pattern, path.Base(name))
+	})
+}
+
+// directory copies all below a directory. Its files overwrite, even under Merge.
+func (c *copier) directory(from string, dir *filetree.Tree, to string) error {
+	entries, err := dir.Entries()
+	if err := cmp.Or(err, c.budget.Spend(to, 0), c.Mkdir(to)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		switch name := path.Join(from, entry.Name()); {
+		case c.excludes(name):
+		case entry.IsDir():
+			err = c.directory(name, entry, path.Join(to, entry.Name()))
+		default:
+			err = c.put(entry, path.Join(to, entry.Name()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) put(file *filetree.Tree, to string) error {
+	data, err := file.Bytes()
+	return cmp.Or(err, c.budget.Spend(to, int64(len(data))), c.Add(to, file))
+}
+
+func (c *copier) file(file *filetree.Tree, to string) error {
+	existing, _ := c.Lookup(to)
+	if existing == nil || c.Strategy != watcherv1.MergeStrategy {
+		return c.put(file, to)
+	}
+	merged, err := mergeFiles(existing, file)
+	if err != nil {
+		return fmt.Errorf("failed to merge into '%s': %w", to, err)
+	}
+	return c.put(filetree.Text("", merged).ExecutableIf(existing.IsExecutable), to)
+}
+
+func isTarball(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")
+}
+
+func (c *copier) extract(name string, archive *filetree.Tree, to string) error {
+	data, err := archive.Bytes()
+	if err = cmp.Or(err, c.Mkdir(to)); err == nil {
+		err = c.Extract(data, to, &c.budget)
+	}
+	if err != nil {
+		return fmt.Errorf("failed to extract tarball '%s': %w", name, err)
+	}
+	return nil
+}

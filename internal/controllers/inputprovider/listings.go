@@ -1,0 +1,123 @@
+package inputprovider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"flate/internal/manifest"
+	"flate/internal/source"
+	"flate/internal/store"
+)
+
+func (p *provider) externalArtifacts(r *store.Reader) ([]Input, error) {
+	var tests []func(*manifest.Object) bool
+	for _, s := range p.Selectors {
+		selector, err := metav1.LabelSelectorAsSelector(&s.LabelSelector)
+		if err != nil {
+			return nil, fmt.Errorf("invalid selector: %w", err)
+		}
+		namespace := cmp.Or(s.Namespace, p.object.ID.Namespace)
+		tests = append(tests, func(o *manifest.Object) bool {
+			return (namespace == "*" || namespace == o.ID.Namespace) && (s.Name == "" || s.Name == o.ID.Name) && selector.Matches(labels.Set(o.Labels()))
+		})
+	}
+	found := r.List(manifest.ExternalArtifact, func(o *manifest.Object) bool {
+		return slices.ContainsFunc(tests, func(test func(*manifest.Object) bool) bool { return test(o) })
+	})
+	var inputs []Input
+	for _, o := range limited(found, p.Filter.Limit) {
+		input := Input{}
+		for key, value := range o.Labels() {
+			input[key] = value
+		}
+		input["id"], input["name"], input["namespace"] = idOf(o.ID.NamespacedName()), o.ID.Name, o.ID.Namespace
+		if status, _ := r.Status(o.ID); status.Artifact != nil {
+			input["revision"] = status.Artifact.Revision
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs, nil
+}
+
+func (p *provider) artifactTags(ctx context.Context, creds source.Credentials) ([]Input, error) {
+	tags, err := p.Client.OCITags(ctx, p.URL, p.Filter.selection(true), creds)
+	inputs := make([]Input, len(tags))
+	for i, tag := range tags {
+		inputs[i] = Input{"id": idOf(tag.Name), "tag": tag.Name, "digest": tag.Digest}
+	}
+	return inputs, err
+}
+
+// gitRefs lists branches or tags over plain Git, which gives the same data as the host's API.
+func (p *provider) gitRefs(ctx context.Context, key string, creds source.Credentials) ([]Input, error) {
+	prefix := "refs/heads/"
+	if key == "tag" {
+		prefix = "refs/tags/"
+	}
+	refs, err := p.Client.GitRefs(ctx, p.URL, prefix, p.Filter.selection(key == "tag"), creds)
+	if skips(p.Skip.Labels, nil) {
+		return nil, err
+	}
+	inputs := make([]Input, len(refs))
+	for i, ref := range refs {
+		inputs[i] = Input{"id": idOf(ref.Name), key: ref.Name, "sha": strings.TrimPrefix(ref.Digest, "sha1:")}
+		if strings.HasPrefix(p.Type, "GitLab") {
+			set(inputs[i], "slug", slug(ref.Name))
+		}
+	}
+	return inputs, err
+}
+
+// set leaves an empty value out.
+func set(input Input, key, value string) {
+	if value != "" {
+		input[key] = value
+	}
+}
+
+// slug is GitLab's CI_COMMIT_REF_SLUG.
+func slug(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(name))
+	return strings.Trim(name[:min(len(name), 63)], "-")
+}
+
+func (p *provider) externalService(ctx context.Context, creds source.Credentials) ([]Input, error) {
+	if strings.HasPrefix(p.URL, "http://") && !p.Insecure {
+		return nil, errors.New("an http:// URL needs spec.insecure")
+	}
+	body, err := p.Client.Service(ctx, p.URL, creds)
+	if err != nil {
+		return nil, err
+	}
+	var reply Input
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return nil, fmt.Errorf("the reply is not a JSON object: %w", err)
+	}
+	items, ok := reply["inputs"].([]any)
+	if !ok {
+		return nil, errors.New(`the reply has no "inputs" list`)
+	}
+	inputs, seen := make([]Input, len(items)), map[string]bool{}
+	for i, item := range items {
+		inputs[i], _ = item.(Input)
+		id, _ := inputs[i]["id"].(string)
+		if id == "" || seen[id] {
+			return nil, fmt.Errorf(`inputs[%d] of the reply needs an "id" that is a unique string`, i)
+		}
+		seen[id] = true
+	}
+	return limited(inputs, p.Filter.Limit), nil
+}
