@@ -17,7 +17,7 @@ func (c *Catalog) Empty() []*manifest.Object {
 		o.Role = manifest.Preexisting
 		objects = append(objects, o)
 	}
-	namespaces := []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+	namespaces := slices.Clone(systemNamespaces)
 	if !slices.Contains(namespaces, c.facts.Namespace) {
 		namespaces = append(namespaces, c.facts.Namespace)
 	}
@@ -32,3 +32,8 @@ func (c *Catalog) Empty() []*manifest.Object {
 	add("scheduling.k8s.io/v1", "PriorityClass", map[string]any{"name": "system-node-critical"}, map[string]any{"value": int64(2000001000)})
 	return objects
 }
+
+var systemNamespaces = []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+
+// IsSystemNamespace reports whether every cluster has a namespace.
+func IsSystemNamespace(name string) bool { return slices.Contains(systemNamespaces, name) }

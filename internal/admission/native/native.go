@@ -212,3 +212,6 @@ func lease(s site, l *coordinationv1.Lease) {
 	atLeast(s.at("spec", "leaseDurationSeconds"), l.Spec.LeaseDurationSeconds, 1)
 	atLeast(s.at("spec", "leaseTransitions"), l.Spec.LeaseTransitions, 0)
 }
+
+// IsNamespaceName reports whether a namespace can have a name.
+func IsNamespaceName(name string) bool { return len(dnsLabel(name)) == 0 }

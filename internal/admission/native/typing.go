@@ -15,11 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"flate/internal/diag"
-	"flate/internal/spelling"
+	"flate/internal/suggest"
 )
 
-// DroppedField is the id of the warning about a field that is silently lost.
-const DroppedField = "dropped-field"
+// Drop returns the warning about a field that is silently lost.
+func Drop(path, hint string) diag.Diagnostic {
+	return diag.Diagnostic{Severity: diag.Warning, Code: "dropped-field", Field: path, Hint: hint,
+		Message: path + " is not a field of this kind, and is dropped without an error"}
+}
 
 // A walker compares raw YAML with a Go type. Its messages never quote a value, which may be secret.
 type walker struct {
@@ -219,9 +222,7 @@ func (w *walker) unknown(name string, in *shape) {
 	hint := w.misplaced(name, in)
 	w.path = append(w.path, segment{name: name, keyed: name == ""})
 	if w.ClientSide {
-		path := pathOf(w.path)
-		w.found = append(w.found, diag.Diagnostic{Severity: diag.Warning, Code: DroppedField, Field: path, Hint: hint,
-			Message: path + " is not a field of this kind, and is dropped without an error"})
+		w.found = append(w.found, Drop(pathOf(w.path), hint))
 	} else {
 		w.refuse("field not declared in schema", hint)
 	}
@@ -234,7 +235,7 @@ func (w *walker) misplaced(name string, in *shape) string {
 		return fmt.Sprintf("the field exists from Kubernetes 1.%d on (see --kube-version)", m.since)
 	}
 	names := slices.Sorted(maps.Keys(in.fields))
-	if hint := spelling.Hint(name, names); hint != "" {
+	if hint := suggest.Hint(name, names); hint != "" {
 		return hint
 	}
 	for _, child := range names {

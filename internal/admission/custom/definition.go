@@ -1,0 +1,59 @@
+package custom
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"flate/internal/admission/native"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+)
+
+// ValidateDefinition returns the refusals and warnings for a new CRD. It changes content.
+func ValidateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
+	found := native.Check(content, server)
+	if native.Refused(found) {
+		return found
+	}
+	delete(content, "status")
+	for _, version := range manifest.Field[[]any](content, "spec", "versions") {
+		dropDescriptions(manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"))
+	}
+	var external extensionsv1.CustomResourceDefinition
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &external); err != nil {
+		return malformed(err)
+	}
+	extensionsv1.SetObjectDefaults_CustomResourceDefinition(&external)
+	var crd apiextensions.CustomResourceDefinition
+	if err := extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&external, &crd, nil); err != nil {
+		return malformed(err)
+	}
+	crd.Generation = 1
+	errs := validation.ValidateCustomResourceDefinition(context.Background(), &crd)
+	// What is wrong with the status follows from what is wrong with the spec.
+	errs = slices.DeleteFunc(errs, func(err *field.Error) bool { return strings.HasPrefix(err.Field, "status") })
+	for _, err := range errs {
+		err.Field = externalPath(err.Field)
+		switch err.BadValue.(type) {
+		case string, bool, int64, float64:
+		default:
+			err.BadValue = field.OmitValueType{}
+		}
+	}
+	return append(found, native.Refusals(errs)...)
+}
+
+var hoisted = regexp.MustCompile(`^spec\.(validation|additionalPrinterColumns|subresources|selectableFields)\b`)
+
+// externalPath undoes the hoisting, in the server's internal type, of what all versions have in common.
+func externalPath(path string) string {
+	return strings.Replace(hoisted.ReplaceAllString(path, "spec.versions[0].$1"), "].validation.", "].schema.", 1)
+}

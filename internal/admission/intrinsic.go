@@ -1,0 +1,258 @@
+package admission
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"flate/internal/admission/custom"
+	"flate/internal/admission/fluxcrd"
+	"flate/internal/admission/native"
+	"flate/internal/admission/policy"
+	"flate/internal/diag"
+	"flate/internal/fieldpath"
+	"flate/internal/kinds"
+	"flate/internal/manifest"
+	"flate/internal/memo"
+	"flate/internal/placeholder"
+	"flate/internal/store"
+)
+
+// resolve finds the kind and the CRD of each object, asking once for each type.
+func (b *batch) resolve() []*subject {
+	types := map[store.Type]subject{}
+	subjects := make([]*subject, len(b.objects))
+	for i, o := range b.objects {
+		t := store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
+		s, known := types[t]
+		if !known {
+			s.info, _ = b.Kinds.Lookup(b.r, t.APIVersion, t.Kind)
+			switch s.info.Provider {
+			case kinds.Defined:
+				s.crd = kinds.Definition(b.r, o.ID.GroupKind())
+			case kinds.Flux:
+				s.crd = fluxcrd.Get(int(b.Facts.Flux.Minor()), s.info.Plural, o.ID.Group)
+			default:
+			}
+			types[t] = s
+		}
+		s.Object = o
+		subjects[i] = &s
+	}
+	return subjects
+}
+
+var digests sync.Map // *manifest.Object to string
+
+// digest hashes a CRD once, however many batches use it.
+func digest(crd *manifest.Object) string {
+	if crd == nil {
+		return ""
+	}
+	known, ok := digests.Load(crd)
+	if !ok {
+		known, _ = digests.LoadOrStore(crd, memo.KeyOf(crd.JSON()).String())
+	}
+	sum, _ := known.(string)
+	return sum
+}
+
+// inspectAll sets each subject's intrinsic verdict. The batch is remembered as
+// a whole, which costs a warm run one read, and each CRD also by itself, since
+// one takes as long as a hundred other objects.
+func (b *batch) inspectAll(subjects []*subject) {
+	server := fmt.Sprint(b.server)
+	parts := []string{"admission", server}
+	for _, s := range subjects {
+		if s.Defines != nil {
+			parts = append(parts, digest(s.Object), fmt.Sprint(s.info.Provider))
+		} else {
+			parts = append(parts, s.JSON(), fmt.Sprint(s.info.Provider, digest(s.crd)))
+		}
+	}
+	verdicts := b.remember(memo.KeyOf(parts...), func() [][]diag.Diagnostic {
+		verdicts := make([][]diag.Diagnostic, len(subjects))
+		for i, s := range subjects {
+			if s.Defines == nil || s.info.Provider != kinds.Kubernetes {
+				verdicts[i] = b.inspect(s, s.Copy())
+				continue
+			}
+			verdicts[i] = b.remember(memo.KeyOf("definition", server, digest(s.Object)), func() [][]diag.Diagnostic {
+				return [][]diag.Diagnostic{b.inspect(s, s.Copy())}
+			})[0]
+		}
+		return verdicts
+	})
+	for i, s := range subjects {
+		s.intrinsic = verdicts[i]
+	}
+}
+
+func (b *batch) remember(key memo.Key, judge func() [][]diag.Diagnostic) [][]diag.Diagnostic {
+	var verdicts [][]diag.Diagnostic
+	entry, judged := b.Memo.Do(key, nil, func() *memo.Entry {
+		verdicts = judge()
+		data, err := json.Marshal(verdicts)
+		// A message may quote a value that came from a Secret.
+		private := slices.ContainsFunc(verdicts, func(v []diag.Diagnostic) bool { return len(v) > 0 })
+		return &memo.Entry{Data: data, Private: private, Transient: err != nil}
+	})
+	if !judged && json.Unmarshal(entry.Data, &verdicts) != nil {
+		return judge()
+	}
+	return verdicts
+}
+
+func (s *subject) version() string { return s.APIVersion[strings.LastIndex(s.APIVersion, "/")+1:] }
+
+// schema returns nil for an object that has none to be judged by.
+func (s *subject) schema() *custom.Schema {
+	if s.crd == nil {
+		return nil
+	}
+	return custom.Load(s.crd, s.version())
+}
+
+// inspect types and validates content as an object of the subject's kind. It changes content.
+func (b *batch) inspect(s *subject, content map[string]any) []diag.Diagnostic {
+	if s.info.Provider != kinds.Kubernetes {
+		if schema := s.schema(); schema != nil {
+			return schema.Validate(content, b.server)
+		}
+		if s.info.Provider == kinds.Declared {
+			return native.CheckMetadata(content["metadata"], b.server) // an aggregated API has its own rules for names
+		}
+		return custom.ValidateMetadata(content, b.server)
+	}
+	if s.Defines != nil {
+		return custom.ValidateDefinition(content, b.server)
+	}
+	found := native.Check(content, b.server)
+	obj := native.Decode(content)
+	// A Pod is validated once its namespace has given it defaults.
+	if _, isPod := obj.(*corev1.Pod); isPod || obj == nil || native.Refused(found) {
+		return found
+	}
+	found = append(found, native.Validate(obj, b.server)...)
+	if s.ID.Is(policy.Kind) && !native.Refused(found) {
+		if p, err := policy.Load(s.Object); err == nil {
+			found = append(found, p.Refusals()...)
+		}
+	}
+	return found
+}
+
+func (b *batch) validate(s *subject) []diag.Diagnostic {
+	if found := b.exported(s); found != nil {
+		return found
+	}
+	if !native.Refused(s.intrinsic) {
+		return s.intrinsic
+	}
+	found := s.intrinsic
+	if live := b.foreign(s); live != nil {
+		found = b.inspect(s, merge(live.Copy(), s.Copy()))
+	}
+	return b.excuse(s, found)
+}
+
+// byHelm reports whether an object is applied once, by Helm, and not again at every reconciliation.
+func byHelm(o *manifest.Object) bool {
+	return strings.Contains(o.JSON(), `"helm.toolkit.fluxcd.io/name":`) && o.Labels()["helm.toolkit.fluxcd.io/name"] != ""
+}
+
+// exported refuses the fields that only a live object has.
+func (b *batch) exported(s *subject) []diag.Diagnostic {
+	text := s.JSON()
+	if b.server.ClientSide || !strings.Contains(text, `"uid":"`) && !strings.Contains(text, `"resourceVersion":"`) && !strings.Contains(text, `"managedFields":[`) {
+		return nil
+	}
+	const hint = "the manifest was exported from a cluster: remove this field"
+	metadata := s.Copy()["metadata"]
+	switch version := manifest.Field[string](metadata, "resourceVersion"); {
+	case len(manifest.Field[[]any](metadata, "managedFields")) > 0:
+		return refuse("metadata.managedFields", "metadata.managedFields must be nil", hint)
+	case manifest.Field[string](metadata, "uid") != "" && b.foreign(s) == nil:
+		return refuse("metadata.uid", "uid mismatch: the object specifies a uid, and no existing object was found", hint)
+	case version != "" && version != "0" && !byHelm(s.Object):
+		return refuse("metadata.resourceVersion", "the object has been modified: with a resourceVersion it is created once, and every later apply conflicts", hint)
+	}
+	return nil
+}
+
+// foreign returns the live object that an apply is merged into: one that another field manager made.
+func (b *batch) foreign(s *subject) *manifest.Object {
+	live, ok := b.r.Preexisting(s.ID)
+	if !ok {
+		if live, ok = b.r.WithoutOwn().Get(s.ID); !ok || byHelm(live) == byHelm(s.Object) {
+			return nil
+		}
+	}
+	if live.APIVersion != s.APIVersion {
+		return nil
+	}
+	return live
+}
+
+// merge lays an applied object over a live one, much as server-side apply does.
+func merge(live, applied map[string]any) map[string]any {
+	if typed := native.Decode(live); typed != nil {
+		if merged, err := strategicpatch.StrategicMergeMapPatch(live, applied, typed); err == nil {
+			return merged
+		}
+		return applied
+	}
+	merged := maps.Clone(applied)
+	for key, value := range live {
+		under, isMap := value.(map[string]any)
+		if over, both := applied[key].(map[string]any); isMap && both {
+			merged[key] = merge(under, over)
+		} else if _, set := applied[key]; !set {
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// excuse turns into warnings the refusals that the real cluster may not make.
+func (b *batch) excuse(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
+	const ssa = "kustomize.toolkit.fluxcd.io/ssa"
+	// The annotation is how a manifest patches an object that the distribution installs.
+	partial := b.open && strings.EqualFold(s.Annotations()[ssa], "merge") && !b.r.WithoutOwn().Exists(s.ID) &&
+		!native.Refused(native.Check(s.Content(), b.server))
+	found = slices.Clone(found)
+	for i, d := range found {
+		switch {
+		case d.Severity != diag.Error:
+		case s.unknownAt(d):
+			found[i] = doubt(d)
+		case partial:
+			found[i].Severity, found[i].Code = diag.Warning, PartialObject
+			found[i].Hint = "this is valid only if merged into an object that exists; add that one to --cluster-state"
+		}
+	}
+	return found
+}
+
+// unknownAt reports whether a placeholder may have caused a refusal.
+func (s *subject) unknownAt(d diag.Diagnostic) bool {
+	if !placeholder.In(s.JSON()) {
+		return false
+	}
+	value, ok := fieldpath.Value(s.Content(), d.Field)
+	if !ok && s.ID.Is(manifest.Secret) {
+		value, _ = fieldpath.Value(s.Content(), strings.Replace(d.Field, "data[", "stringData[", 1))
+	}
+	// A built-in rule quotes the value that it dislikes, while a CRD's may look at all below its field.
+	if _, isMap := value.(map[string]any); isMap && s.info.Provider == kinds.Kubernetes {
+		value = nil
+	}
+	text, _ := manifest.AppendJSON(nil, value)
+	return placeholder.In(d.Message) || placeholder.In(string(text))
+}

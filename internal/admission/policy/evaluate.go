@@ -1,0 +1,173 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/utils/ptr"
+)
+
+// A Request is one object on its way into the cluster. The functions are called
+// only where a policy needs their answer, and may be called more than once.
+type Request struct {
+	Resource        schema.GroupVersionResource
+	Kind            string
+	Namespace, Name string
+	Labels          map[string]string
+	Operation       registrationv1.OperationType
+	// Object returns the object with its defaults, and OldObject what an update replaces.
+	Object, OldObject func() map[string]any
+	// NamespaceObject returns the namespace of a namespaced object.
+	NamespaceObject func() *corev1.Namespace
+	// AlsoServedAs reports whether the same object can be read at another version of its API.
+	AlsoServedAs func(version string) bool
+	User         user.Info
+	Authorizer   authorizer.Authorizer
+}
+
+// Matches reports whether the constraints of a policy or binding select a request. Nil selects all.
+func Matches(m *registrationv1.MatchResources, r *Request) bool {
+	if m == nil {
+		return true
+	}
+	named := func(rule registrationv1.NamedRuleWithOperations) bool {
+		return r.fits(rule, ptr.Deref(m.MatchPolicy, registrationv1.Equivalent) == registrationv1.Equivalent)
+	}
+	if slices.ContainsFunc(m.ExcludeResourceRules, named) || len(m.ResourceRules) > 0 && !slices.ContainsFunc(m.ResourceRules, named) ||
+		!Selects(m.ObjectSelector, r.Labels) {
+		return false
+	}
+	switch selector := m.NamespaceSelector; {
+	case selector == nil || selector.Size() == 0:
+		return true
+	case r.Resource.GroupResource() == corev1.Resource("namespaces"):
+		return Selects(selector, labels.Merge(r.Labels, labels.Set{corev1.LabelMetadataName: r.Name}))
+	default:
+		return r.Namespace == "" || Selects(selector, r.NamespaceObject().Labels)
+	}
+}
+
+// Selects reports whether a selector matches. Nil matches all, and a malformed one nothing.
+func Selects(selector *metav1.LabelSelector, set map[string]string) bool {
+	if selector == nil {
+		return true
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(set))
+}
+
+func listed[T ~string](list []T, value T) bool {
+	return slices.Contains(list, value) || slices.Contains(list, "*")
+}
+
+func (r *Request) fits(rule registrationv1.NamedRuleWithOperations, equivalent bool) bool {
+	scope := ptr.Deref(rule.Scope, "*")
+	// "pods/*" stands for pods too, not only for their subresources.
+	resource := listed(rule.Resources, r.Resource.Resource) || slices.Contains(rule.Resources, "*/*") || slices.Contains(rule.Resources, r.Resource.Resource+"/*")
+	return resource && listed(rule.Operations, r.Operation) && listed(rule.APIGroups, r.Resource.Group) &&
+		(scope == "*" || (scope == "Namespaced") == (r.Namespace != "")) &&
+		(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, r.Name)) &&
+		(listed(rule.APIVersions, r.Resource.Version) || equivalent && slices.ContainsFunc(rule.APIVersions, r.AlsoServedAs))
+}
+
+// FailsOpen reports whether the policy lets a request pass that it cannot evaluate.
+func (p *Policy) FailsOpen() bool {
+	return ptr.Deref(p.Spec.FailurePolicy, "") == registrationv1.Ignore
+}
+
+// Evaluate returns the policy's objections to a request that it matches. params may be nil.
+func (p *Policy) Evaluate(r *Request, params map[string]any) []string {
+	program := p.program()
+	if len(program.errs) > 0 {
+		return nil // such a policy is never created
+	}
+	run := r.evaluator(params)
+	var objections []string
+	fail := func(err error) {
+		if !p.FailsOpen() {
+			objections = append(objections, err.Error())
+		}
+	}
+	conditions, err := run(program.conditions)
+	for _, result := range conditions {
+		if result.Error == nil && result.EvalResult.Value() == false {
+			return nil
+		}
+		if err == nil {
+			err = result.Error
+		}
+	}
+	var results []cel.EvaluationResult
+	if err == nil {
+		results, err = run(program.validations)
+	}
+	if err != nil {
+		fail(err)
+	}
+	for i, result := range results {
+		switch {
+		case result.Error != nil:
+			fail(result.Error)
+		case result.EvalResult != nil && result.EvalResult.Value() != true:
+			objections = append(objections, p.message(i, run))
+		}
+	}
+	return objections
+}
+
+type evaluator func(cel.ConditionEvaluator) ([]cel.EvaluationResult, error)
+
+func (p *Policy) message(i int, run evaluator) string {
+	v := p.Spec.Validations[i]
+	if results, err := run(p.program().messages); err == nil && results[i].Error == nil && results[i].EvalResult != nil {
+		if text, _ := results[i].EvalResult.Value().(string); strings.TrimSpace(text) != "" {
+			return strings.TrimSpace(text)
+		}
+	}
+	if text := strings.TrimSpace(v.Message); text != "" {
+		return text
+	}
+	return fmt.Sprintf("failed expression: %s", strings.Join(strings.Fields(v.Expression), " "))
+}
+
+func (r *Request) evaluator(params map[string]any) evaluator {
+	wrap := func(content map[string]any) runtime.Object {
+		if content == nil {
+			return nil
+		}
+		return &unstructured.Unstructured{Object: content}
+	}
+	object := wrap(r.Object())
+	var old runtime.Object
+	var options runtime.Object = &metav1.CreateOptions{}
+	if r.Operation == registrationv1.Update {
+		old, options = wrap(r.OldObject()), &metav1.UpdateOptions{}
+	}
+	var namespace *corev1.Namespace
+	if r.Namespace != "" {
+		namespace = r.NamespaceObject()
+	}
+	kind := r.Resource.GroupVersion().WithKind(r.Kind)
+	attributes := admission.NewAttributesRecord(object, old, kind, r.Namespace, r.Name, r.Resource, "", admission.Operation(r.Operation), options, false, r.User)
+	versioned := &admission.VersionedAttributes{Attributes: attributes, VersionedKind: kind, VersionedObject: object, VersionedOldObject: old}
+	request := cel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(r.Resource), metav1.GroupVersionKind(kind))
+	bindings := cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}
+	return func(expressions cel.ConditionEvaluator) ([]cel.EvaluationResult, error) {
+		results, _, err := expressions.ForInput(context.Background(), versioned, request, bindings, namespace, celconfig.RuntimeCELCostBudget)
+		return results, err
+	}
+}
