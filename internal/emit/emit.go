@@ -40,6 +40,9 @@ func (e *Emitter) Emit(owner manifest.ID, target string, children []*manifest.Ob
 	keys := make([]store.Key, 0, len(children))
 	for _, child := range children {
 		key := store.Key{Target: target, ID: child.ID}
+		if child.Role == manifest.Internal {
+			key.Target = "" // a controller keeps its own objects, such as a HelmChart, where it runs
+		}
 		if latest[key] == nil {
 			keys = append(keys, key)
 		}

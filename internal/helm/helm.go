@@ -25,8 +25,8 @@ type Renderer struct {
 	// Fetch returns a document that a values schema refers to. An error that
 	// wraps [ErrUnreachable] leaves the values unchecked instead of failing.
 	Fetch func(ctx context.Context, url string) ([]byte, error)
-
-	library chart.Library
+	// Charts keeps the charts that have been loaded.
+	Charts chart.Library
 }
 
 // A Release is all that a render depends on, besides the chart and the answers
@@ -43,6 +43,8 @@ type Release struct {
 	Tag string
 
 	KubeVersion, HelmVersion string
+	// KeepNulls keeps the nulls among a chart's defaults, as Helm does before 4.2.
+	KeepNulls bool
 	// Draft7 is the draft of a values schema that names none.
 	Draft7     bool
 	SkipSchema bool
@@ -97,8 +99,6 @@ type Account struct {
 	Failure *Failure
 	// Unchecked says why the values were not, or not wholly, checked against the schema.
 	Unchecked []string
-	// LastMiss is the last API that a template asked for in vain.
-	LastMiss string
 }
 
 // ChartInfo names the chart of a release.
@@ -139,6 +139,8 @@ type Failure struct {
 	Deliberate bool
 	// NotFound is what the failing template had looked up in vain.
 	NotFound string
+	// Unserved is the last API that the templates had asked for in vain.
+	Unserved string
 }
 
 // Values returns the values that the templates of a release see, each with its origin.
@@ -147,11 +149,11 @@ func (r *Renderer) Values(a *artifact.Artifact, release Release) ([]values.Leaf,
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := r.library.Load(a)
+	loaded, err := r.Charts.Load(a)
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := loaded.Resolve(chart.Settings{Values: own, Helm3: release.PostRender.Helm3})
+	resolved, err := loaded.Resolve(chart.Settings{Values: own, Helm3: release.PostRender.Helm3, KeepNulls: release.KeepNulls})
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (in *install) run(ctx context.Context, a *artifact.Artifact) {
 
 func (in *install) compose() *Failure {
 	var err error
-	in.settings.Helm3 = in.PostRender.Helm3
+	in.settings.Helm3, in.settings.KeepNulls = in.PostRender.Helm3, in.KeepNulls
 	if in.settings.Values, err = values.Compose(in.Values); err != nil {
 		return valuesFailure(err)
 	}
@@ -181,10 +181,11 @@ func (in *install) isInline(path []string) bool {
 func (in *install) render(ctx context.Context) *Failure {
 	server := newServer(in.asker, in.result.CRDs)
 	out, err := in.runTemplates(ctx, in.resolved, server, false)
-	in.result.LastMiss = server.lastMiss
 	if err != nil {
 		in.transient = in.transient || errors.Is(err, engine.ErrTimeLimit)
-		return templateFailure(err)
+		failure := templateFailure(err)
+		failure.Unserved = server.lastMiss
+		return failure
 	}
 	docs, err := postrender.Run(ctx, out.Files, in.PostRender)
 	if err != nil {

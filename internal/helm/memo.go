@@ -40,7 +40,7 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 	}
 	asker := &asker{cluster: cluster, fetch: func(url string) ([]byte, error) { return r.Fetch(ctx, url) }}
 	entry, rendered := r.Memo.Do(memo.KeyOf(key...), asker.answer, func() *memo.Entry {
-		in := &install{Release: release, library: &r.library, asker: asker}
+		in := &install{Release: release, library: &r.Charts, asker: asker}
 		in.run(ctx, a)
 		entry := &memo.Entry{
 			Reads: asker.reads, Private: release.Private || asker.sawSecret,

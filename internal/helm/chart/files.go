@@ -6,10 +6,8 @@
 package chart
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -23,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/artifact"
+	"flate/internal/filetree"
 	"flate/internal/memo"
 )
 
@@ -125,25 +124,19 @@ func (f Files) Digest() string {
 	return "files:" + memo.KeyOf(parts...).String()
 }
 
-// Archive packages the files under a directory. Only flate reads the result,
-// so it is not worth compressing.
-func (f Files) Archive(dir string) ([]byte, error) {
-	var out bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&out, gzip.NoCompression)
-	if err != nil {
-		return nil, err
-	}
-	w := tar.NewWriter(zip)
-	for _, name := range f.names() {
-		if err := w.WriteHeader(&tar.Header{Name: dir + "/" + name, Mode: 0o644, Size: int64(len(f[name]))}); err != nil {
-			return nil, err
+// Artifact returns the files under a directory of the chart's name. They must
+// not be changed afterwards.
+func (f Files) Artifact(name, revision string) *artifact.Artifact {
+	tree := filetree.Lazy(".", func() (*filetree.Tree, error) {
+		var b filetree.Builder
+		for _, file := range f.names() {
+			if err := b.Add(name+"/"+file, filetree.File(path.Base(file), func() ([]byte, error) { return f[file], nil })); err != nil {
+				return nil, err
+			}
 		}
-		if _, err := w.Write(f[name]); err != nil {
-			return nil, err
-		}
-	}
-	err = errors.Join(w.Close(), zip.Close())
-	return out.Bytes(), err
+		return b.Tree(), nil
+	})
+	return &artifact.Artifact{FS: tree, Revision: revision, Digest: f.Digest(), Immutable: true}
 }
 
 // Edit rewrites Chart.yaml.
@@ -156,4 +149,19 @@ func (f Files) Edit(change func(*v4chart.Metadata)) error {
 	data, err := yaml.Marshal(metadata)
 	f[MetadataFile] = data
 	return err
+}
+
+// Read returns one file.
+func (f Files) Read(name string) ([]byte, error) {
+	data, ok := f[name]
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	return data, nil
+}
+
+// Within cleans a path of a spec so that it stays inside its source: as in
+// Flux, ".." stops at the root.
+func Within(name string) string {
+	return cmp.Or(strings.TrimPrefix(path.Clean("/"+name), "/"), ".")
 }

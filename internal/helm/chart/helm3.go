@@ -7,6 +7,7 @@ import (
 	v3chart "helm.sh/helm/v3/pkg/chart"
 	v3util "helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v4/pkg/chart/common"
+	v4chart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"flate/internal/helm/engine"
 	"flate/internal/quickyaml"
@@ -40,6 +41,22 @@ func (c *Chart) resolveHelm3(s Settings) (*Resolved, error) {
 	plainTables(values)
 	r.Tree = r.fromHelm3(root, index)
 	return r, nil
+}
+
+// coalesceKeepingNulls lays values over a Helm 4 chart by the rules that Helm
+// 4.1 still shares with Helm 3.
+func coalesceKeepingNulls(root *v4chart.Chart, own map[string]any) (common.Values, error) {
+	var convert func(c *v4chart.Chart) *v3chart.Chart
+	convert = func(c *v4chart.Chart) *v3chart.Chart {
+		out := &v3chart.Chart{Metadata: &v3chart.Metadata{Name: c.Name()}, Values: c.Values}
+		for _, sub := range c.Dependencies() {
+			out.AddDependency(convert(sub))
+		}
+		return out
+	}
+	values, err := v3util.CoalesceValues(convert(root), own)
+	plainTables(values)
+	return common.Values(values), err
 }
 
 // plainTables replaces Helm 3's Values type, which Helm 4 does not take for a table.

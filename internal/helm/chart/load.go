@@ -141,6 +141,11 @@ func (l *Library) Load(a *artifact.Artifact) (*Chart, error) {
 	})
 }
 
+// LoadFiles is [Load] for files that several releases may name.
+func (l *Library) LoadFiles(files Files) (*Chart, error) {
+	return l.charts.get(files.Digest(), func() (*Chart, error) { return Load(files) })
+}
+
 type onceMap[K comparable, V any] struct{ results sync.Map }
 
 func (m *onceMap[K, V]) get(key K, compute func() (V, error)) (V, error) {

@@ -22,6 +22,8 @@ type Settings struct {
 	Version string
 	// Helm3 selects the rules of Helm 3 for values and for .Chart.
 	Helm3 bool
+	// KeepNulls keeps the nulls among the defaults under Helm 4 too, as 4.1 does.
+	KeepNulls bool
 }
 
 // Resolved is a chart as one release sees it.
@@ -47,7 +49,13 @@ func (c *Chart) Resolve(s Settings) (*Resolved, error) {
 	if err := v4util.ProcessDependencies(root, s.Values); err != nil {
 		return nil, err
 	}
-	values, err := commonutil.CoalesceValues(root, s.Values)
+	var values common.Values
+	var err error
+	if s.KeepNulls {
+		values, err = coalesceKeepingNulls(root, s.Values)
+	} else {
+		values, err = commonutil.CoalesceValues(root, s.Values)
+	}
 	if err != nil {
 		return nil, err
 	}

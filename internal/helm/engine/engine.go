@@ -97,7 +97,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	names := slices.SortedFunc(maps.Keys(r.pages), func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
 	})
-	set := template.New(inlineName).Funcs(pureFuncs()).Funcs(r.dice.funcs()).
+	set := template.New(inlineName).Funcs(r.meter.metered(pureFuncs())).Funcs(r.meter.metered(r.dice.funcs())).
 		Funcs(template.FuncMap{"lookup": r.lookup})
 	r.bind(set)
 	for _, name := range names {

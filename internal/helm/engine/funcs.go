@@ -49,6 +49,9 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 
 		"keys":         sortedKeys,
 		"values":       sortedValues,
+		"uniq":         uniq,
+		"mustUniq":     uniq,
+		guardName:      guard,
 		"deepCopy":     deepCopy,
 		"mustDeepCopy": deepCopy,
 
@@ -56,6 +59,7 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 		"osBase": f["base"], "osDir": f["dir"], "osExt": f["ext"], "osClean": f["clean"], "osIsAbs": f["isAbs"],
 	})
 	maps.Copy(f, boundedFuncs())
+	maps.Copy(f, mergeFuncs())
 	return f
 })
 

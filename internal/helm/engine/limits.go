@@ -14,6 +14,7 @@ const (
 	maxSelfIncludes = 1000 // Helm's own
 	maxCallDepth    = 2000
 	maxNesting      = 200
+	maxValueDepth   = 1000
 	maxSteps        = 5_000_000
 	maxTime         = 30 * time.Second
 	maxTemplateSize = 5 << 20
@@ -31,10 +32,11 @@ var ErrTimeLimit = fmt.Errorf("%w: templates ran for more than %v", ErrLimit, ma
 var (
 	errCallDepth    = fmt.Errorf("%w: include, template and tpl calls nest more than %d deep", ErrLimit, maxCallDepth)
 	errNesting      = fmt.Errorf("%w: blocks nest more than %d deep", ErrLimit, maxNesting)
-	errSteps        = fmt.Errorf("%w: more than %d loop turns and template calls", ErrLimit, maxSteps)
+	errValueDepth   = fmt.Errorf("%w: a value holds itself, or nests more than %d deep", ErrLimit, maxValueDepth)
+	errSteps        = fmt.Errorf("%w: more than %d loop turns and calls", ErrLimit, maxSteps)
 	errTemplateSize = fmt.Errorf("%w: a template is larger than %d MiB", ErrLimit, maxTemplateSize>>20)
 	errStringSize   = fmt.Errorf("%w: a text is larger than %d MiB", ErrLimit, maxStringSize>>20)
-	errOutputSize   = fmt.Errorf("%w: templates printed more than %d MiB", ErrLimit, maxOutputSize>>20)
+	errOutputSize   = fmt.Errorf("%w: templates made more than %d MiB of text and data", ErrLimit, maxOutputSize>>20)
 	errListLength   = fmt.Errorf("%w: a list has more than %d items", ErrLimit, maxListLength)
 )
 

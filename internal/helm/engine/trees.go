@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -45,7 +46,7 @@ func (t *Trees) parse(name, text string) (*parsed, error) {
 var funcNames = sync.OnceValue(func() map[string]any {
 	names := map[string]any(maps.Clone(pureFuncs()))
 	maps.Copy(names, new(dice).funcs())
-	for name := range strings.FieldsSeq("include tpl lookup and or not call html js urlquery index slice len print printf println eq ne lt le gt ge") {
+	for name := range strings.FieldsSeq("include tpl lookup and or not call index len eq ne lt le gt ge") {
 		names[name] = true
 	}
 	return names
@@ -102,6 +103,9 @@ func (w *walker) node(node parse.Node) {
 	switch n := node.(type) {
 	case *parse.ActionNode:
 		w.pipe(n.Pipe)
+		if last := n.Pipe.Cmds[len(n.Pipe.Cmds)-1]; len(n.Pipe.Decl) == 0 && !givesText(last) {
+			n.Pipe.Cmds = append(n.Pipe.Cmds, guardCommand(last.Pos))
+		}
 	case *parse.TemplateNode:
 		w.pipe(n.Pipe)
 	case *parse.PipeNode:
@@ -143,7 +147,54 @@ func (w *walker) pipe(pipe *parse.PipeNode) {
 			w.node(arg)
 		}
 	}
+	guardComparisons(pipe)
 	w.depth--
+}
+
+func guardCommand(pos parse.Pos, args ...parse.Node) *parse.CommandNode {
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: append([]parse.Node{parse.NewIdentifier(guardName).SetPos(pos)}, args...)}
+}
+
+func callee(command *parse.CommandNode) string {
+	if identifier, ok := command.Args[0].(*parse.IdentifierNode); ok {
+		return identifier.Ident
+	}
+	return ""
+}
+
+// givesText reports whether a command calls a function that returns a string.
+func givesText(command *parse.CommandNode) bool {
+	name := callee(command)
+	fn, ok := pureFuncs()[name]
+	return name == "include" || name == "tpl" || ok && reflect.TypeOf(fn).Out(0).Kind() == reflect.String
+}
+
+// guardComparisons protects eq and ne, which print two operands that they cannot compare.
+func guardComparisons(pipe *parse.PipeNode) {
+	for i := len(pipe.Cmds) - 1; i >= 0; i-- {
+		command := pipe.Cmds[i]
+		if name := callee(command); name != "eq" && name != "ne" {
+			continue
+		}
+		var variable []int
+		for j, arg := range command.Args[1:] {
+			switch arg.Type() {
+			case parse.NodeString, parse.NodeNumber, parse.NodeBool, parse.NodeNil:
+			default:
+				variable = append(variable, j+1)
+			}
+		}
+		if len(variable)+min(i, 1) < 2 {
+			continue
+		}
+		for _, j := range variable {
+			pos := command.Args[j].Position()
+			command.Args[j] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: pos, Cmds: []*parse.CommandNode{guardCommand(pos, command.Args[j])}}
+		}
+		if i > 0 {
+			pipe.Cmds = slices.Insert(pipe.Cmds, i, guardCommand(command.Pos))
+		}
+	}
 }
 
 func (w *walker) fields(names []string) {

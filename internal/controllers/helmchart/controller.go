@@ -1,0 +1,173 @@
+// Package helmchart is source-controller's reconciler of HelmCharts: it pulls a
+// chart from a repository or packages one from a directory, and merges valuesFiles.
+package helmchart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"flate/internal/access"
+	"flate/internal/artifact"
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/helm/chart"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+	"flate/internal/source"
+	"flate/internal/store"
+)
+
+// Flux's reasons.
+const (
+	reasonPulled       = "ChartPullSucceeded"
+	reasonPackaged     = "ChartPackageSucceeded"
+	reasonNoSource     = "SourceUnavailable"
+	reasonNoArtifact   = "NoSourceArtifact"
+	reasonBadReference = "InvalidChartReference"
+	reasonPull         = "ChartPullError"
+	reasonValuesFiles  = "ValuesFilesError"
+	reasonDependency   = "DependencyBuildError"
+	reasonPackage      = "ChartPackageError"
+	reasonVerification = "ChartVerificationError"
+)
+
+// A Controller reconciles the HelmCharts of one cluster.
+type Controller struct {
+	Client *source.Client
+	Charts *chart.Library
+	Facts  facts.Facts
+}
+
+// A build is one reconciliation.
+type build struct {
+	*Controller
+	reader   *store.Reader
+	object   *manifest.Object
+	spec     sourcev1.HelmChartSpec
+	source   manifest.ID
+	warnings []diag.Diagnostic
+}
+
+// Reconcile implements [scheduler.Controller].
+func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var decoded sourcev1.HelmChart
+	if err := o.Decode(&decoded); err != nil {
+		return scheduler.Stop(store.Fail(reasonBadReference, "%v", err))
+	}
+	if decoded.Spec.Suspend {
+		return scheduler.Stop(store.Suspend())
+	}
+	ref := decoded.Spec.SourceRef
+	b := &build{Controller: c, reader: r, object: o, spec: decoded.Spec}
+	b.source = manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(o.ID.Namespace, ref.Name)
+	var status store.Status
+	if b.source.Is(manifest.HelmRepository) {
+		status = b.pull(ctx)
+	} else {
+		status = b.pack(ctx)
+	}
+	if status.Failed() && placeholder.In(fmt.Sprint(b.spec.Chart, b.spec.Version, ref.Name, b.spec.ValuesFiles)) {
+		status = status.Undecided()
+	}
+	return scheduler.Outcome{Status: status, Warnings: b.warnings}
+}
+
+// pull fetches the chart from a HelmRepository.
+func (b *build) pull(ctx context.Context) store.Status {
+	repository, ok := b.reader.Get(b.source)
+	if !ok || !isOCI(repository) { // a registry has no index to wait for
+		if _, blocked := readiness.Artifact(b.reader, b.source, "spec.sourceRef", reasonNoSource, reasonNoArtifact); blocked != nil {
+			return *blocked
+		}
+	}
+	a := access.ForHelmRepository(b.reader, b.Facts, repository, b.spec.Chart)
+	if a.Denied != nil {
+		return about(repository, *a.Denied)
+	}
+	pulled, err := b.Client.Chart(ctx, repositoryURL(repository), b.spec.Chart, b.spec.Version, a.Credentials)
+	switch {
+	case errors.Is(err, source.ErrNoVersion):
+		return a.Failure(err, reasonBadReference, "invalid chart reference").At("spec.version", "")
+	case err != nil:
+		status := about(repository, a.Failure(err, reasonPull, "chart pull error"))
+		if status.Causes == nil {
+			status = status.At("spec.version", "")
+		}
+		return status
+	}
+	if isOCI(repository) { // otherwise the repository has said it itself
+		for _, warning := range a.Warnings(pulled.AsUser) {
+			warning.Object = repository
+			b.warnings = append(b.warnings, warning)
+		}
+		if blocked := b.verify(); blocked != nil {
+			return *blocked
+		}
+	}
+	if len(b.valuesFiles()) > 0 {
+		return b.repack(pulled)
+	}
+	status := store.Succeed(reasonPulled, "pulled '%s' chart with version '%s'", b.spec.Chart, pulled.Version)
+	status.Artifact = &artifact.Artifact{
+		FS: source.LazyUnpack(pulled.Blob), Archive: pulled.Bytes, Revision: pulled.Version, Digest: pulled.Digest, Immutable: true,
+	}
+	return status
+}
+
+// repack gives a pulled chart other defaults.
+func (b *build) repack(pulled *source.Chart) store.Status {
+	files, err := unpack(pulled)
+	if err != nil {
+		return store.Fail(reasonPackage, "failed to load downloaded chart: %v", err)
+	}
+	if failure := b.mergeValuesFiles(files, files.Read); failure != nil {
+		return *failure
+	}
+	return b.publish(files, generation)
+}
+
+func unpack(pulled *source.Chart) (chart.Files, error) {
+	data, err := pulled.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return chart.FromArchive(data)
+}
+
+// verify reports a spec.verify, whose Secret must exist although no signature is checked.
+func (b *build) verify() *store.Status {
+	if b.spec.Verify == nil {
+		return nil
+	}
+	b.warnings = append(b.warnings, diag.Diagnostic{
+		Code: access.CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders",
+	})
+	if ref := b.spec.Verify.SecretRef; ref != nil && b.Facts.Strict {
+		if id := manifest.Secret.Named(b.object.ID.Namespace, ref.Name); !b.reader.Exists(id) {
+			return new(store.Wait(id, reasonVerification, "failed to verify the signature: %s not found", id).At("spec.verify.secretRef", ""))
+		}
+	}
+	return nil
+}
+
+// about points the causes of a status at the repository, whose fields they name.
+func about(repository *manifest.Object, status store.Status) store.Status {
+	for i := range status.Causes {
+		status.Causes[i].Object = repository
+	}
+	return status
+}
+
+func isOCI(repository *manifest.Object) bool {
+	return manifest.Field[string](repository.Content(), "spec", "type") == sourcev1.HelmRepositoryTypeOCI
+}
+
+func repositoryURL(repository *manifest.Object) string {
+	return strings.TrimRight(manifest.Field[string](repository.Content(), "spec", "url"), "/")
+}

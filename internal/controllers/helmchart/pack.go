@@ -1,0 +1,159 @@
+package helmchart
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/fluxcd/pkg/chartutil"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	v4chart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"flate/internal/helm/chart"
+	"flate/internal/quickyaml"
+	"flate/internal/readiness"
+	"flate/internal/store"
+	"flate/internal/suggest"
+)
+
+// generation is that of a new HelmChart, which valuesFiles put in the version.
+const generation = "1"
+
+// revisionDigits is how much of a source's revision goes into the version.
+const revisionDigits = 12
+
+// pack packages the chart at a path of a GitRepository or Bucket.
+func (b *build) pack(ctx context.Context) store.Status {
+	a, blocked := readiness.Artifact(b.reader, b.source, "spec.sourceRef", reasonNoSource, reasonNoArtifact)
+	if blocked != nil {
+		return *blocked
+	}
+	dir := chart.Within(b.spec.Chart)
+	files, packaged, err := readChart(a.FS, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return store.Fail(reasonBadReference, "invalid chart reference: %s has no chart at '%s'", b.source, dir).At("spec.chart", missingHint(a.FS, dir))
+	} else if err != nil {
+		return store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", "")
+	}
+	var suffix []string
+	if b.spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
+		hash := a.Revision[strings.LastIndex(a.Revision, ":")+1:]
+		suffix = append(suffix, hash[:min(len(hash), revisionDigits)])
+	}
+	if len(b.valuesFiles()) > 0 {
+		suffix = append(suffix, generation)
+		read := func(name string) ([]byte, error) { return fs.ReadFile(a.FS, name) }
+		if failure := b.mergeValuesFiles(files, read); failure != nil {
+			return *failure
+		}
+	}
+	if !packaged {
+		if failure := b.addDependencies(ctx, files, a.FS, dir); failure != nil {
+			return *failure
+		}
+	}
+	return b.publish(files, strings.Join(suffix, "."))
+}
+
+// readChart reads a chart's directory or archive.
+func readChart(fsys fs.FS, name string) (files chart.Files, packaged bool, err error) {
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return nil, false, err
+	}
+	if info.IsDir() {
+		if _, err := fs.Stat(fsys, path.Join(name, chart.MetadataFile)); err != nil {
+			return nil, false, err
+		}
+		files, err = chart.FromDirectory(fsys, name)
+		return files, false, err
+	}
+	data, err := fs.ReadFile(fsys, name)
+	if err == nil {
+		files, err = chart.FromArchive(data)
+	}
+	return files, true, err
+}
+
+func missingHint(fsys fs.FS, dir string) string {
+	if _, err := fs.Stat(fsys, dir); err == nil {
+		return "the directory has no " + chart.MetadataFile
+	}
+	entries, _ := fs.ReadDir(fsys, path.Dir(dir)) // with no parent there is nothing to suggest
+	var siblings []string
+	for _, entry := range entries {
+		siblings = append(siblings, path.Join(path.Dir(dir), entry.Name()))
+	}
+	if hint := suggest.Hint(dir, siblings); hint != "" {
+		return hint
+	}
+	return "the path starts at the root of the source, and must not be ignored"
+}
+
+// valuesFiles returns those that change anything.
+func (b *build) valuesFiles() []string {
+	if files := b.spec.ValuesFiles; len(files) != 1 || path.Clean(files[0]) != chart.ValuesFile {
+		return files
+	}
+	return nil
+}
+
+// mergeValuesFiles replaces the chart's values.yaml.
+func (b *build) mergeValuesFiles(files chart.Files, read func(name string) ([]byte, error)) *store.Status {
+	merged := map[string]any{}
+	for i, name := range b.valuesFiles() {
+		field := fmt.Sprintf("spec.valuesFiles[%d]", i)
+		data, err := read(chart.Within(name))
+		if err != nil && b.spec.IgnoreMissingValuesFiles {
+			continue
+		} else if err != nil {
+			return new(store.Fail(reasonValuesFiles, "values files merge error: no values file found at path '%s'", name).At(field,
+				"paths start at the chart for a HelmRepository, and at the root of any other source; ignoreMissingValuesFiles skips absent ones"))
+		}
+		values, err := quickyaml.Unmarshal(string(data))
+		if err != nil {
+			return new(store.Fail(reasonValuesFiles, "values files merge error: unmarshaling values from '%s' failed: %v", name, err).At(field, ""))
+		}
+		merged = chartutil.MergeMaps(merged, values)
+	}
+	if _, ok := files[chart.ValuesFile]; !ok {
+		return new(store.Fail(reasonValuesFiles, "values files merge error: failed to locate values file: %s", chart.ValuesFile).
+			At("spec.valuesFiles", "valuesFiles replace the chart's values.yaml, so it must have one"))
+	}
+	var err error
+	if files[chart.ValuesFile], err = quickyaml.Marshal(merged); err != nil {
+		return new(store.Fail(reasonValuesFiles, "values files merge error: %v", err).At("spec.valuesFiles", ""))
+	}
+	return nil
+}
+
+// publish checks the chart and makes its artifact, with suffix as the build
+// metadata of its version unless that is empty.
+func (b *build) publish(files chart.Files, suffix string) store.Status {
+	loaded, err := b.Charts.LoadFiles(files)
+	if schema, ok := files["values.schema.json"]; err == nil && ok && !json.Valid(schema) {
+		err = errors.New("invalid JSON in values.schema.json")
+	}
+	if err != nil {
+		return store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", "")
+	}
+	name, version := loaded.Metadata().Name, loaded.Metadata().Version
+	if suffix != "" {
+		if version, err = chart.WithBuild(version, suffix); err == nil {
+			err = files.Edit(func(m *v4chart.Metadata) { m.Version = version })
+		}
+		if err != nil {
+			return store.Fail("MetadataPatchError", "chart metadata patch error: %v", err).At("spec.chart", "")
+		}
+	}
+	status := store.Succeed(reasonPackaged, "packaged '%s' chart with version '%s'", name, version)
+	if names := b.valuesFiles(); len(names) > 0 {
+		status.Message += fmt.Sprintf(" and merged values files %v", names)
+	}
+	status.Artifact = files.Artifact(name, version)
+	return status
+}

@@ -1,0 +1,148 @@
+// Package helmrelease is helm-controller: it installs the chart of a
+// HelmRelease into the simulated cluster. A reconciliation checks what the
+// release waits for, renders, applies, and waits for what it applied.
+package helmrelease
+
+import (
+	"context"
+	"slices"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"flate/internal/apply"
+	"flate/internal/artifact"
+	"flate/internal/facts"
+	"flate/internal/helm"
+	"flate/internal/kinds"
+	"flate/internal/manifest"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+	"flate/internal/store"
+)
+
+// Flux's reasons, where its API has no constant.
+const (
+	reasonAccessDenied   = "AccessDenied"
+	reasonSourceNotReady = "SourceNotReady"
+	reasonValues         = "ValuesError"
+	reasonChartMutate    = "ChartMutateError"
+	reasonClient         = "RESTClientError"
+)
+
+// The ids of this package's warnings.
+const (
+	CodeSeededValues    = "seeded-values"
+	CodeUnknownValues   = "unknown-values"
+	CodeUncheckedValues = "unchecked-values"
+	CodeAssumedAPI      = "assumed-api"
+)
+
+// A Controller reconciles the HelmReleases of one cluster.
+type Controller struct {
+	Renderer *helm.Renderer
+	Facts    facts.Facts
+	Kinds    *kinds.Catalog
+	Applier  *apply.Applier
+	Checker  *readiness.Checker
+}
+
+// A release is what the steps of a reconciliation know of their object. No
+// step changes it.
+type release struct {
+	*Controller
+	object *manifest.Object
+	hr     *helmv2.HelmRelease
+	target string
+	// generated holds the HelmChart of spec.chart, which exists whatever else happens.
+	generated []*manifest.Object
+	health    readiness.Expressions
+}
+
+// Reconcile implements [scheduler.Controller].
+func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	rel := &release{Controller: c, object: o, hr: &helmv2.HelmRelease{}}
+	if err := o.Decode(rel.hr); err != nil {
+		return scheduler.Stop(store.Fail(helmv2.InstallFailedReason, "%v", err))
+	}
+	spec := &rel.hr.Spec
+	if (spec.Chart == nil) == (spec.ChartRef == nil) {
+		return scheduler.Stop(store.Fail(helmv2.ArtifactFailedReason, "either chart or chartRef must be set").At("spec", ""))
+	}
+	if spec.Suspend {
+		return scheduler.Stop(store.Suspend())
+	}
+	rel.target = apply.Target(o.ID.Namespace, spec.KubeConfig)
+	var blocked *store.Status
+	if rel.health, blocked = readiness.Compile(spec.HealthCheckExprs); blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	if blocked = rel.checkAccess(); blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	if spec.Chart != nil {
+		helmChart, err := rel.helmChart()
+		if err != nil {
+			return scheduler.Stop(store.Fail(helmv2.ArtifactFailedReason, "%v", err))
+		}
+		rel.generated = []*manifest.Object{helmChart}
+	}
+	verdict := c.Checker.Dependencies(ctx, r, o, spec.DependsOn, c.Facts.Helm.Gates[facts.GateAdditiveCEL])
+	outcome := scheduler.Outcome{Then: rel.fetch}
+	if verdict.Blocked != nil {
+		outcome = rel.stop(*verdict.Blocked)
+	}
+	outcome.Warnings = verdict.Warnings
+	return outcome
+}
+
+// stop ends a reconciliation that has applied the given objects.
+func (rel *release) stop(status store.Status, applied ...*manifest.Object) scheduler.Outcome {
+	return scheduler.Outcome{Status: status, Target: rel.target, Children: slices.Concat(rel.generated, applied)}
+}
+
+// fetch waits for the chart and the client.
+func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome {
+	id, field := rel.chartSource()
+	a, blocked := readiness.Artifact(r, id, field, helmv2.ArtifactFailedReason, reasonSourceNotReady)
+	if blocked != nil {
+		if blocked.Failed() && id.Is(manifest.HelmChart) && rel.hr.Spec.Chart != nil {
+			blocked.Reason = reasonSourceNotReady // it is about to exist
+		}
+		return rel.stop(rel.doubt(*blocked))
+	}
+	if blocked := rel.checkKubeConfig(r); blocked != nil {
+		return rel.stop(*blocked)
+	}
+	from := chartOrigin{artifact: a}
+	if id.Is(manifest.HelmChart) {
+		from.locate(r, id)
+	}
+	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.render(ctx, r, from) }}
+}
+
+// checkKubeConfig wants the kubeconfig only in a closed world: it is rarely in
+// Git, and a render does not need it.
+func (rel *release) checkKubeConfig(r *store.Reader) *store.Status {
+	ref := rel.hr.Spec.KubeConfig
+	var id manifest.ID
+	switch {
+	case ref == nil, !rel.Facts.Strict:
+		return nil
+	case ref.SecretRef != nil:
+		id = manifest.Secret.Named(rel.hr.Namespace, ref.SecretRef.Name)
+	case ref.ConfigMapRef != nil:
+		id = manifest.ConfigMap.Named(rel.hr.Namespace, ref.ConfigMapRef.Name)
+	}
+	if id.IsZero() || r.Exists(id) {
+		return nil
+	}
+	return new(store.Wait(id, reasonClient, "could not get KubeConfig: %s not found", id).At("spec.kubeConfig", ""))
+}
+
+// A chartOrigin is a release's chart and, for one that is a directory of a
+// source, where its files are.
+type chartOrigin struct {
+	artifact *artifact.Artifact
+	source   manifest.ID
+	dir      string
+}

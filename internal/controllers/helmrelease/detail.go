@@ -1,0 +1,33 @@
+package helmrelease
+
+import (
+	"flate/internal/artifact"
+	"flate/internal/helm"
+	"flate/internal/helm/values"
+)
+
+// Detail is the account of a release that got as far as its chart.
+type Detail struct {
+	Chart helm.ChartInfo
+	// Release, Namespace and StorageNamespace identify the release to Helm. If
+	// one changes, Flux uninstalls it and installs it again.
+	Release, Namespace, StorageNamespace string
+	// Rendered is false if the result was remembered.
+	Rendered bool
+
+	renderer *helm.Renderer
+	artifact *artifact.Artifact
+	settings helm.Release
+}
+
+// Summary implements scheduler.Detail.
+func (d *Detail) Summary() string {
+	if d.Chart.Name == "" {
+		return ""
+	}
+	return d.Chart.Name + " " + d.Chart.Version
+}
+
+// Values returns the values that the templates saw, the chart's defaults
+// included, each with its origin. It loads the chart if the render did not.
+func (d *Detail) Values() ([]values.Leaf, error) { return d.renderer.Values(d.artifact, d.settings) }

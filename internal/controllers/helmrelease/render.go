@@ -1,0 +1,156 @@
+package helmrelease
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"flate/internal/diag"
+	"flate/internal/helm"
+	"flate/internal/helm/values"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/store"
+)
+
+// maxAssumedAPIs bounds the renders spent on a chart that refuses to do without an API.
+const maxAssumedAPIs = 8
+
+// rendered is the result of the render step.
+type rendered struct {
+	helm.Result
+	settings helm.Release
+	// failure is the status that a failed render ends with, once its CRDs are applied.
+	failure *store.Status
+	// uncertain tells that placeholders stood in for values, and incomplete
+	// that a whole file of them was left out.
+	uncertain, incomplete bool
+}
+
+func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigin) scheduler.Outcome {
+	g, blocked := rel.gather(r)
+	if blocked != nil {
+		return rel.stop(*blocked)
+	}
+	out := rendered{settings: rel.describe(from.artifact)}
+	out.settings.Values, out.settings.Private = g.Input, g.private
+	c := &cluster{reader: r.In(rel.target).WithoutOwn(), kinds: rel.Kinds, strict: rel.Facts.Strict}
+	out.Result = rel.renderAssuming(ctx, from, out.settings, c)
+	out.uncertain, out.incomplete = g.uncertain || c.uncertain, slices.ContainsFunc(g.From, values.Reference.Unknown)
+	if out.Failure != nil {
+		out.failure = new(rel.renderFailure(out, from))
+	}
+	for _, group := range []*[]*manifest.Object{&out.CRDs, &out.PreInstall, &out.Objects, &out.PostInstall, &out.Tests} {
+		*group = from.attribute(*group)
+	}
+	return scheduler.Outcome{
+		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.install(ctx, r, out) },
+		Warnings: slices.Concat(g.warnings, renderWarnings(out.Result, c)),
+		Secrets:  append(values.Secrets(g.Input), c.secrets...),
+		Detail: &Detail{
+			Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
+			Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings,
+		},
+	}
+}
+
+// renderAssuming renders a release. In an open world, a chart that refuses to
+// do without an API gets it, if that is all that keeps it from rendering.
+func (rel *release) renderAssuming(ctx context.Context, from chartOrigin, settings helm.Release, c *cluster) helm.Result {
+	first := rel.Renderer.Render(ctx, from.artifact, settings, c)
+	next := first
+	for next.Failure != nil {
+		api := next.Failure.Unserved
+		if !next.Failure.Deliberate || api == "" || len(c.assumed) == maxAssumedAPIs || !c.possible(api) {
+			c.assumed = nil
+			return first
+		}
+		c.assumed = append(c.assumed, api)
+		next = rel.Renderer.Render(ctx, from.artifact, settings, c)
+	}
+	return next
+}
+
+// attribute points the objects of a chart in a source to their template files.
+func (from chartOrigin) attribute(objects []*manifest.Object) []*manifest.Object {
+	if from.source.IsZero() {
+		return objects
+	}
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		if file := from.file(o.Origin.Template); file != "" {
+			objects[i] = new(*o)
+			objects[i].Origin.Source, objects[i].Origin.Files = from.source, []string{file}
+		}
+	}
+	return objects
+}
+
+func (rel *release) renderFailure(out rendered, from chartOrigin) store.Status {
+	f := out.Failure
+	var status store.Status
+	switch f.Stage {
+	case helm.StageValues:
+		status = store.Fail(reasonValues, "%s", f.Message)
+	case helm.StageLoad:
+		status = store.Fail(helmv2.ArtifactFailedReason, "%s", f.Message)
+	case helm.StageVersion:
+		status = store.Fail(reasonChartMutate, "%s", f.Message)
+	default:
+		status = store.Fail(helmv2.InstallFailedReason, "%s: %s", out.failed("install"), f.Message)
+	}
+	cause := diag.Diagnostic{Message: f.Message, Hint: f.Hint, Field: f.Field}
+	if file := from.file(f.Template); file != "" {
+		cause.Source, cause.File, cause.Line = from.source, file, f.Line
+	} else if cause.Field == "" {
+		_, cause.Field = rel.chartSource()
+	}
+	switch {
+	case f.Certain:
+	case out.uncertain:
+		status.State, cause.Hint = store.Unknown, "some values are not known offline, and the real ones may not fail; a stand-in in the file of --cluster-state decides it"
+	case f.NotFound != "" && !rel.Facts.Strict:
+		status.State, cause.Hint = store.Unknown, fmt.Sprintf("the template looked up %s in vain; if that is made outside Git, add it to the file of --cluster-state", f.NotFound)
+	}
+	status.Causes = []diag.Diagnostic{cause}
+	return status
+}
+
+// failed starts Flux's message about a failed action.
+func (out rendered) failed(action string) string {
+	return fmt.Sprintf("Helm %s failed for release %s/%s with chart %s@%s", action, out.settings.Namespace, out.settings.Name, out.Chart.Name, out.Chart.Effective)
+}
+
+func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
+	var warnings []diag.Diagnostic
+	for _, why := range result.Unchecked {
+		warnings = append(warnings, diag.Diagnostic{
+			Code: CodeUncheckedValues, Field: "spec.values", Message: "whether the values meet the chart's schema cannot be decided offline: " + why,
+		})
+	}
+	for _, api := range slices.Concat(c.assumed, c.guessed) {
+		warnings = append(warnings, diag.Diagnostic{
+			Code: CodeAssumedAPI, Message: fmt.Sprintf("the chart needs the API %s, which nothing in the tree defines, so it is taken as served", api),
+			Hint: "if it is installed outside Git, declare it with --api-versions " + api,
+		})
+	}
+	var seeded []*manifest.Object
+	for _, o := range slices.Concat(result.PreInstall, result.Objects, result.PostInstall, result.Tests) {
+		if o.Seeded && !slices.Contains(seeded, o) {
+			seeded = append(seeded, o)
+		}
+	}
+	if len(seeded) > 0 {
+		subject := seeded[0].ID.String() + " holds"
+		if len(seeded) > 1 {
+			subject = fmt.Sprintf("%s and %d more hold", seeded[0].ID, len(seeded)-1)
+		}
+		warnings = append(warnings, diag.Diagnostic{
+			Code: CodeSeededValues, Message: subject + " random, time or key values, which are predictable here and must not be applied",
+			Hint: "Flux draws others, and anew at each upgrade unless the chart looks the old ones up",
+		})
+	}
+	return warnings
+}

@@ -1,0 +1,116 @@
+package helmrelease
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"flate/internal/artifact"
+	"flate/internal/facts"
+	"flate/internal/helm"
+	"flate/internal/helm/postrender"
+	"flate/internal/kinds"
+	"flate/internal/kustomize"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// The first patches of Flux 2.8 with helm-controller 1.5.4, which keeps hooks
+// from the post-renderers, and with 1.5.5, which has Helm 4.2 and takes only
+// CRDs from crds/.
+const (
+	patchNoHooks = 6
+	patchHelm42  = 8
+)
+
+func (rel *release) since28(patch uint64) bool {
+	return rel.Facts.FluxAtLeast(9) || rel.Facts.FluxAtLeast(8) && rel.Facts.Flux.Patch() >= patch
+}
+
+// helm3Defaults reports whether Helm applies on the client and waits the old way.
+func (rel *release) helm3Defaults() bool {
+	return !rel.Facts.FluxAtLeast(8) || rel.Facts.Helm.Gates[facts.GateHelm3Defaults]
+}
+
+func (rel *release) helmVersion() string {
+	switch {
+	case rel.since28(patchHelm42):
+		return "v4.2"
+	case rel.Facts.FluxAtLeast(8):
+		return "v4.1"
+	case rel.Facts.FluxAtLeast(7):
+		return "v3.19"
+	}
+	return "v3.17"
+}
+
+func (rel *release) strategy() postrender.Strategy {
+	switch chosen := rel.hr.Spec.PostRenderStrategy; {
+	case rel.Facts.FluxAtLeast(9) && chosen != "":
+		return postrender.Strategy(chosen)
+	case rel.helm3Defaults(), !rel.Facts.FluxAtLeast(9) && rel.since28(patchNoHooks):
+		return postrender.NoHooks
+	}
+	return postrender.Combined
+}
+
+// describe returns all that a render takes from the spec and the cluster's
+// facts, apart from the values.
+func (rel *release) describe(a *artifact.Artifact) helm.Release {
+	install := rel.hr.GetInstall()
+	s := helm.Release{
+		Name: ReleaseName(rel.hr), Namespace: rel.hr.GetReleaseNamespace(), Origin: rel.originLabels(),
+		KubeVersion: "v" + rel.Facts.Kube.String(), HelmVersion: rel.helmVersion(),
+		KeepNulls: !rel.since28(patchHelm42), AnyInCRDs: !rel.since28(patchHelm42), Draft7: !rel.Facts.FluxAtLeast(7),
+		SkipSchema: install.DisableSchemaValidation, SkipCRDs: install.CRDs == helmv2.Skip,
+		SkipHooks: install.DisableHooks, RunTests: rel.hr.GetTest().Enable,
+		PostRender: postrender.Options{
+			Helm3: !rel.Facts.FluxAtLeast(8), Strategy: rel.strategy(), Labels: map[string]string{}, ClusterScoped: rel.clusterScoped,
+		},
+	}
+	for _, renderer := range rel.hr.Spec.PostRenderers {
+		if k := renderer.Kustomize; k != nil {
+			s.PostRender.Kustomizations = append(s.PostRender.Kustomizations, kustomize.Spec{Patches: k.Patches, Images: k.Images})
+		}
+	}
+	if common := rel.hr.Spec.CommonMetadata; common != nil && rel.Facts.FluxAtLeast(7) {
+		maps.Copy(s.PostRender.Labels, common.Labels)
+		s.PostRender.Annotations = common.Annotations
+	}
+	maps.Copy(s.PostRender.Labels, s.Origin)
+
+	id, _ := rel.chartSource()
+	if colon := strings.LastIndex(a.Revision, ":"); colon >= 0 && !id.Is(manifest.HelmChart) {
+		const digits = 12
+		if tag, _, tagged := strings.Cut(a.Revision, "@"); tagged && id.Is(manifest.OCIRepository) {
+			s.Tag = tag
+		}
+		if hash := a.Revision[colon+1:]; !rel.Facts.Helm.Gates[facts.GateNoDigestTracking] {
+			s.Build = hash[:min(len(hash), digits)]
+		}
+	}
+	return s
+}
+
+// clusterScoped knows Kubernetes' own kinds, which no CRD can change.
+func (c *Controller) clusterScoped(apiVersion, kind string) bool {
+	info, _ := c.Kinds.Lookup(emptyCluster().Reader(manifest.ID{}), apiVersion, kind)
+	return info.Provider == kinds.Kubernetes && !info.Namespaced
+}
+
+var emptyCluster = sync.OnceValue(store.New)
+
+// ReleaseName returns the name under which Helm knows a release.
+func ReleaseName(hr *helmv2.HelmRelease) string {
+	const longest, kept = 53, 40
+	name := hr.GetReleaseName()
+	if len(name) <= longest {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", name[:kept], sum[:6])
+}

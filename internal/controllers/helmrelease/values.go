@@ -1,0 +1,96 @@
+package helmrelease
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"flate/internal/diag"
+	"flate/internal/helm/values"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/store"
+	"flate/internal/suggest"
+)
+
+// gathered holds what a release's values are made of.
+type gathered struct {
+	values.Input
+	// private tells that secret values are among them.
+	private bool
+	// uncertain tells that some are placeholders, or are missing altogether.
+	uncertain bool
+	warnings  []diag.Diagnostic
+}
+
+// gather reads valuesFrom. If an entry cannot be read it returns the status to stop with.
+func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
+	g := gathered{Input: values.Input{Namespace: rel.hr.Namespace}, private: len(rel.object.Secrets) > 0}
+	if inline := rel.hr.Spec.Values; inline != nil {
+		g.Inline = string(inline.Raw)
+	}
+	g.uncertain = placeholder.In(rel.object.JSON())
+	for i, entry := range rel.hr.Spec.ValuesFrom {
+		ref := values.Reference{ValuesReference: entry, Index: i}
+		id := manifest.GroupKind{Kind: ref.Kind}.Named(rel.hr.Namespace, ref.Name)
+		if !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
+			return g, new(store.Fail(reasonValues, "unsupported values reference kind %q", ref.Kind).At(ref.Field()+".kind", "use ConfigMap or Secret"))
+		}
+		o, found := r.Get(id)
+		hasKey := false
+		if found {
+			ref.Text, hasKey = placeholder.Value(o, ref.GetValuesKey())
+			g.private = g.private || id.Is(manifest.Secret) && o.Role != manifest.Promised || len(o.Secrets) > 0
+		}
+		switch {
+		case hasKey:
+		case placeholder.In(ref.Name + ref.ValuesKey):
+			ref.Text = placeholder.For(id.String(), ref.GetValuesKey())
+		case ref.Optional:
+			continue
+		case found:
+			return g, new(unresolved(id, ref, "key not found").At(ref.Field(), keyHint(o, ref.GetValuesKey())))
+		default:
+			status := unresolved(id, ref, "not found").At(ref.Field(), objectHint(r, id))
+			status.State, status.WaitsFor = store.Pending, []manifest.ID{id}
+			return g, &status
+		}
+		if ref.Unknown() {
+			g.warnings = append(g.warnings, diag.Diagnostic{
+				Code: CodeUnknownValues, Field: ref.Field(),
+				Message: fmt.Sprintf("the values in key %s of %s are not known offline, so the chart is rendered without them", ref.GetValuesKey(), id),
+				Hint:    "to render with them, put a stand-in in the file of --cluster-state, or give --decrypt for SOPS",
+			})
+		}
+		g.uncertain = g.uncertain || placeholder.In(ref.Text)
+		g.From = append(g.From, ref)
+	}
+	return g, nil
+}
+
+func unresolved(id manifest.ID, ref values.Reference, why string) store.Status {
+	return store.Fail(reasonValues, "could not resolve %s chart values reference '%s' with key '%s': %s", id.Kind, id.NamespacedName(), ref.GetValuesKey(), why)
+}
+
+func keyHint(o *manifest.Object, key string) string {
+	keys := slices.Sorted(maps.Keys(o.Data()))
+	if hint := suggest.Hint(key, keys); hint != "" || len(keys) == 0 {
+		return hint
+	}
+	const shown = 5
+	return "set valuesKey to one of its keys, such as " + strings.Join(keys[:min(len(keys), shown)], ", ")
+}
+
+// objectHint explains an absent object by a generated one whose name has a hash.
+func objectHint(r *store.Reader, id manifest.ID) string {
+	const hashLength = 10
+	generated := r.List(id.GroupKind(), func(o *manifest.Object) bool {
+		hash, ok := strings.CutPrefix(o.ID.Name, id.Name+"-")
+		return ok && o.ID.Namespace == id.Namespace && len(hash) == hashLength && !strings.ContainsAny(hash, "-013aeiou")
+	})
+	if len(generated) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("kustomize generates %s but does not rename this reference: add a nameReference configuration for spec/valuesFrom/name, or set disableNameSuffixHash", generated[0].ID.Name)
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"reflect"
+	"text/template"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+)
+
+// mergeFuncs keeps sprig's merges from descending for ever.
+func mergeFuncs() template.FuncMap {
+	f := template.FuncMap{}
+	for _, name := range []string{"merge", "mergeOverwrite"} {
+		merge := sprigFunc[func(map[string]any, ...map[string]any) any](name)
+		f[name] = func(dst map[string]any, sources ...map[string]any) any {
+			var result any = dst
+			for _, src := range sources {
+				checkOverlap(dst, src)
+				var ok bool
+				result = merge(dst, src)
+				if dst, ok = result.(map[string]any); !ok {
+					break
+				}
+			}
+			return result
+		}
+	}
+	for _, name := range []string{"mustMerge", "mustMergeOverwrite"} {
+		merge := sprigFunc[func(map[string]any, ...map[string]any) (any, error)](name)
+		f[name] = func(dst map[string]any, sources ...map[string]any) (any, error) {
+			for _, src := range sources {
+				checkOverlap(dst, src)
+				result, err := merge(dst, src)
+				if err != nil {
+					return nil, err
+				}
+				dst, _ = result.(map[string]any)
+			}
+			return dst, nil
+		}
+	}
+	return f
+}
+
+// checkOverlap follows the keys that two maps share, as a merge does, and
+// panics if they do not end.
+func checkOverlap(dst, src map[string]any) {
+	visited := 0
+	var visit func(dst, src map[string]any, depth int)
+	visit = func(dst, src map[string]any, depth int) {
+		if visited += len(src); depth > maxValueDepth || visited > maxListLength {
+			panic(errValueDepth)
+		}
+		for key, value := range src {
+			if inner, outer := table(value), table(dst[key]); inner != nil && outer != nil {
+				visit(outer, inner, depth+1)
+			}
+		}
+	}
+	visit(dst, src, 0)
+}
+
+func table(v any) map[string]any {
+	if values, ok := v.(common.Values); ok {
+		return values
+	}
+	m, _ := v.(map[string]any)
+	return m
+}
+
+// uniq is sprig's, in linear time for a list of strings.
+func uniq(list any) ([]any, error) {
+	const longestMixed = 10_000
+	if v := reflect.ValueOf(list); v.Kind() == reflect.Slice && v.Len() > longestMixed {
+		seen, out := map[string]bool{}, []any{}
+		for i := range v.Len() {
+			s, ok := v.Index(i).Interface().(string)
+			if !ok {
+				return nil, errListLength
+			}
+			if !seen[s] {
+				seen[s], out = true, append(out, s)
+			}
+		}
+		return out, nil
+	}
+	return sprigFunc[func(any) ([]any, error)]("mustUniq")(list)
+}
