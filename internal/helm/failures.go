@@ -11,6 +11,7 @@ import (
 	"flate/internal/helm/postrender"
 	"flate/internal/helm/values"
 	"flate/internal/manifest"
+	"flate/internal/templatelimit"
 )
 
 func loadFailure(err error) *Failure {
@@ -66,7 +67,7 @@ func templateFailure(err error) *Failure {
 	}
 	f.Template, f.Line, f.Deliberate, f.NotFound = e.File, e.Line, e.Deliberate, e.NotFound
 	switch {
-	case errors.Is(err, engine.ErrLimit):
+	case errors.Is(err, templatelimit.ErrLimit):
 		f.Certain, f.Hint = true, "look for a loop or a recursion that does not end"
 	case e.Syntax:
 		f.Certain, f.Hint = true, "repair the template"

@@ -16,6 +16,7 @@ import (
 	"flate/internal/helm/engine"
 	"flate/internal/helm/postrender"
 	"flate/internal/helm/values"
+	"flate/internal/templatelimit"
 )
 
 // An install is one render that the memo did not have.
@@ -182,7 +183,7 @@ func (in *install) render(ctx context.Context) *Failure {
 	server := newServer(in.asker, in.result.CRDs)
 	out, err := in.runTemplates(ctx, in.resolved, server, false)
 	if err != nil {
-		in.transient = in.transient || errors.Is(err, engine.ErrTimeLimit)
+		in.transient = in.transient || errors.Is(err, templatelimit.ErrTimeLimit)
 		failure := templateFailure(err)
 		failure.Unserved = server.lastMiss
 		return failure

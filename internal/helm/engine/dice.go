@@ -11,6 +11,8 @@ import (
 	"strings"
 	"text/template"
 	"time"
+
+	"flate/internal/templatelimit"
 )
 
 // A Seed decides what the random, time and key functions return.
@@ -133,16 +135,13 @@ func (d *dice) durationRound(v any) string {
 	if t, ok := v.(time.Time); ok {
 		v = int64(d.now().Sub(t))
 	}
-	return sprigFunc[func(any) string]("durationRound")(v)
+	return sprigFuncs()["durationRound"].(func(any) string)(v)
 }
-
-// sprigFunc returns one of sprig's functions under its own type.
-func sprigFunc[F any](name string) F { return sprigFuncs()[name].(F) }
 
 func (d *dice) text(function, alphabet string) func(int) (string, error) {
 	return func(length int) (string, error) {
-		if length > maxStringSize {
-			return "", errStringSize
+		if err := templatelimit.CheckText(length); err != nil {
+			return "", err
 		}
 		r := rand.New(d.source(function))
 		b := make([]byte, max(length, 0))
@@ -154,8 +153,8 @@ func (d *dice) text(function, alphabet string) func(int) (string, error) {
 }
 
 func (d *dice) randBytes(n int) (string, error) {
-	if n > maxStringSize {
-		return "", errStringSize
+	if err := templatelimit.CheckText(n); err != nil {
+		return "", err
 	}
 	return base64.StdEncoding.EncodeToString(d.bytes("randBytes", n)), nil
 }

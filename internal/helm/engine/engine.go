@@ -17,7 +17,12 @@ import (
 	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+
+	"flate/internal/templatelimit"
 )
+
+// maxSelfIncludes is Helm's limit on how deep a template includes itself.
+const maxSelfIncludes = 1000
 
 // A Chart is a chart as one release sees it: under its alias, and with only
 // the enabled subcharts.
@@ -71,7 +76,7 @@ type run struct {
 	in           Input
 	capabilities *capabilities
 	pages        map[string]page
-	meter        meter
+	meter        *templatelimit.Meter
 	dice         dice
 	included     map[string]int // how deep each named template is nested in itself
 	notFound     string         // what the current manifest last looked up in vain
@@ -86,7 +91,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	}()
 	r := &run{in: in, capabilities: newCapabilities(in), pages: map[string]page{}, included: map[string]int{}}
 	r.dice.seed = in.Seed
-	r.meter.start(ctx)
+	r.meter = templatelimit.NewMeter(ctx)
 	release := map[string]any{
 		"Name": in.Release, "Namespace": in.Namespace, "Service": "Helm",
 		"IsInstall": true, "IsUpgrade": false, "Revision": 1,
@@ -97,7 +102,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	names := slices.SortedFunc(maps.Keys(r.pages), func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
 	})
-	set := template.New(inlineName).Funcs(r.meter.metered(pureFuncs())).Funcs(r.meter.metered(r.dice.funcs())).
+	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.dice.funcs())).
 		Funcs(template.FuncMap{"lookup": r.lookup})
 	r.bind(set)
 	for _, name := range names {
@@ -119,7 +124,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		p.scope["Template"] = common.Values{"Name": name, "BasePath": p.basePath}
 		r.dice.enter(name)
 		r.notFound = ""
-		text, err := r.execute(set.Lookup(name), p.scope)
+		text, err := r.meter.Execute(set.Lookup(name), p.scope)
 		if err != nil {
 			failure := explain(err, name)
 			failure.NotFound = r.notFound
@@ -190,7 +195,7 @@ func (r *run) include(set *template.Template, name string, data any) (string, er
 		return "", fmt.Errorf("rendering template has a nested reference name: %s: unable to execute template", name)
 	}
 	r.included[name]++
-	text, err := r.execute(t, data)
+	text, err := r.meter.Execute(t, data)
 	r.included[name]--
 	if err != nil {
 		return "", innermost(err)
@@ -220,20 +225,10 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	}
 	t := set.New(inlineName)
 	t.Tree = parsed.trees[inlineName]
-	if text, err = r.execute(t, data); err != nil {
+	if text, err = r.meter.Execute(t, data); err != nil {
 		return "", innermost(err)
 	}
 	return dropNoValue(text), nil
-}
-
-func (r *run) execute(t *template.Template, data any) (string, error) {
-	if err := r.meter.descend(); err != nil {
-		return "", err
-	}
-	out := output{meter: &r.meter}
-	err := t.Execute(&out, data)
-	r.meter.ascend()
-	return out.text.String(), err
 }
 
 // dropNoValue removes what text/template prints for a missing key.

@@ -16,6 +16,7 @@ import (
 	helmengine "helm.sh/helm/v4/pkg/engine"
 
 	"flate/internal/helm/engine"
+	"flate/internal/templatelimit"
 )
 
 type cluster struct {
@@ -228,7 +229,7 @@ func TestLimits(t *testing.T) {
 		shared + `{{ toJson $c }}`:                                                  "text is larger",
 		shared + `{{ toYaml $c }}`:                                                  "text is larger",
 	} {
-		if _, err := render(text); !errors.Is(err, engine.ErrLimit) || !strings.Contains(err.Error(), want) {
+		if _, err := render(text); !errors.Is(err, templatelimit.ErrLimit) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %.300v, want a limit with %q", text, err, want)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/quickyaml"
+	"flate/internal/templatelimit"
 )
 
 var sprigFuncs = sync.OnceValue(sprig.TxtFuncMap)
@@ -32,7 +33,10 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 	maps.Copy(f, template.FuncMap{
 		"getHostByName": func(string) string { return "" },
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
-		"required":      required,
+		// These two stand for the functions that each render binds, and tell their type.
+		"include":  func(string, any) string { return "" },
+		"tpl":      func(string, any) string { return "" },
+		"required": required,
 
 		"toYaml":        toYAML,
 		"mustToYaml":    mustToYAML,
@@ -49,18 +53,13 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 
 		"keys":         sortedKeys,
 		"values":       sortedValues,
-		"uniq":         uniq,
-		"mustUniq":     uniq,
-		guardName:      guard,
 		"deepCopy":     deepCopy,
 		"mustDeepCopy": deepCopy,
 
 		// These follow the controller's operating system, not the user's.
 		"osBase": f["base"], "osDir": f["dir"], "osExt": f["ext"], "osClean": f["clean"], "osIsAbs": f["isAbs"],
 	})
-	maps.Copy(f, boundedFuncs())
-	maps.Copy(f, mergeFuncs())
-	return f
+	return templatelimit.Bound(f)
 })
 
 func required(message string, v any) (any, error) {
@@ -113,6 +112,8 @@ func fromYAML(text string) map[string]any {
 	m, err := quickyaml.Unmarshal(text)
 	if err != nil {
 		return map[string]any{"Error": err.Error()}
+	} else if m == nil {
+		return map[string]any{}
 	}
 	return m
 }

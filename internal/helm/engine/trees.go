@@ -2,11 +2,11 @@ package engine
 
 import (
 	"maps"
-	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"text/template/parse"
+
+	"flate/internal/templatelimit"
 )
 
 // inlineName is Helm's name for the set of templates and for the text of a tpl.
@@ -46,159 +46,26 @@ func (t *Trees) parse(name, text string) (*parsed, error) {
 var funcNames = sync.OnceValue(func() map[string]any {
 	names := map[string]any(maps.Clone(pureFuncs()))
 	maps.Copy(names, new(dice).funcs())
-	for name := range strings.FieldsSeq("include tpl lookup and or not call index len eq ne lt le gt ge") {
+	for name := range strings.FieldsSeq("lookup and or not call index len eq ne lt le gt ge") {
 		names[name] = true
 	}
 	return names
 })
 
 func parseText(name, text string) (*parsed, error) {
-	if len(text) > maxTemplateSize {
-		return nil, &Error{File: name, Message: errTemplateSize.Error(), cause: errTemplateSize}
+	if err := templatelimit.CheckSource(text); err != nil {
+		return nil, &Error{File: name, Message: err.Error(), cause: err}
 	}
 	trees, err := parse.Parse(name, text, "", "", funcNames())
 	if err != nil {
 		return nil, parseError(err, name)
 	}
-	var w walker
+	result := &parsed{trees: trees}
+	noteAPIs := func(fields []string) { result.listsAPIs = result.listsAPIs || fields[len(fields)-1] == "APIVersions" }
 	for _, tree := range trees {
-		w.list(tree.Root)
-	}
-	if w.tooDeep {
-		return nil, &Error{File: name, Message: errNesting.Error(), cause: errNesting}
-	}
-	return &parsed{trees: trees, listsAPIs: w.listsAPIs}, nil
-}
-
-// A walker plants the meter's signals in a tree, and notes how it uses
-// .APIVersions.
-type walker struct {
-	depth              int
-	tooDeep, listsAPIs bool
-}
-
-func (w *walker) list(list *parse.ListNode) {
-	if list == nil {
-		return
-	}
-	if w.depth >= maxNesting {
-		w.tooDeep = true
-		return
-	}
-	w.depth++
-	nodes := make([]parse.Node, 0, len(list.Nodes))
-	for _, node := range list.Nodes {
-		w.node(node)
-		if _, calls := node.(*parse.TemplateNode); calls {
-			nodes = append(nodes, signalNode(signalDescend), node, signalNode(signalAscend))
-		} else {
-			nodes = append(nodes, node)
+		if err := templatelimit.Instrument(tree, pureFuncs(), noteAPIs); err != nil {
+			return nil, &Error{File: name, Message: err.Error(), cause: err}
 		}
 	}
-	list.Nodes = nodes
-	w.depth--
-}
-
-func (w *walker) node(node parse.Node) {
-	switch n := node.(type) {
-	case *parse.ActionNode:
-		w.pipe(n.Pipe)
-		if last := n.Pipe.Cmds[len(n.Pipe.Cmds)-1]; len(n.Pipe.Decl) == 0 && !givesText(last) {
-			n.Pipe.Cmds = append(n.Pipe.Cmds, guardCommand(last.Pos))
-		}
-	case *parse.TemplateNode:
-		w.pipe(n.Pipe)
-	case *parse.PipeNode:
-		w.pipe(n)
-	case *parse.IfNode:
-		w.branch(&n.BranchNode)
-	case *parse.WithNode:
-		w.branch(&n.BranchNode)
-	case *parse.RangeNode:
-		w.branch(&n.BranchNode)
-		n.List.Nodes = slices.Insert(n.List.Nodes, 0, signalNode(signalStep))
-	case *parse.ChainNode:
-		w.node(n.Node)
-		w.fields(n.Field)
-	case *parse.FieldNode:
-		w.fields(n.Ident)
-	case *parse.VariableNode:
-		w.fields(n.Ident)
-	}
-}
-
-func (w *walker) branch(n *parse.BranchNode) {
-	w.pipe(n.Pipe)
-	w.list(n.List)
-	w.list(n.ElseList)
-}
-
-func (w *walker) pipe(pipe *parse.PipeNode) {
-	if pipe == nil {
-		return
-	}
-	if w.depth >= maxNesting {
-		w.tooDeep = true
-		return
-	}
-	w.depth++
-	for _, command := range pipe.Cmds {
-		for _, arg := range command.Args {
-			w.node(arg)
-		}
-	}
-	guardComparisons(pipe)
-	w.depth--
-}
-
-func guardCommand(pos parse.Pos, args ...parse.Node) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: append([]parse.Node{parse.NewIdentifier(guardName).SetPos(pos)}, args...)}
-}
-
-func callee(command *parse.CommandNode) string {
-	if identifier, ok := command.Args[0].(*parse.IdentifierNode); ok {
-		return identifier.Ident
-	}
-	return ""
-}
-
-// givesText reports whether a command calls a function that returns a string.
-func givesText(command *parse.CommandNode) bool {
-	name := callee(command)
-	fn, ok := pureFuncs()[name]
-	return name == "include" || name == "tpl" || ok && reflect.TypeOf(fn).Out(0).Kind() == reflect.String
-}
-
-// guardComparisons protects eq and ne, which print two operands that they cannot compare.
-func guardComparisons(pipe *parse.PipeNode) {
-	for i := len(pipe.Cmds) - 1; i >= 0; i-- {
-		command := pipe.Cmds[i]
-		if name := callee(command); name != "eq" && name != "ne" {
-			continue
-		}
-		var variable []int
-		for j, arg := range command.Args[1:] {
-			switch arg.Type() {
-			case parse.NodeString, parse.NodeNumber, parse.NodeBool, parse.NodeNil:
-			default:
-				variable = append(variable, j+1)
-			}
-		}
-		if len(variable)+min(i, 1) < 2 {
-			continue
-		}
-		for _, j := range variable {
-			pos := command.Args[j].Position()
-			command.Args[j] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: pos, Cmds: []*parse.CommandNode{guardCommand(pos, command.Args[j])}}
-		}
-		if i > 0 {
-			pipe.Cmds = slices.Insert(pipe.Cmds, i, guardCommand(command.Pos))
-		}
-	}
-}
-
-func (w *walker) fields(names []string) {
-	if len(names) > 0 && names[len(names)-1] == "APIVersions" {
-		w.listsAPIs = true
-	}
+	return result, nil
 }

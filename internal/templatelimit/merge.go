@@ -1,17 +1,15 @@
-package engine
+package templatelimit
 
 import (
 	"reflect"
 	"text/template"
-
-	"helm.sh/helm/v4/pkg/chart/common"
 )
 
 // mergeFuncs keeps sprig's merges from descending for ever.
-func mergeFuncs() template.FuncMap {
+func mergeFuncs(base template.FuncMap) template.FuncMap {
 	f := template.FuncMap{}
 	for _, name := range []string{"merge", "mergeOverwrite"} {
-		merge := sprigFunc[func(map[string]any, ...map[string]any) any](name)
+		merge := original[func(map[string]any, ...map[string]any) any](base, name)
 		f[name] = func(dst map[string]any, sources ...map[string]any) any {
 			var result any = dst
 			for _, src := range sources {
@@ -26,7 +24,7 @@ func mergeFuncs() template.FuncMap {
 		}
 	}
 	for _, name := range []string{"mustMerge", "mustMergeOverwrite"} {
-		merge := sprigFunc[func(map[string]any, ...map[string]any) (any, error)](name)
+		merge := original[func(map[string]any, ...map[string]any) (any, error)](base, name)
 		f[name] = func(dst map[string]any, sources ...map[string]any) (any, error) {
 			for _, src := range sources {
 				checkOverlap(dst, src)
@@ -60,16 +58,17 @@ func checkOverlap(dst, src map[string]any) {
 	visit(dst, src, 0)
 }
 
+// table returns v as a map, also if its type has a name of its own, or else nil.
 func table(v any) map[string]any {
-	if values, ok := v.(common.Values); ok {
-		return values
+	m, ok := v.(map[string]any)
+	if r, plain := reflect.ValueOf(v), reflect.TypeOf(m); !ok && r.Kind() == reflect.Map && r.CanConvert(plain) {
+		m, _ = r.Convert(plain).Interface().(map[string]any)
 	}
-	m, _ := v.(map[string]any)
 	return m
 }
 
 // uniq is sprig's, in linear time for a list of strings.
-func uniq(list any) ([]any, error) {
+func uniq(base template.FuncMap, list any) ([]any, error) {
 	const longestMixed = 10_000
 	if v := reflect.ValueOf(list); v.Kind() == reflect.Slice && v.Len() > longestMixed {
 		seen, out := map[string]bool{}, []any{}
@@ -84,5 +83,5 @@ func uniq(list any) ([]any, error) {
 		}
 		return out, nil
 	}
-	return sprigFunc[func(any) ([]any, error)]("mustUniq")(list)
+	return original[func(any) ([]any, error)](base, "mustUniq")(list)
 }

@@ -1,12 +1,10 @@
-package engine
+package templatelimit
 
 import (
 	"reflect"
 	"strings"
 	"sync"
 	"text/template"
-
-	"helm.sh/helm/v4/pkg/chart/common"
 )
 
 // guardName is the function that the walker puts before an action prints a
@@ -48,7 +46,7 @@ func measure(values ...any) int {
 	size := 0
 	var visit func(v any, depth int)
 	visit = func(v any, depth int) {
-		if size += 8 + 2*depth; size > maxStringSize {
+		if size += 8 + 2*depth; size > MaxText {
 			panic(errStringSize)
 		}
 		if depth > maxValueDepth {
@@ -69,12 +67,15 @@ func measure(values ...any) int {
 			for _, item := range v {
 				visit(item, depth+1)
 			}
-		case common.Values:
-			visit(map[string]any(v), depth)
+		case nil, bool, int, int64, float64:
 		case map[string]any:
 			for key, item := range v {
 				size += len(key)
 				visit(item, depth+1)
+			}
+		default:
+			if m := table(v); m != nil {
+				visit(m, depth)
 			}
 		}
 	}
@@ -85,8 +86,8 @@ func measure(values ...any) int {
 }
 
 // spend counts one call and what it made. It panics past a limit.
-func (m *meter) spend(bytes int) {
-	if bytes > maxStringSize {
+func (m *Meter) spend(bytes int) {
+	if bytes > MaxText {
 		panic(errStringSize)
 	}
 	if m.printed += bytes; m.printed > maxOutputSize {
@@ -97,13 +98,13 @@ func (m *meter) spend(bytes int) {
 	}
 }
 
-func (m *meter) text(s string) string {
+func (m *Meter) text(s string) string {
 	m.spend(len(s))
 	return s
 }
 
-// metered returns funcs with each call counted.
-func (m *meter) metered(funcs template.FuncMap) template.FuncMap {
+// Funcs returns funcs with each call counted.
+func (m *Meter) Funcs(funcs template.FuncMap) template.FuncMap {
 	out := make(template.FuncMap, len(funcs))
 	for name, fn := range funcs {
 		if free()[name] {
@@ -116,7 +117,7 @@ func (m *meter) metered(funcs template.FuncMap) template.FuncMap {
 }
 
 // wrap spares the commonest signatures a second call by reflection.
-func (m *meter) wrap(fn any, deep bool) any {
+func (m *Meter) wrap(fn any, deep bool) any {
 	switch fn := fn.(type) {
 	case func(string) string:
 		return func(s string) string { return m.text(fn(s)) }

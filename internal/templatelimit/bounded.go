@@ -1,4 +1,4 @@
-package engine
+package templatelimit
 
 import (
 	"fmt"
@@ -9,14 +9,33 @@ import (
 	"text/template"
 )
 
-// boundedFuncs replaces the functions whose result can be many times larger
-// than their arguments by ones that refuse before they allocate. They refuse
-// by a panic, which text/template turns into the call's error.
-func boundedFuncs() template.FuncMap {
-	f := template.FuncMap{
-		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf,
+// Bound returns a copy of sprig's or slim-sprig's functions in which those whose
+// result can be many times larger than their arguments refuse before they
+// allocate. They refuse by a panic, which text/template turns into the call's error.
+func Bound(base template.FuncMap) template.FuncMap {
+	out := template.FuncMap{
+		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf, guardName: guard,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+	}
+	maps.Copy(out, base)
+	for _, funcs := range []template.FuncMap{growingFuncs(base), regexFuncs(), mergeFuncs(base)} {
+		for name, fn := range funcs {
+			if base[name] != nil {
+				out[name] = fn
+			}
+		}
+	}
+	return out
+}
 
+// original returns a function of base under its own type, or nil.
+func original[F any](base template.FuncMap, name string) F {
+	fn, _ := base[name].(F)
+	return fn
+}
+
+func growingFuncs(base template.FuncMap) template.FuncMap {
+	return template.FuncMap{
 		"indent":  indent,
 		"nindent": func(width int, text string) string { return "\n" + indent(width, text) },
 		"repeat": func(count int, text string) string {
@@ -29,39 +48,39 @@ func boundedFuncs() template.FuncMap {
 		},
 		"wrapWith": func(width int, separator, text string) string {
 			fitText(2*len(text)/max(width, 1), len(separator))
-			return sprigFunc[func(int, string, string) string]("wrapWith")(width, separator, text)
+			return original[func(int, string, string) string](base, "wrapWith")(width, separator, text)
 		},
 		"join": func(separator string, list any) string {
-			items := sprigFunc[func(any) []string]("toStrings")(list)
+			items := original[func(any) []string](base, "toStrings")(list)
 			fitText(len(items), len(separator))
 			return strings.Join(items, separator)
 		},
 
 		"until": func(count int) []int {
 			fitRange(0, count, 1)
-			return sprigFunc[func(int) []int]("until")(count)
+			return original[func(int) []int](base, "until")(count)
 		},
 		"untilStep": func(start, stop, step int) []int {
 			fitRange(start, stop, step)
-			return sprigFunc[func(int, int, int) []int]("untilStep")(start, stop, step)
+			return original[func(int, int, int) []int](base, "untilStep")(start, stop, step)
 		},
-		"seq": seq,
+		"seq": func(params ...int) string { return seq(base, params) },
 		"splitList": func(separator, text string) []string {
 			fitRange(0, strings.Count(text, separator), 1)
 			return strings.Split(text, separator)
 		},
 		"split": func(separator, text string) map[string]string {
 			fitRange(0, strings.Count(text, separator), 1)
-			return sprigFunc[func(string, string) map[string]string]("split")(separator, text)
+			return original[func(string, string) map[string]string](base, "split")(separator, text)
 		},
-		"dict": dict,
+		"dict":     func(pairs ...any) map[string]any { return dict(base, pairs) },
+		"uniq":     func(list any) ([]any, error) { return uniq(base, list) },
+		"mustUniq": func(list any) ([]any, error) { return uniq(base, list) },
 	}
-	maps.Copy(f, regexFuncs())
-	return f
 }
 
 func fitText(count, size int) {
-	if size > 0 && count > maxStringSize/size {
+	if size > 0 && count > MaxText/size {
 		panic(errStringSize)
 	}
 }
@@ -75,7 +94,7 @@ func fitRange(start, stop, step int) {
 	}
 }
 
-func seq(params ...int) string {
+func seq(base template.FuncMap, params []int) string {
 	switch len(params) {
 	case 1:
 		fitRange(0, params[0], 1)
@@ -84,7 +103,7 @@ func seq(params ...int) string {
 	case 3:
 		fitRange(params[0], params[2], params[1])
 	}
-	return sprigFunc[func(...int) string]("seq")(params...)
+	return original[func(...int) string](base, "seq")(params...)
 }
 
 func indent(width int, text string) string {
@@ -111,13 +130,13 @@ func printf(format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
-func dict(pairs ...any) map[string]any {
+func dict(base template.FuncMap, pairs []any) map[string]any {
 	m := make(map[string]any, (len(pairs)+1)/2)
 	for i := 0; i < len(pairs); i += 2 {
 		key, ok := pairs[i].(string)
 		if !ok {
 			measure(pairs[i])
-			key = sprigFunc[func(any) string]("toString")(pairs[i])
+			key = original[func(any) string](base, "toString")(pairs[i])
 		}
 		if i+1 < len(pairs) {
 			m[key] = pairs[i+1]
@@ -137,9 +156,9 @@ func regexFuncs() template.FuncMap {
 			if err != nil {
 				return "", fmt.Errorf("regexp: Compile(%s): %w", strconv.Quote(pattern), err)
 			}
-			if len(text)*len(replacement) > maxStringSize {
+			if len(text)*len(replacement) > MaxText {
 				fitText(strings.Count(replacement, "$"), len(text))
-				fitText(len(re.FindAllStringIndex(text, maxStringSize/len(replacement)+1)), len(replacement))
+				fitText(len(re.FindAllStringIndex(text, MaxText/len(replacement)+1)), len(replacement))
 			}
 			if literal {
 				return re.ReplaceAllLiteralString(text, replacement), nil
