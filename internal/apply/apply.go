@@ -15,6 +15,8 @@ type Applier struct {
 	Scopes Scopes
 	// Admitter is nil in a run that does not apply admission.
 	Admitter Admitter
+	// Dropped, if set, finds the fields that normalizing would lose.
+	Dropped func(content map[string]any) []diag.Diagnostic
 }
 
 // A Result says what became of some objects.

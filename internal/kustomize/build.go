@@ -28,8 +28,8 @@ type Builder struct {
 
 // A Decrypter opens the files that Flux decrypts before a build.
 type Decrypter interface {
-	// File returns data as it is unless it is encrypted. It reports whether the result holds real secrets.
-	File(name string, data []byte) (plain []byte, secret bool, err error)
+	// File returns data as it is unless it is encrypted. secrets lists the values that were decrypted.
+	File(name string, data []byte) (plain []byte, secrets []string, err error)
 	// Fingerprint tells Decrypters apart that could give different results. It is no secret.
 	Fingerprint() string
 }
@@ -53,6 +53,8 @@ type Output struct {
 	// Warnings and the cause of a Failure name files of the artifact, but not the source.
 	Warnings []diag.Diagnostic
 	Failure  *Failure
+	// Secrets lists the values that were decrypted for the build.
+	Secrets []string
 	// FetchErr is set beside Failure when a remote entry could not be fetched.
 	FetchErr error `json:"-"`
 
@@ -78,7 +80,7 @@ type build struct {
 	fetchErr    error
 	reads       []memo.Read
 	warnings    []diag.Diagnostic
-	secret      bool
+	secrets     []string
 }
 
 func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
@@ -89,8 +91,8 @@ func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
 	b.view.prepare = b.prepare
 	if request.Decrypter != nil {
 		b.view.decrypt = func(file string, data []byte) ([]byte, error) {
-			plain, secret, err := request.Decrypter.File(display(file), data)
-			b.secret = b.secret || secret
+			plain, secrets, err := request.Decrypter.File(display(file), data)
+			b.secrets = append(b.secrets, secrets...)
 			return plain, err
 		}
 	}
@@ -119,7 +121,7 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 		data, _ := json.Marshal(out) // strings and numbers
 		return &memo.Entry{
 			Reads: append(files.Reads(), b.reads...), Objects: out.Objects, Data: data,
-			Private: request.Private || b.secret, Transient: out.FetchErr != nil || ctx.Err() != nil,
+			Private: request.Private || len(b.secrets) > 0, Transient: out.FetchErr != nil || ctx.Err() != nil,
 		}
 	})
 	if !rendered {
@@ -134,9 +136,9 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 func (b *build) run() Output {
 	objects, err := b.objects(path.Join(sourceRoot, b.request.Dir))
 	if err != nil {
-		return Output{Warnings: b.warnings, Failure: b.explain(err), FetchErr: b.fetchErr}
+		return Output{Warnings: b.warnings, Failure: b.explain(err), FetchErr: b.fetchErr, Secrets: b.secrets}
 	}
-	return Output{Objects: objects, Warnings: b.warnings}
+	return Output{Objects: objects, Warnings: b.warnings, Secrets: b.secrets}
 }
 
 func (b *build) objects(dir string) ([]*manifest.Object, error) {

@@ -1,6 +1,11 @@
 package manifest
 
-import "encoding/base64"
+import (
+"encoding/base64"
+"fmt"
+"maps"
+"slices"
+)
 
 // Field walks nested maps. It returns the zero value where the path is absent
 // or holds another type.
@@ -25,6 +30,28 @@ func Strings(value any, path ...string) map[string]string {
 	return result
 }
 
+// Leaves calls visit with each scalar below value and its path, such as
+// "spec.ports[0].name", in the order of the keys, until visit returns false.
+func Leaves(value any, visit func(path string, leaf any) bool) { leaves("", value, visit) }
+
+func leaves(path string, value any, visit func(string, any) bool) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		if path != "" {
+			path += "."
+		}
+		return !slices.ContainsFunc(slices.Sorted(maps.Keys(v)), func(key string) bool { return !leaves(path+key, v[key], visit) })
+	case []any:
+		for i, item := range v {
+			if !leaves(fmt.Sprintf("%s[%d]", path, i), item, visit) {
+				return false
+			}
+		}
+		return true
+	}
+	return visit(path, value)
+}
+
 // Data returns the data of a ConfigMap, or the decoded data of a Secret with
 // its stringData laid over it. The caller owns the map.
 func (o *Object) Data() map[string]string {
@@ -41,4 +68,13 @@ func (o *Object) Data() map[string]string {
 		data[key] = value
 	}
 	return data
+}
+
+// ScalarText returns the text in which a scalar of raw YAML is printed.
+func ScalarText(leaf any) string {
+	if text, ok := leaf.(string); ok {
+		return text
+	}
+	text, _ := AppendJSON(nil, leaf) // one that was parsed can be printed
+	return string(text)
 }

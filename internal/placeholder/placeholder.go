@@ -41,6 +41,45 @@ func In(text string) bool {
 	return strings.Contains(text, Prefix) || strings.Contains(text, strings.ToUpper(Prefix)) || strings.Contains(text, encodedPrefix)
 }
 
+// AnyKey is the key of a stand-in that says: there may be others.
+const AnyKey = "*"
+
+// Promise returns a stand-in as a promised object. In a ConfigMap or Secret each
+// empty value becomes a placeholder, and no keys at all, or [AnyKey], mean any key.
+func Promise(standIn *manifest.Object) (*manifest.Object, error) {
+	anyKey := false
+	promised, err := standIn.Edit(func(content map[string]any) {
+		if !standIn.ID.Is(manifest.ConfigMap) && !standIn.ID.Is(manifest.Secret) {
+			return
+		}
+		given := standIn.Data()
+		data := map[string]any{}
+		for _, field := range []string{"data", "stringData"} {
+			for key, raw := range manifest.Field[map[string]any](content, field) {
+				value, isText := given[key]
+				if !isText && raw != nil {
+					value = manifest.ScalarText(raw)
+				}
+				if value == "" {
+					value = For(standIn.ID.String(), key)
+				}
+				if data[key] = value; standIn.ID.Is(manifest.Secret) {
+					data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+				}
+			}
+		}
+		anyKey = len(data) == 0 || data[AnyKey] != nil
+		delete(data, AnyKey)
+		delete(content, "stringData")
+		content["data"] = data
+	})
+	if err != nil {
+		return nil, err
+	}
+	promised.Role, promised.AnyKey = manifest.Promised, anyKey
+	return promised, nil
+}
+
 // Value returns a key of a ConfigMap or Secret. In a promised one that may hold
 // any key, every key has a placeholder.
 func Value(o *manifest.Object, key string) (string, bool) {
@@ -49,4 +88,9 @@ func Value(o *manifest.Object, key string) (string, bool) {
 		return For(o.ID.String(), key), true
 	}
 	return value, ok
+}
+
+// Is reports whether text is one placeholder and nothing more.
+func Is(text string) bool {
+	return strings.HasPrefix(text, Prefix) && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
 }

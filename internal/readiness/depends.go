@@ -26,10 +26,13 @@ func evaluate(ctx context.Context, expression *cel.Expression, data map[string]a
 
 // Dependencies checks the dependsOn of a Kustomization or HelmRelease, whose
 // entries are of its own kind. With additive, a readyExpr adds to the check of
-// Ready instead of replacing it.
+// Ready instead of replacing it. A zero entry is passed over.
 func (c *Checker) Dependencies(ctx context.Context, r *store.Reader, self *manifest.Object, dependsOn []meta.DependencyReference, additive bool) Verdict {
 	var v Verdict
 	for i, ref := range dependsOn {
+		if ref == (meta.DependencyReference{}) {
+			continue
+		}
 		id := self.ID.GroupKind().Named(cmp.Or(ref.Namespace, self.ID.Namespace), ref.Name)
 		field := fmt.Sprintf("spec.dependsOn[%d]", i)
 		if !r.Exists(id) {

@@ -46,6 +46,27 @@ type Wait struct {
 	Expressions Expressions
 }
 
+// Applied returns the wait for all that an owner has applied, and a view in which it is there.
+// Objects that are healthy as soon as they exist are left out.
+func (c *Checker) Applied(r *store.Reader, owner manifest.ID, objects []*manifest.Object, expressions Expressions) ([]manifest.ID, *store.Reader) {
+	var ids []manifest.ID
+	var watched []*manifest.Object
+	for _, o := range objects {
+		if _, custom := expressions.of(o.ID); (custom || c.Reconciled(o.ID.GroupKind())) && (o.ID != owner || r.Target() != "") {
+			ids, watched = append(ids, o.ID), append(watched, o)
+		}
+	}
+	return ids, r.With(watched)
+}
+
+func (e Expressions) of(id manifest.ID) (healthExpression, bool) {
+	expression, ok := e[id.GroupKind()]
+	if !ok {
+		expression, ok = e[manifest.GroupKind{Group: id.Group}] // no kind means the whole group
+	}
+	return expression, ok
+}
+
 // Health checks the objects of a wait in the cluster that r shows. Pass a
 // reader that has the controller's own output laid over it.
 func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdict {
@@ -74,10 +95,7 @@ func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdic
 }
 
 func (c *Checker) healthy(ctx context.Context, r *store.Reader, v *Verdict, id manifest.ID, wait Wait) bool {
-	expression, custom := wait.Expressions[id.GroupKind()]
-	if !custom {
-		expression, custom = wait.Expressions[manifest.GroupKind{Group: id.Group}] // no kind means the whole group
-	}
+	expression, custom := wait.Expressions.of(id)
 	if !custom {
 		return c.ready(r, v, id, wait.Field)
 	}

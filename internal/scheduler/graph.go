@@ -31,6 +31,7 @@ func (r *Result) explain() {
 			}
 		}
 	}
+	r.mergeAbsent(waitedForBy)
 	components, _ := graph.StronglyConnectedComponents(waits) // fails only for an undirected graph
 	for _, component := range components {
 		r.nameCycle(component)
@@ -43,6 +44,33 @@ func (r *Result) explain() {
 			u.Blocks = victims(u, waitedForBy)
 		}
 	}
+}
+
+// mergeAbsent keeps one cause for each absent object, however many units miss it.
+func (r *Result) mergeAbsent(waitedForBy map[manifest.ID][]*Unit) {
+	first := map[manifest.ID]*Unit{}
+	for _, u := range r.Units {
+		absent := r.Absent(u)
+		if !u.cause || len(absent) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(absent, func(id manifest.ID) bool { return first[id] == nil }) {
+			u.cause, waitedForBy[first[absent[0]].ID] = false, append(waitedForBy[first[absent[0]].ID], u)
+		}
+		for _, id := range absent {
+			if first[id] == nil {
+				first[id] = u
+			}
+		}
+	}
+}
+
+// Absent returns the objects that a pending unit waits for and that do not exist.
+func (r *Result) Absent(u *Unit) []manifest.ID {
+	if u.Status.State != store.Pending || u.Target != "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(u.Status.WaitsFor), func(id manifest.ID) bool { return len(r.Store.Claims(store.Key{ID: id})) > 0 })
 }
 
 // nameCycle makes the first member of a component the cause, if the component is a cycle.

@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/emit"
 	"flate/internal/manifest"
+	"flate/internal/placeholder"
 	"flate/internal/store"
 )
 
@@ -110,6 +111,9 @@ func (r *run) merge() Outcome {
 				merged.Secrets = append(merged.Secrets, read.Secrets...)
 			}
 		}
+	}
+	if merged.Status.Failed() && placeholder.In(merged.Status.Message) {
+		merged.Status = merged.Status.Undecided() // the real value may not fail
 	}
 	merged.Children = emit.Carry(merged.Children, merged.Secrets)
 	return merged

@@ -162,14 +162,22 @@ func (r *Reader) list(topic Topic, keep func(*manifest.Object) bool) []*manifest
 	}, func(a, b []*manifest.Object) bool { return slices.EqualFunc(a, b, (*manifest.Object).Equal) })
 }
 
+// AllGroups asks [Reader.Kinds] for the types of every group.
+const AllGroups = "*"
+
 // Kinds returns the types in an API group of which the store holds an object, sorted.
 func (r *Reader) Kinds(group string) []Type {
 	topic := typesTopic(r.target, group)
 	return observe(r, topic, func() []Type {
 		var found []Type
-		for kind, owners := range r.store.types[topic] {
-			if others := len(owners); others > 1 || others == 1 && (!r.hideOwn || owners[r.unit] == 0) {
-				found = append(found, kind)
+		for other, types := range r.store.types {
+			if other != topic && (group != AllGroups || other.key.Target != r.target) {
+				continue
+			}
+			for kind, owners := range types {
+				if count := len(owners); count > 1 || count == 1 && (!r.hideOwn || owners[r.unit] == 0) {
+					found = append(found, kind)
+				}
 			}
 		}
 		slices.SortFunc(found, func(a, b Type) int {

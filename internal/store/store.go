@@ -82,7 +82,7 @@ func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic
 		}
 	}
 	if added, removed := s.count(key, owner, object, 1), s.count(key, owner, previous, -1); added || removed {
-		changed = append(changed, typesTopic(key.Target, key.ID.Group))
+		changed = append(changed, typesTopic(key.Target, key.ID.Group), typesTopic(key.Target, AllGroups))
 	}
 	return changed
 }

@@ -1,0 +1,107 @@
+package apply
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fluxcd/pkg/ssa/normalize"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/cert"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+)
+
+// CodeLabelsLost is the id of the warning about metadata that Flux drops whole.
+const CodeLabelsLost = "labels-lost"
+
+// A Draft is an object on its way from a render to the API server.
+type Draft struct {
+	// Content is owned by the Draft.
+	Content map[string]any
+	// Warnings get their Object from [Draft.Object].
+	Warnings []diag.Diagnostic
+}
+
+// Own sets the labels that name an owner, such as those of the prefix kustomize.toolkit.fluxcd.io.
+func (d *Draft) Own(prefix string, owner manifest.ID) {
+	d.SetMetadata("labels", map[string]string{prefix + "/name": owner.Name, prefix + "/namespace": owner.Namespace})
+}
+
+// SetMetadata lays entries over the labels or the annotations. If one of those
+// is not a string, Flux silently loses them all (ks-subst-metadata-types).
+func (d *Draft) SetMetadata(field string, entries map[string]string) {
+	if len(entries) == 0 {
+		return
+	}
+	merged := manifest.Field[map[string]any](d.Content, "metadata", field)
+	for _, key := range slices.Sorted(maps.Keys(merged)) {
+		if merged[key] == nil {
+			merged[key] = ""
+		}
+		if _, isText := merged[key].(string); !isText {
+			d.Warnings = append(d.Warnings, diag.Diagnostic{
+				Code: CodeLabelsLost, Field: "metadata." + field + "." + key,
+				Message: fmt.Sprintf("%q is not a string, so Flux silently drops all %s of this object", key, field),
+				Hint:    "quote the value; where a variable or template makes it, the quotes must be part of what that gives",
+			})
+			merged = nil
+			break
+		}
+	}
+	if merged == nil {
+		merged = make(map[string]any, len(entries))
+	}
+	for key, value := range entries {
+		merged[key] = value
+	}
+	if metadata := manifest.Field[map[string]any](d.Content, "metadata"); metadata != nil {
+		metadata[field] = merged
+	}
+}
+
+// Normalize passes a built-in kind through its Go type, as Flux does before it applies (ks-normalize).
+func (a *Applier) Normalize(d *Draft) error {
+	if a.Dropped != nil {
+		d.Warnings = append(d.Warnings, a.Dropped(d.Content)...)
+	}
+	u := &unstructured.Unstructured{Object: d.Content}
+	if err := normalize.UnstructuredList([]*unstructured.Unstructured{u}); err != nil {
+		return err
+	}
+	d.Content = u.Object
+	delete(manifest.Field[map[string]any](d.Content, "metadata"), "creationTimestamp")
+	if u.GetKind() == manifest.CRD.Kind {
+		dropBadCABundle(manifest.Field[map[string]any](d.Content, "spec", "conversion", "webhook", "clientConfig"))
+	}
+	return nil
+}
+
+func dropBadCABundle(clientConfig map[string]any) {
+	bundle := manifest.Field[string](clientConfig, "caBundle")
+	if bundle == "" {
+		return
+	}
+	pem, err := base64.StdEncoding.DecodeString(bundle)
+	if err == nil {
+		_, err = cert.ParseCertsPEM(pem)
+	}
+	if err != nil {
+		delete(clientConfig, "caBundle")
+	}
+}
+
+// Object ends the draft, and points its warnings at the result.
+func (d *Draft) Object(origin manifest.Origin, secrets []string) (*manifest.Object, error) {
+	object, err := manifest.New(d.Content)
+	if err != nil {
+		return nil, err
+	}
+	object.Origin, object.Secrets = origin, secrets
+	for i := range d.Warnings {
+		d.Warnings[i].Object = object
+	}
+	return object, nil
+}

@@ -1,0 +1,162 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"flate/internal/access"
+	"flate/internal/diag"
+	"flate/internal/kustomize"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/scheduler"
+	"flate/internal/sops"
+	"flate/internal/store"
+)
+
+// A rendered object is one that has been built and decrypted.
+type rendered struct {
+	built, plain *manifest.Object
+}
+
+// build runs kustomize, and decrypts before and after it.
+func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.Outcome {
+	keys, blocked := k.keys(r)
+	if blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	out := k.Builder.Build(ctx, k.request(keys))
+	detail := Detail{
+		Source: k.source, Revision: k.artifact.Revision, Dir: k.dir,
+		Files: out.Files, Dirs: out.Dirs, Absent: out.Absent, Rendered: out.Rendered,
+	}
+	outcome := scheduler.Outcome{Detail: &detail, Secrets: slices.Clone(out.Secrets), Warnings: slices.Clone(out.Warnings)}
+	for i := range outcome.Warnings {
+		outcome.Warnings[i].Source = k.source
+	}
+	if out.Failure != nil {
+		outcome.Status = k.buildFailure(r, out)
+		return outcome
+	}
+	origin := manifest.Origin{Source: k.source, Files: out.Files}
+	objects := make([]rendered, 0, len(out.Objects))
+	for _, shared := range out.Objects {
+		built := *shared
+		built.Origin = origin
+		plain, err := decrypt(keys, &built)
+		if err != nil {
+			outcome.Status = failure(meta.BuildFailedReason, diag.Diagnostic{
+				Object: &built, Message: fmt.Sprintf("decryption failed for '%s': %v", built.ID.Name, err),
+				Hint: "encrypt it again for the cluster's key, with sops updatekeys",
+			})
+			return outcome
+		}
+		outcome.Secrets = append(outcome.Secrets, plain.Secrets...)
+		if placeholder.In(plain.ID.Kind + plain.APIVersion) {
+			outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
+				Code: CodeNotDecrypted, Object: &built, Message: "even the kind of an object is encrypted, so it is left out",
+				Hint: "pass --decrypt, or encrypt only data and stringData with encrypted_regex",
+			})
+			continue
+		}
+		objects = append(objects, rendered{&built, plain})
+	}
+	outcome.Then = func(_ context.Context, r *store.Reader) scheduler.Outcome { return k.finish(r, objects, detail) }
+	return outcome
+}
+
+func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
+	request := kustomize.Request{
+		FS: k.artifact.FS, Dir: k.dir, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases, Private: len(k.object.Secrets) > 0,
+		Spec: kustomize.Spec{
+			TargetNamespace: k.spec.TargetNamespace, NamePrefix: k.spec.NamePrefix, NameSuffix: k.spec.NameSuffix,
+			Patches: k.spec.Patches, Components: k.spec.Components, IgnoreMissingComponents: k.spec.IgnoreMissingComponents,
+			Images: k.spec.Images, ReplaceImages: !k.Facts.FluxAtLeast(9) || k.Facts.Flux.Patch() < 4,
+		},
+	}
+	for _, option := range k.spec.BuildMetadata {
+		request.Spec.BuildMetadata = append(request.Spec.BuildMetadata, string(option))
+	}
+	if keys != nil {
+		request.Decrypter = keys
+	}
+	return request
+}
+
+func (k *reconciliation) buildFailure(r *store.Reader, out kustomize.Output) store.Status {
+	status := store.Fail(meta.BuildFailedReason, "%s", out.Failure.Message)
+	cause := out.Failure.Cause
+	if out.FetchErr != nil {
+		// The cluster may reach a host that this machine cannot.
+		status = access.Anonymous(r, k.Facts, k.object).Failure(out.FetchErr, meta.BuildFailedReason, "kustomize build failed")
+		if len(status.Causes) > 0 {
+			cause.Code, cause.Hint = status.Causes[0].Code, status.Causes[0].Hint
+		}
+	}
+	if cause.Source = k.source; cause.File == "" {
+		cause.Field = "spec.path"
+	}
+	status.Causes = []diag.Diagnostic{cause}
+	return status
+}
+
+// failure returns a status whose message is that of its first cause.
+func failure(reason string, causes ...diag.Diagnostic) store.Status {
+	status := store.Fail(reason, "%s", causes[0].Message)
+	status.Causes = causes
+	return status
+}
+
+// keys returns nil without spec.decryption. A decryption Secret is rarely in
+// Git, so only a closed world misses it.
+func (k *reconciliation) keys(r *store.Reader) (*sops.Keys, *store.Status) {
+	decryption := k.spec.Decryption
+	if decryption == nil || decryption.Provider != "sops" {
+		return nil, nil
+	}
+	id := manifest.Secret.Named(k.Facts.Namespace, k.Facts.Kustomize.SOPSAgeSecret)
+	if decryption.SecretRef != nil {
+		id = manifest.Secret.Named(k.object.ID.Namespace, decryption.SecretRef.Name)
+	}
+	if id.Name == "" {
+		return &k.Keys, nil
+	}
+	secret, found := r.Get(id)
+	if found {
+		return new(k.Keys.With(secret.Data())), nil
+	}
+	if k.Facts.Strict && decryption.SecretRef != nil {
+		return &k.Keys, new(store.Wait(id, meta.BuildFailedReason, "cannot get sops decryption Secret '%s': not found", id.NamespacedName()).
+			At("spec.decryption.secretRef", "add it to the file of --cluster-state; without a real key in it, values become placeholders"))
+	}
+	return &k.Keys, nil
+}
+
+func decrypt(keys *sops.Keys, built *manifest.Object) (*manifest.Object, error) {
+	if keys == nil || !built.ID.Is(manifest.Secret) && !strings.Contains(built.JSON(), sops.Ciphertext) || marked(built, "decrypt", "disabled") {
+		return built, nil
+	}
+	var secrets []string
+	var failed error
+	plain, err := built.Edit(func(content map[string]any) { secrets, failed = keys.Object(built.ID, content) })
+	if failed != nil {
+		return nil, failed
+	}
+	if err == nil {
+		plain.Secrets = secrets
+	}
+	return plain, err
+}
+
+// marked reports whether a label or annotation of the controller's has a value, in any letter case.
+func marked(o *manifest.Object, name, value string) bool {
+	key := group + "/" + name
+	if !strings.Contains(o.JSON(), `"`+key+`"`) {
+		return false
+	}
+	return strings.EqualFold(o.Labels()[key], value) || strings.EqualFold(o.Annotations()[key], value)
+}

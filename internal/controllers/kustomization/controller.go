@@ -1,0 +1,184 @@
+// Package kustomization is the fake kustomize-controller. Its steps are Flux's:
+// check, build, substitute, apply, wait.
+package kustomization
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	api "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"flate/internal/apply"
+	"flate/internal/artifact"
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/kustomize"
+	"flate/internal/manifest"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+	"flate/internal/sops"
+	"flate/internal/store"
+	"flate/internal/suggest"
+)
+
+// A Controller reconciles Kustomizations.
+type Controller struct {
+	Facts     facts.Facts
+	Builder   *kustomize.Builder
+	Applier   *apply.Applier
+	Readiness *readiness.Checker
+	// Keys holds the user's own SOPS keys, if they may be used.
+	Keys sops.Keys
+}
+
+// The ids of this controller's warnings.
+const (
+	CodeEmptyVariable = "empty-variable"
+	CodeCiphertext    = "sops-ciphertext"
+	CodeNotDecrypted  = "not-decrypted"
+	CodeSelfSeeded    = "self-seeded"
+)
+
+// group is the prefix of the controller's labels and annotations.
+const group = "kustomize.toolkit.fluxcd.io"
+
+// A reconciliation holds what the first step finds out. Later steps only read it.
+type reconciliation struct {
+	*Controller
+	object *manifest.Object
+	spec   api.KustomizationSpec
+
+	health   readiness.Expressions
+	source   manifest.ID
+	artifact *artifact.Artifact
+	dir      string
+	target   string
+}
+
+// Reconcile implements [scheduler.Controller].
+func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
+	var typed struct {
+		Spec api.KustomizationSpec `json:"spec"`
+	}
+	if err := object.Decode(&typed); err != nil {
+		return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%v", err).At("spec", "the API server refuses this object"))
+	}
+	k := &reconciliation{Controller: c, object: object, spec: typed.Spec, target: apply.Target(object.ID.Namespace, typed.Spec.KubeConfig)}
+	if k.spec.Suspend {
+		return scheduler.Stop(store.Suspend())
+	}
+	var blocked *store.Status
+	if k.health, blocked = readiness.Compile(k.spec.HealthCheckExprs); blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	if blocked = k.findSource(r); blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	verdict := k.checkDependencies(ctx, r)
+	if blocked = verdict.Blocked; blocked == nil {
+		blocked = cmp.Or(k.checkPath(), k.checkKubeConfig(r))
+	}
+	detail := &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir}
+	if blocked != nil {
+		return scheduler.Outcome{Status: *blocked, Warnings: verdict.Warnings, Detail: detail}
+	}
+	return scheduler.Outcome{Then: k.build, Warnings: verdict.Warnings, Detail: detail}
+}
+
+func (k *reconciliation) findSource(r *store.Reader) *store.Status {
+	ref, flags := k.spec.SourceRef, k.Facts.Kustomize
+	k.source = manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
+	k.dir = cmp.Or(path.Clean("/" + k.spec.Path)[1:], ".")
+	switch {
+	case k.spec.Decryption != nil && k.spec.Decryption.ServiceAccountName != "" && !flags.Gates[facts.GateWorkloadIdentity]:
+		return new(store.Fail(meta.FeatureGateDisabledReason, "to use spec.decryption.serviceAccountName for decryption authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity).
+			At("spec.decryption.serviceAccountName", ""))
+	case flags.NoCrossNamespaceRefs && k.source.Namespace != k.object.ID.Namespace:
+		return new(store.Fail("AccessDenied", "can't access '%s', cross-namespace references have been blocked", k.source).
+			At("spec.sourceRef.namespace", "kustomize-controller runs with --no-cross-namespace-refs; put a source in this namespace"))
+	case k.source.Is(manifest.ExternalArtifact) && !flags.Gates[facts.GateExternalArtifact]:
+		return new(store.Fail("AccessDenied", "can't access '%s', %s feature gate is disabled", k.source, facts.GateExternalArtifact).
+			At("spec.sourceRef.kind", "run kustomize-controller with --feature-gates=ExternalArtifact=true"))
+	}
+	var blocked *store.Status
+	k.artifact, blocked = readiness.Artifact(r, k.source, "spec.sourceRef", meta.ArtifactFailedReason, meta.ArtifactFailedReason)
+	return blocked
+}
+
+// checkDependencies also finds a dependency that only this Kustomization applies.
+// A running cluster had that made by hand, and a fresh one is stuck (field-parent-depends-on-own-child).
+func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader) readiness.Verdict {
+	dependsOn := slices.Clone(k.spec.DependsOn)
+	var own []diag.Diagnostic
+	for i, ref := range dependsOn {
+		id := manifest.Kustomization.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
+		if id == k.object.ID || r.WithoutOwn().Exists(id) || !r.Exists(id) && !k.renders(ctx, r, id) {
+			continue
+		}
+		own = append(own, diag.Diagnostic{
+			Code: CodeSelfSeeded, Field: fmt.Sprintf("spec.dependsOn[%d]", i),
+			Message: fmt.Sprintf("it depends on %s, which only it applies: unless that was created by hand, it waits for ever", id),
+			Hint:    "move the dependency to another Kustomization, drop it from dependsOn, or add it to the file of --cluster-state",
+		})
+		if !k.Facts.Strict && !r.Exists(id) {
+			dependsOn[i] = meta.DependencyReference{}
+		}
+	}
+	verdict := k.Readiness.Dependencies(ctx, r, k.object, dependsOn, k.Facts.Kustomize.Gates[facts.GateAdditiveCEL])
+	if k.Facts.Strict && verdict.Blocked != nil && len(own) > 0 {
+		verdict.Blocked.Causes = own
+	} else {
+		verdict.Warnings = append(verdict.Warnings, own...)
+	}
+	return verdict
+}
+
+// renders reports whether the build, if it is possible at all, holds an object.
+func (k *reconciliation) renders(ctx context.Context, r *store.Reader, id manifest.ID) bool {
+	keys, _ := k.keys(r)
+	return k.checkPath() == nil && slices.ContainsFunc(k.Builder.Build(ctx, k.request(keys)).Objects, func(o *manifest.Object) bool { return o.ID == id })
+}
+
+func (k *reconciliation) checkPath() *store.Status {
+	info, err := fs.Stat(k.artifact.FS, k.dir)
+	if err == nil && !info.IsDir() {
+		return new(store.Fail(meta.BuildFailedReason, "spec.path %s is a file, not a directory", k.dir).At("spec.path", "name the directory that holds it"))
+	}
+	if err == nil {
+		return nil
+	}
+	// The first part of the path that is missing may be misspelt.
+	missing := k.dir
+	entries, err := fs.ReadDir(k.artifact.FS, path.Dir(missing))
+	for ; err != nil && strings.Contains(missing, "/"); entries, err = fs.ReadDir(k.artifact.FS, path.Dir(missing)) {
+		missing = path.Dir(missing)
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	hint := cmp.Or(suggest.Hint(path.Base(missing), names),
+		"the path is relative to the root of "+k.source.String()+"; Flux sees no empty, ignored or linked directory")
+	return new(store.Fail(meta.ArtifactFailedReason, "kustomization path not found: stat %s: no such file or directory", k.dir).At("spec.path", hint))
+}
+
+// checkKubeConfig wants the reference to exist only in a closed world: it is not needed to render.
+func (k *reconciliation) checkKubeConfig(r *store.Reader) *store.Status {
+	if !k.Facts.Strict || k.target == "" {
+		return nil
+	}
+	kind := manifest.Secret
+	if k.spec.KubeConfig.SecretRef == nil {
+		kind = manifest.ConfigMap
+	}
+	if id := kind.Named(k.object.ID.Namespace, path.Base(k.target)); !r.Exists(id) {
+		return new(store.Wait(id, meta.ReconciliationFailedReason, "failed to build kube client: %s not found", id).At("spec.kubeConfig", ""))
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package kustomization
+
+import "flate/internal/manifest"
+
+// Detail is the account of one Kustomization's run, as far as that got.
+type Detail struct {
+	Source   manifest.ID
+	Revision string
+	// Dir is spec.path, cleaned.
+	Dir string
+
+	// Files were read by the build, in this order, Dirs listed, and Absent looked for in vain.
+	Files, Dirs, Absent []string
+	// Rendered is false if the build was remembered.
+	Rendered bool
+
+	// Built holds each object as it was before decryption and substitution, by its final ID.
+	Built map[manifest.ID]*manifest.Object
+	// Variables holds those that some object used.
+	Variables map[string]Variable
+	// Missing names the substituteFrom objects that do not exist, and Wanted the
+	// variables that are in use and that no other entry provides.
+	Missing []manifest.ID
+	Wanted  []string
+}
+
+// Summary implements [scheduler.Detail].
+func (d *Detail) Summary() string { return d.Dir + " at " + d.Revision }
+
+// A Variable is the value that substitution gave a name.
+type Variable struct {
+	Value string
+	// From is the ConfigMap or Secret that has it, or the Kustomization for one
+	// of spec.postBuild.substitute. It is zero for a variable that is not set.
+	From manifest.ID
+}

@@ -1,0 +1,202 @@
+package kustomization
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/quickyaml"
+	"flate/internal/suggest"
+	"flate/internal/yamlguard"
+)
+
+// mostSubstituted bounds the text that variables add to one object.
+const mostSubstituted = 8 << 20
+
+// exempt reports whether an object opts out of substitution. Unlike the controller's other marks, this one is exact.
+func exempt(o *manifest.Object) bool {
+	const key = group + "/substitute"
+	return strings.Contains(o.JSON(), `"`+key+`"`) && (o.Labels()[key] == "disabled" || o.Annotations()[key] == "disabled")
+}
+
+// A substitution is the result for one object.
+type substitution struct {
+	content map[string]any
+	// secrets lists what was carried out of Secrets.
+	secrets            []string
+	warnings, failures []diag.Diagnostic
+}
+
+// substitute prints an object, expands the text and parses it as YAML 1.1, so a
+// value takes the type that it looks like (ks-subst-types).
+func (v *variables) substitute(o *manifest.Object) substitution {
+	s := substitution{content: o.Copy()}
+	if !strings.Contains(o.JSON(), "${") && !strings.Contains(o.JSON(), "$$") {
+		return s
+	}
+	printed, err := quickyaml.Marshal(s.content)
+	text, asked := string(printed), map[string]Variable{}
+	var expanded string
+	if err == nil {
+		expanded, err = v.expand(text, v.strict, asked)
+	}
+	if err != nil && v.strict {
+		// Without strictness it goes on, and so finds every unset variable and not just the first.
+		if _, other := v.expand(text, false, asked); other != nil {
+			err = other
+		} else if s.failures = v.unset(o, text, asked, "post build failed for '"+o.ID.Name+"': envsubst error: variable not set (strict mode): %q"); len(s.failures) > 0 {
+			return s
+		}
+	}
+	s.secrets = v.secrets(text, asked)
+	if err == nil {
+		s.content, err = parse(expanded)
+	}
+	if err != nil {
+		cause := diag.Diagnostic{
+			Object: o, Message: fmt.Sprintf("post build failed for '%s': envsubst error: %v", o.ID.Name, err), Field: faultyField(o),
+			Hint: "write $$ for a dollar sign that is not Flux's, or label the object " + group + "/substitute: disabled",
+		}
+		if placeholder.In(expanded) {
+			cause.Message += "; the value " + placeholder.Prefix + "… may be the cause"
+		}
+		s.failures = []diag.Diagnostic{cause}
+		return s
+	}
+	s.warnings = v.unset(o, text, asked, "the variable %q is not set, and so becomes empty")
+	for i := range s.warnings {
+		s.warnings[i].Code = CodeEmptyVariable
+	}
+	return s
+}
+
+func (v *variables) expand(text string, strict bool, asked map[string]Variable) (expanded string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // such as a negative length
+			err = fmt.Errorf("variable substitution failed: %v", cause)
+		}
+	}()
+	added := 0
+	expanded, err = envsubst.Eval(text, func(name string) (string, bool) {
+		variable, set := v.lookup(name)
+		asked[name] = variable
+		if added += len(variable.Value); added > mostSubstituted {
+			return "", true
+		}
+		return variable.Value, set || !strict
+	})
+	if added > mostSubstituted {
+		return "", fmt.Errorf("the variables pass the limit of %d MiB for one object", mostSubstituted>>20)
+	}
+	if err != nil {
+		return "", fmt.Errorf("variable substitution failed: %w", err)
+	}
+	return expanded, nil
+}
+
+func parse(text string) (map[string]any, error) {
+	if value, ok := quickyaml.Parse(text, quickyaml.Kubernetes); ok {
+		if content, ok := value.(map[string]any); ok {
+			return content, nil
+		}
+	}
+	if err := yamlguard.Check([]byte(text)); err != nil {
+		return nil, err
+	}
+	var content map[string]any
+	if err := kyaml.Unmarshal([]byte(text), &content); err != nil {
+		return nil, fmt.Errorf("the text is no longer YAML: %w", err)
+	}
+	if content == nil {
+		return nil, errors.New("nothing is left of the object")
+	}
+	return content, nil
+}
+
+// unset describes each variable that text uses without a default although it is not set.
+func (v *variables) unset(o *manifest.Object, text string, asked map[string]Variable, format string) []diag.Diagnostic {
+	var found []diag.Diagnostic
+	for _, name := range slices.Sorted(maps.Keys(asked)) {
+		if !asked[name].From.IsZero() || !usesBare(text, name) {
+			continue
+		}
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(v.values)))
+		if hint == "" {
+			hint = fmt.Sprintf("set it in spec.postBuild, give it a default with ${%[1]s:=value}, or write $${%[1]s} to keep the text", name)
+		}
+		field := fieldWhere(o, func(value string) bool { return usesBare(value, name) })
+		found = append(found, diag.Diagnostic{Object: o, Field: field, Message: fmt.Sprintf(format, name), Hint: hint})
+	}
+	return found
+}
+
+func usesBare(text, name string) bool {
+	return slices.ContainsFunc(reference.FindAllStringSubmatch(text, -1), func(match []string) bool { return match[1] == name && match[2] == "" })
+}
+
+func fieldWhere(o *manifest.Object, holds func(value string) bool) string {
+	var field string
+	manifest.Leaves(o.Content(), func(path string, leaf any) bool {
+		if text, ok := leaf.(string); ok && holds(text) {
+			field = path
+		}
+		return field == ""
+	})
+	return field
+}
+
+// faultyField returns the first field that envsubst cannot parse, or else the first that it changes.
+func faultyField(o *manifest.Object) string {
+	field := fieldWhere(o, func(value string) bool {
+		_, err := envsubst.Parse(value)
+		return err != nil
+	})
+	if field == "" {
+		field = fieldWhere(o, func(value string) bool { return strings.Contains(value, "${") })
+	}
+	return field
+}
+
+// expansion matches a whole expansion that holds no other.
+var expansion = regexp.MustCompile(`\$\{([_A-Za-z][_A-Za-z0-9]*)[^{}]*\}`)
+
+// secrets returns the forms in which values from Secrets enter text: as they
+// are, as a function such as ${V^^} changes them, and as YAML then reads them.
+func (v *variables) secrets(text string, asked map[string]Variable) []string {
+	var forms []string
+	for _, variable := range asked {
+		if variable.From.Is(manifest.Secret) && variable.Value != "" && !placeholder.In(variable.Value) {
+			forms = append(forms, variable.Value)
+		}
+	}
+	if len(forms) == 0 {
+		return nil
+	}
+	for _, match := range expansion.FindAllStringSubmatch(text, -1) {
+		if value := asked[match[1]].Value; slices.Contains(forms, value) {
+			changed, _ := v.expand(match[0], false, map[string]Variable{}) // a failure gives no form
+			forms = append(forms, changed)
+		}
+	}
+	for _, form := range forms {
+		if content, err := parse("value: " + form); err == nil {
+			manifest.Leaves(content, func(_ string, leaf any) bool {
+				if leaf != nil {
+					forms = append(forms, manifest.ScalarText(leaf))
+				}
+				return true
+			})
+		}
+	}
+	slices.Sort(forms)
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
+}

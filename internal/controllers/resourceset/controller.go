@@ -1,0 +1,208 @@
+// Package resourceset is the fake controller of Flux Operator's ResourceSet. Its
+// steps are: check, render, resolve the annotations that read other objects,
+// and then apply and wait, step by step.
+package resourceset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"flate/internal/apply"
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+	"flate/internal/settemplate"
+	"flate/internal/store"
+)
+
+// A Controller reconciles ResourceSets.
+type Controller struct {
+	Facts     facts.Facts
+	Applier   *apply.Applier
+	Readiness *readiness.Checker
+}
+
+// Detail is the account of one ResourceSet's run.
+type Detail struct {
+	// Inputs is how often each template ran.
+	Inputs int
+	// Providers names those that it took inputs from.
+	Providers []manifest.ID
+}
+
+// Summary implements [scheduler.Detail].
+func (d *Detail) Summary() string {
+	if d.Inputs == 1 {
+		return "1 input"
+	}
+	return fmt.Sprintf("%d inputs", d.Inputs)
+}
+
+const ownerPrefix = "resourceset." + manifest.OperatorGroup
+
+type reconciliation struct {
+	*Controller
+	object *manifest.Object
+	spec   spec
+}
+
+// Reconcile implements [scheduler.Controller].
+func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
+	if strings.EqualFold(object.Annotations()[settemplate.Reconcile], "disabled") {
+		status := store.Suspend()
+		status.Reason = "ReconciliationDisabled"
+		return scheduler.Stop(status)
+	}
+	var typed struct {
+		Spec spec `json:"spec"`
+	}
+	if err := object.Decode(&typed); err != nil {
+		return scheduler.Stop(store.Fail(meta.BuildFailedReason, "%v", err).At("spec", "the API server refuses this object"))
+	}
+	s := &reconciliation{Controller: c, object: object, spec: typed.Spec}
+	verdict := c.Readiness.Objects(ctx, r, object.ID.Namespace, s.spec.DependsOn)
+	if verdict.Blocked != nil {
+		return scheduler.Outcome{Status: *verdict.Blocked, Warnings: verdict.Warnings}
+	}
+	return scheduler.Outcome{Then: s.render, Warnings: verdict.Warnings}
+}
+
+func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.Outcome {
+	sources, blocked := s.inputSources(r)
+	if blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	inputs := flatten(sources)
+	if s.spec.InputStrategy.Name == "Permute" {
+		var err error
+		if inputs, err = permute(sources, s.spec.InputStrategy.IncludeEmptyProviders); err != nil {
+			return scheduler.Stop(store.Fail(meta.BuildFailedReason, "%v", err).At("spec.inputStrategy", ""))
+		}
+	}
+	detail := &Detail{Inputs: len(inputs)}
+	for _, source := range sources[1:] {
+		detail.Providers = append(detail.Providers, source.id)
+	}
+	if len(inputs) == 0 && len(s.spec.InputsFrom) > 0 { // the templates are not even parsed
+		return scheduler.Outcome{Status: succeeded(), Detail: detail}
+	}
+	steps, err := s.renderSteps(ctx, inputs)
+	if err != nil {
+		status := store.Fail(meta.BuildFailedReason, "build failed: %v", err)
+		if failed, ok := errors.AsType[*settemplate.Error](err); ok {
+			status = status.At(failed.Field, failed.Hint)
+		}
+		if placeholder.In(s.object.JSON()) && !errors.Is(err, settemplate.ErrSyntax) {
+			status = status.Undecided()
+		}
+		return scheduler.Outcome{Status: status, Detail: detail}
+	}
+	return scheduler.Outcome{Detail: detail, Then: func(_ context.Context, r *store.Reader) scheduler.Outcome { return s.prepare(r, steps) }}
+}
+
+// renderSteps returns the objects of each step. A set without steps has one.
+func (s *reconciliation) renderSteps(ctx context.Context, inputs []input) ([][]*manifest.Object, error) {
+	if len(s.spec.Steps) == 0 {
+		objects, err := s.spec.Render(ctx, "spec", inputs)
+		return [][]*manifest.Object{objects}, err
+	}
+	steps := make([][]*manifest.Object, len(s.spec.Steps))
+	stepOf := map[manifest.ID]int{}
+	for i, st := range s.spec.Steps {
+		var err error
+		if steps[i], err = st.Render(ctx, fmt.Sprintf("spec.steps[%d]", i), inputs); err != nil {
+			return nil, err
+		}
+		for _, o := range steps[i] {
+			if earlier, seen := stepOf[o.ID]; seen && earlier != i {
+				return nil, &settemplate.Error{
+					Field: o.Origin.Template, Err: fmt.Errorf("duplicate resource %s in step %q, already defined in step %q", o.ID, st.Name, s.spec.Steps[earlier].Name),
+				}
+			}
+			stepOf[o.ID] = i
+		}
+	}
+	return steps, nil
+}
+
+// prepare takes the objects of all steps to what is sent, before any is applied.
+func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) scheduler.Outcome {
+	all := slices.Concat(steps...)
+	drafts := make([]*apply.Draft, len(all))
+	for i, o := range all {
+		drafts[i] = &apply.Draft{Content: o.Copy()}
+		drafts[i].Own(ownerPrefix, s.object.ID)
+		drafts[i].SetMetadata("labels", s.spec.CommonMetadata.Labels)
+		drafts[i].SetMetadata("annotations", s.spec.CommonMetadata.Annotations)
+	}
+	references := newResolver(r, s.Facts.Strict, all, drafts)
+	if blocked := references.resolve(); blocked != nil {
+		return scheduler.Stop(*blocked)
+	}
+	outcome := scheduler.Outcome{Secrets: references.secrets}
+	ready := make([][]*manifest.Object, len(steps))
+	next := 0
+	for i, objects := range steps {
+		for _, rendered := range objects {
+			draft := drafts[next]
+			next++
+			var object *manifest.Object
+			err := s.Applier.Normalize(draft)
+			if err == nil {
+				object, err = draft.Object(rendered.Origin, nil)
+			}
+			if err == nil && draft.Content["items"] != nil && strings.HasSuffix(object.ID.Kind, "List") {
+				err = errors.New("a List in resources is not unpacked; put it in resourcesTemplate")
+			}
+			if err != nil {
+				return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%s: %v", rendered.ID, err).At(rendered.Origin.Template, ""))
+			}
+			object.AnyKey = references.anyKey[object.ID]
+			ready[i], outcome.Warnings = append(ready[i], object), append(outcome.Warnings, draft.Warnings...)
+		}
+	}
+	outcome.Then = s.applyStep(ready, nil)
+	return outcome
+}
+
+var role = []manifest.GroupKind{{Group: "rbac.authorization.k8s.io", Kind: "Role"}}
+
+// applyStep applies the first of steps, after those that gave applied, and waits for it if it must.
+func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manifest.Object) scheduler.Step {
+	return func(_ context.Context, r *store.Reader) scheduler.Outcome {
+		request := apply.As(s.object.ID.Namespace, s.spec.ServiceAccountName, s.Facts.Operator.DefaultServiceAccount)
+		result := s.Applier.Staged(r.With(applied), request, steps[0], role)
+		applied := slices.Concat(applied, result.Applied)
+		if len(result.Refusals) > 0 {
+			return scheduler.Outcome{Children: applied, Status: result.Failure(meta.ReconciliationFailedReason), Warnings: result.Warnings}
+		}
+		last := len(steps) == 1
+		return scheduler.Outcome{Warnings: result.Warnings, Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
+			var warnings []diag.Diagnostic
+			if !last || s.spec.Wait {
+				wait := readiness.Wait{Field: "spec", Reason: meta.ReconciliationFailedReason}
+				wait.IDs, r = s.Readiness.Applied(r, s.object.ID, result.Applied, nil)
+				verdict := s.Readiness.Health(ctx, r, wait)
+				if warnings = verdict.Warnings; verdict.Blocked != nil {
+					return scheduler.Outcome{Children: applied, Complete: last, Status: *verdict.Blocked, Warnings: warnings}
+				}
+			}
+			if last {
+				return scheduler.Outcome{Children: applied, Status: succeeded(), Warnings: warnings}
+			}
+			return scheduler.Outcome{Then: s.applyStep(steps[1:], applied), Warnings: warnings}
+		}}
+	}
+}
+
+func succeeded() store.Status {
+	return store.Succeed(meta.ReconciliationSucceededReason, "Reconciliation finished")
+}

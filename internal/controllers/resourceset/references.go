@@ -1,0 +1,264 @@
+package resourceset
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"sigs.k8s.io/yaml"
+
+	"flate/internal/apply"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/store"
+)
+
+// The annotations that read other objects, and the one that checksumFrom adds.
+const (
+	copyFrom       = manifest.OperatorGroup + "/copyFrom"
+	kubeConfigFrom = manifest.OperatorGroup + "/convertKubeConfigFrom"
+	checksumFrom   = manifest.OperatorGroup + "/checksumFrom"
+	checksum       = manifest.OperatorGroup + "/checksum"
+)
+
+// CodeUnknownSource is the id of the warning about an object that an annotation reads and the tree lacks.
+const CodeUnknownSource = "unknown-copy-source"
+
+// A resolver carries out those annotations on the drafts of one set.
+type resolver struct {
+	reader  *store.Reader
+	strict  bool
+	objects []*manifest.Object
+	drafts  []*apply.Draft
+
+	// anyKey marks the copies of objects whose keys are not all known.
+	anyKey  map[manifest.ID]bool
+	secrets []string
+}
+
+func newResolver(r *store.Reader, strict bool, objects []*manifest.Object, drafts []*apply.Draft) *resolver {
+	return &resolver{reader: r, strict: strict, objects: objects, drafts: drafts, anyKey: map[manifest.ID]bool{}}
+}
+
+// A missingError names an object that an annotation needs.
+type missingError struct{ id manifest.ID }
+
+func (e missingError) Error() string { return e.id.String() + " not found" }
+
+func (rv *resolver) resolve() *store.Status {
+	passes := []struct {
+		annotation string
+		run        func(manifest.ID, *apply.Draft) error
+	}{{copyFrom, rv.copy}, {kubeConfigFrom, rv.convertKubeConfig}, {checksumFrom, rv.checksums}}
+	for _, pass := range passes {
+		for i, draft := range rv.drafts {
+			err := pass.run(rv.objects[i].ID, draft)
+			if err == nil {
+				continue
+			}
+			status := store.Fail(meta.ReconciliationFailedReason, "%s of %s: %v", pass.annotation, rv.objects[i].ID, err)
+			if missing, ok := errors.AsType[missingError](err); ok {
+				status.State, status.WaitsFor = store.Pending, []manifest.ID{missing.id}
+			}
+			return new(status.At(rv.objects[i].Origin.Template, ""))
+		}
+	}
+	return nil
+}
+
+// annotation returns an annotation of a draft. One that is not a string hides them all.
+func annotation(draft *apply.Draft, key string) (string, bool) {
+	annotations := manifest.Field[map[string]any](draft.Content, "metadata", "annotations")
+	value, ok := annotations[key].(string)
+	return value, ok && len(manifest.Strings(annotations)) == len(annotations)
+}
+
+// get returns an object of the cluster. In an open world one that the tree lacks is taken as unknown.
+func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, error) {
+	if o, found := rv.reader.WithoutOwn().Get(id); found {
+		return o, nil
+	}
+	if rv.strict || slices.ContainsFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }) {
+		return nil, missingError{id}
+	}
+	draft.Warnings = append(draft.Warnings, diag.Diagnostic{
+		Code: CodeUnknownSource, Field: "metadata.annotations",
+		Message: "it reads " + id.String() + ", which nothing in the tree creates, so its content is unknown",
+		Hint:    "if that is made outside Git, add it to the file of --cluster-state",
+	})
+	unknown, err := manifest.New(map[string]any{"apiVersion": "v1", "kind": id.Kind, "metadata": map[string]any{"namespace": id.Namespace, "name": id.Name}})
+	if err == nil {
+		unknown.AnyKey = true
+	}
+	return unknown, err
+}
+
+func splitReference(kind manifest.GroupKind, text string) (manifest.ID, error) {
+	parts := strings.Split(text, "/")
+	if len(parts) != 2 {
+		return manifest.ID{}, fmt.Errorf("%q must have the form namespace/name", text)
+	}
+	return kind.Named(parts[0], parts[1]), nil
+}
+
+// copy carries out copyFrom (rs-copy-from).
+func (rv *resolver) copy(id manifest.ID, draft *apply.Draft) error {
+	reference, ok := annotation(draft, copyFrom)
+	if !ok || draft.Content["apiVersion"] != "v1" {
+		return nil
+	}
+	from, err := splitReference(id.GroupKind(), reference)
+	if err != nil || !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
+		return err
+	}
+	source, err := rv.get(from, draft)
+	if err != nil {
+		return err
+	}
+	rv.anyKey[id] = source.AnyKey
+	content := source.Copy()
+	if id.Is(manifest.ConfigMap) {
+		draft.Content["data"] = content["data"]
+		if len(manifest.Strings(content, "binaryData")) > 0 {
+			draft.Content["binaryData"] = content["binaryData"]
+		}
+		return nil
+	}
+	data := map[string]any{}
+	maps.Copy(data, manifest.Field[map[string]any](draft.Content, "data"))
+	for key, value := range source.Data() {
+		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	draft.Content["data"] = data
+	delete(draft.Content, "stringData")
+	if draft.Content["type"] == nil {
+		if draft.Content["type"] = content["type"]; content["type"] == nil {
+			draft.Content["type"] = "Opaque"
+		}
+	}
+	return nil
+}
+
+func (rv *resolver) convertKubeConfig(id manifest.ID, draft *apply.Draft) error {
+	reference, ok := annotation(draft, kubeConfigFrom)
+	if !ok || !id.Is(manifest.ConfigMap) {
+		return nil
+	}
+	reference, key, keyed := strings.Cut(reference, ":")
+	from, err := splitReference(manifest.Secret, reference)
+	if err != nil {
+		return err
+	}
+	secret, err := rv.get(from, draft)
+	if err != nil {
+		return err
+	}
+	if !keyed {
+		if key = "kubeconfig"; secret.Data()[key] == "" && secret.Data()["value"] != "" {
+			key = "value"
+		}
+	}
+	text, found := placeholder.Value(secret, key)
+	if !found {
+		return fmt.Errorf("%s has no key %q", from, key)
+	}
+	address, authority := placeholder.For(from.String(), "address"), placeholder.For(from.String(), "ca.crt")
+	if !placeholder.In(text) {
+		if address, authority, err = firstCluster(text); err != nil {
+			return fmt.Errorf("the kubeconfig in %s %w", from, err)
+		}
+		rv.secrets = append(rv.secrets, address, authority)
+	}
+	data := map[string]any{"address": address, "ca.crt": authority}
+	maps.Copy(data, manifest.Field[map[string]any](draft.Content, "data"))
+	draft.Content["data"] = data
+	return nil
+}
+
+// firstCluster never quotes the kubeconfig in an error.
+func firstCluster(kubeConfig string) (address, authority string, err error) {
+	var config struct {
+		Clusters []struct {
+			Cluster struct {
+				Server    string `json:"server"`
+				Authority []byte `json:"certificate-authority-data"`
+			} `json:"cluster"`
+		} `json:"clusters"`
+	}
+	if yaml.Unmarshal([]byte(kubeConfig), &config) != nil || len(config.Clusters) == 0 {
+		return "", "", errors.New("is malformed or has no cluster")
+	}
+	for _, entry := range config.Clusters {
+		if entry.Cluster.Server == "" || len(entry.Cluster.Authority) == 0 {
+			return "", "", errors.New("has a cluster without server or certificate-authority-data")
+		}
+	}
+	return config.Clusters[0].Cluster.Server, string(config.Clusters[0].Cluster.Authority), nil
+}
+
+// checksums carries out checksumFrom in the annotations at every depth (rs-checksum-from).
+func (rv *resolver) checksums(_ manifest.ID, draft *apply.Draft) error {
+	var visit func(value any) error
+	visit = func(value any) error {
+		children, _ := value.([]any)
+		if entries, ok := value.(map[string]any); ok {
+			annotations := manifest.Field[map[string]any](entries, "metadata", "annotations")
+			if references := manifest.Field[string](annotations, checksumFrom); references != "" {
+				sum, err := rv.checksum(references, draft)
+				if err != nil {
+					return err
+				}
+				annotations[checksum] = sum
+			}
+			for _, key := range slices.Sorted(maps.Keys(entries)) {
+				children = append(children, entries[key])
+			}
+		}
+		for _, child := range children {
+			if err := visit(child); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return visit(draft.Content)
+}
+
+func (rv *resolver) checksum(references string, draft *apply.Draft) (string, error) {
+	sum := sha256.New()
+	for reference := range strings.SplitSeq(references, ",") {
+		if reference = strings.TrimSpace(reference); reference == "" {
+			continue
+		}
+		kind, rest, _ := strings.Cut(reference, "/")
+		id, err := splitReference(manifest.GroupKind{Kind: kind}, rest)
+		if err != nil || !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
+			return "", fmt.Errorf("%q must have the form ConfigMap/namespace/name or Secret/namespace/name", reference)
+		}
+		var source *manifest.Object
+		if own := slices.IndexFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }); own >= 0 {
+			source, err = manifest.New(rv.drafts[own].Content)
+		} else {
+			source, err = rv.get(id, draft)
+		}
+		if err != nil {
+			return "", err
+		}
+		data := source.Data()
+		for key, encoded := range manifest.Strings(source.Content(), "binaryData") {
+			value, _ := base64.StdEncoding.DecodeString(encoded) // the API server refuses what does not decode
+			data[key] = string(value)
+		}
+		sum.Write([]byte(reference + "\x00"))
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			sum.Write([]byte(key + "\x00" + data[key] + "\x00"))
+		}
+	}
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+}

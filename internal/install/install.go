@@ -1,0 +1,157 @@
+// Package install reads how Flux is installed in a cluster, from the
+// controllers' Deployments or a FluxInstance, and turns that into facts. Call [Read].
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"flate/internal/facts"
+	"flate/internal/manifest"
+)
+
+// The controllers whose flags change a render.
+const (
+	kustomizeController = "kustomize-controller"
+	helmController      = "helm-controller"
+	sourceWatcher       = "source-watcher"
+	operator            = "flux-operator"
+)
+
+// An Installation is what some objects say about Flux. The zero value says nothing.
+type Installation struct {
+	// From names where it was read: an object, or the controllers.
+	From      string
+	Namespace string
+	// Version is empty if nothing tells it.
+	Version string
+	// Args holds the arguments of each controller that was seen.
+	Args map[string][]string
+
+	// Root and Source are the objects of a FluxInstance's spec.sync.
+	Root, Source *manifest.Object
+	// ShardKey and Shards are set if a FluxInstance has shards.
+	ShardKey string
+	Shards   []string
+}
+
+// Read looks among objects for a FluxInstance, and else for the controllers' Deployments.
+func Read(ctx context.Context, objects []*manifest.Object) Installation {
+	var in Installation
+	if i := slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.ID.Is(manifest.FluxInstance) }); i >= 0 {
+		in = readInstance(ctx, objects[i])
+	}
+	for _, o := range objects {
+		if o.ID.Is(manifest.Deployment) && in.Args[o.ID.Name] == nil {
+			in.readDeployment(o)
+		}
+	}
+	return in
+}
+
+var controllerTag = regexp.MustCompile(`:v?1\.(\d+)\.(\d+)`)
+
+func (in *Installation) readDeployment(o *manifest.Object) {
+	containers := manifest.Field[[]any](o.Content(), "spec", "template", "spec", "containers")
+	if len(containers) == 0 || !slices.Contains([]string{kustomizeController, helmController, sourceWatcher, operator}, o.ID.Name) {
+		return
+	}
+	manager := containers[max(0, slices.IndexFunc(containers, func(c any) bool { return manifest.Field[string](c, "name") == "manager" }))]
+	args := []string{}
+	for _, arg := range manifest.Field[[]any](manager, "args") {
+		args = append(args, manifest.ScalarText(arg))
+	}
+	if in.Args == nil {
+		in.Args = map[string][]string{}
+	}
+	in.Args[o.ID.Name] = args
+	if o.ID.Name != kustomizeController || in.From != "" {
+		return
+	}
+	in.From, in.Namespace = "its controllers", o.ID.Namespace
+	if label, err := semver.NewVersion(o.Labels()["app.kubernetes.io/version"]); err == nil && label.Major() == 2 {
+		in.Version = label.String()
+	} else if tag := controllerTag.FindStringSubmatch(manifest.Field[string](manager, "image")); tag != nil {
+		in.Version = "2." + tag[1] // Flux 2.N has kustomize-controller 1.N
+	}
+}
+
+// Overrides are what the user says, which outranks the tree.
+type Overrides struct {
+	FluxVersion, KubeVersion string
+	// Args are added to those of every controller.
+	Args []string
+}
+
+// Facts returns the facts of the cluster, and a sentence for each thing that had to be assumed.
+func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
+	var assumed []string
+	version := user.FluxVersion
+	if version == "" {
+		version = in.Version
+		if v, err := semver.NewVersion(version); err != nil {
+			version, assumed = "", append(assumed, fmt.Sprintf("Flux 2.%d (--flux-version)", facts.NewestFlux))
+		} else if nearest := min(max(v.Minor(), facts.OldestFlux), facts.NewestFlux); nearest != v.Minor() {
+			version = fmt.Sprintf("2.%d", nearest)
+			assumed = append(assumed, fmt.Sprintf("Flux %s, the nearest that flate simulates to the %s of %s", version, in.Version, in.From))
+		}
+	}
+	f, err := facts.New(version, user.KubeVersion)
+	if err != nil {
+		return f, nil, err
+	}
+	if user.KubeVersion == "" {
+		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
+	}
+	f.Namespace = cmp.Or(in.Namespace, f.Namespace)
+	for name, flags := range map[string]*facts.Flags{kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator} {
+		if in.Args[name] != nil {
+			flags.Gates[facts.GateExternalArtifact] = false // on only while nothing is known
+		}
+		if parseArgs(flags, in.Args[name]); name != operator {
+			parseArgs(flags, user.Args)
+		}
+	}
+	f.Source.Gates[facts.GateWorkloadIdentity] = f.Source.Gates[facts.GateWorkloadIdentity] || f.Kustomize.Gates[facts.GateWorkloadIdentity]
+	return f, assumed, nil
+}
+
+// parseArgs reads the arguments that change a render, and passes over the others.
+func parseArgs(flags *facts.Flags, args []string) {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		on := !joined || isTrue(value)
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		switch name {
+		case "no-cross-namespace-refs":
+			flags.NoCrossNamespaceRefs = on
+		case "no-remote-bases":
+			flags.NoRemoteBases = on
+		case "default-service-account":
+			flags.DefaultServiceAccount = value
+		case "sops-age-secret":
+			flags.SOPSAgeSecret = value
+		case "custom-apply-stage-kinds":
+			flags.CustomStageKinds = strings.Split(value, ",")
+		case "feature-gates":
+			for gate := range strings.SplitSeq(value, ",") {
+				gate, state, stated := strings.Cut(gate, "=")
+				flags.Gates[strings.TrimSpace(gate)] = !stated || isTrue(state)
+			}
+		}
+	}
+}
+
+func isTrue(text string) bool {
+	on, _ := strconv.ParseBool(strings.TrimSpace(text)) // anything else is off
+	return on
+}
