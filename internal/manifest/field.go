@@ -1,10 +1,10 @@
 package manifest
 
 import (
-"encoding/base64"
-"fmt"
-"maps"
-"slices"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
 )
 
 // Field walks nested maps. It returns the zero value where the path is absent
