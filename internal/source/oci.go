@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -257,6 +258,9 @@ func LazyUnpack(blob Blob) *filetree.Tree {
 	})
 }
 
+// tagsPerPage is the most that some registries accept.
+const tagsPerPage = 1000
+
 // tags lists a repository's tags, over all pages.
 func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
 	return c.tagLists.do(ctx, request{to: to}, func() ([]string, error) {
@@ -265,7 +269,8 @@ func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
 			return nil, err
 		}
 		var tags []string
-		err = eachPage("tags/list?n=1000", func(address string) (*transport.Response, string, error) {
+		first := fmt.Sprint("tags/list?n=", tagsPerPage)
+		err = eachPage(first, func(address string) (*transport.Response, string, error) {
 			response, err := session.get(ctx, repository, transport.Request{URL: address, Limit: pageLimit, Text: true})
 			if err != nil {
 				return nil, "", err
@@ -274,8 +279,14 @@ func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
 			if err := json.Unmarshal(response.Body, &page); err != nil {
 				return nil, "", fmt.Errorf("%s: the reply is not a tag list: %w", to.url, err)
 			}
+			if len(page.Tags) > 0 && slices.Contains(tags, page.Tags[len(page.Tags)-1]) {
+				return response, "", nil // The registry ignores "last".
+			}
 			tags = append(tags, page.Tags...)
 			next, err := response.Next()
+			if next == "" && len(page.Tags) == tagsPerPage { // A full page needs no Link.
+				next = first + "&last=" + url.QueryEscape(tags[len(tags)-1])
+			}
 			return response, next, err
 		})
 		return tags, err

@@ -15,12 +15,12 @@ func (t *Transport) Dial(ctx context.Context, host, port string, route Route) (n
 	if err := t.policy.Check(host, port); err != nil {
 		return nil, err
 	}
+	address, err := t.proxy(route)
+	if err != nil {
+		return nil, err
+	}
 	dialer := proxy.FromEnvironment()
-	if route.Proxy != "" {
-		address, err := t.proxy(route)
-		if err != nil {
-			return nil, err
-		}
+	if address != nil {
 		if dialer, err = proxy.FromURL(address, proxy.Direct); err != nil {
 			return nil, errors.New("SSH needs a socks5:// proxy")
 		}

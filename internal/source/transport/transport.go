@@ -30,6 +30,9 @@ type Policy struct {
 	AllowHosts []string
 	// Stall replaces [DefaultStall].
 	Stall time.Duration
+	// Base holds roots that every route trusts, and the proxy of those that name
+	// none. Its zero value leaves both to the system and the environment.
+	Base Route
 	// Sleep waits between attempts. Nil uses a timer.
 	Sleep func(context.Context, time.Duration) error
 }
@@ -142,7 +145,13 @@ func (t *Transport) pool(route Route) (*http.Transport, error) {
 	if pool := t.pools[route]; pool != nil {
 		return pool, nil
 	}
-	config, err := route.TLS()
+	secured := route
+	secured.CA = strings.TrimSpace(route.CA + "\n" + t.policy.Base.CA)
+	config, err := secured.TLS()
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := t.proxy(route)
 	if err != nil {
 		return nil, err
 	}
@@ -154,22 +163,25 @@ func (t *Transport) pool(route Route) (*http.Transport, error) {
 		// server labels with Content-Encoding. Request.Text asks for it instead.
 		DisableCompression: true,
 	}
-	if route.Proxy != "" {
-		proxy, err := t.proxy(route)
-		if err != nil {
-			return nil, err
-		}
+	if proxy != nil {
 		pool.Proxy = http.ProxyURL(proxy)
 	}
 	t.pools[route] = pool
 	return pool, nil
 }
 
-// proxy returns the proxy that a source names, which is a host like any other.
+// proxy returns a route's proxy, or nil for the environment's. One that a source names is a host like any other.
 func (t *Transport) proxy(route Route) (*url.URL, error) {
-	proxy, err := url.Parse(route.Proxy)
+	address := cmp.Or(route.Proxy, t.policy.Base.Proxy)
+	if address == "" {
+		return nil, nil
+	}
+	proxy, err := url.Parse(address)
 	if err != nil || proxy.Host == "" {
 		return nil, errors.New("the proxy address is not a URL")
+	}
+	if route.Proxy == "" {
+		return proxy, nil
 	}
 	return proxy, t.policy.Check(proxy.Hostname(), Port(proxy))
 }

@@ -1,0 +1,105 @@
+package hosttest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// gitEnv keeps the user's settings out, and makes commits repeatable.
+var gitEnv = []string{
+	"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=1700000000 +0000",
+	"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=1700000000 +0000",
+}
+
+// Git runs the git program in a directory, and returns its output.
+func Git(t Failer, dir string, args ...string) string { return runGit(t, dir, "", args...) }
+
+func runGit(t Failer, dir, input string, args ...string) string {
+	var stderr bytes.Buffer
+	cmd := exec.Command("git", args...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, append([]string{"PATH=" + os.Getenv("PATH")}, gitEnv...), strings.NewReader(input), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("git %s: %v: %s", strings.Join(args, " "), err, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// A Repo is a bare repository that git itself serves. Its default branch is main.
+type Repo struct {
+	Dir string
+
+	t       Failer
+	commits int
+	tips    map[string]string
+}
+
+// Repo returns the repository at a URL, which is made on first use. It is served
+// with and without ".git", over HTTP, HTTPS and SSH.
+func (h *Hosts) Repo(address string) *Repo {
+	key := strings.TrimSuffix(h.locate(address), ".git")
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.repos[key] == nil {
+		dir, err := os.MkdirTemp(h.dir, "git-")
+		h.check(err)
+		Git(h.t, dir, "init", "--quiet", "--bare", "--template=", "--initial-branch=main")
+		repo := &Repo{Dir: dir, t: h.t, tips: map[string]string{}}
+		h.repos[key], h.routes[key], h.routes[key+".git"] = repo, repo, repo
+	}
+	return h.repos[key]
+}
+
+// Commit adds a commit that holds exactly these files to a branch or a full
+// reference, and returns its hash. Each is a second later than the last.
+func (r *Repo) Commit(ref string, files Files) string {
+	if !strings.HasPrefix(ref, "refs/") {
+		ref = "refs/heads/" + ref
+	}
+	r.commits++
+	script := fmt.Sprintf("commit %s\nmark :1\ncommitter test <test@example.com> %d +0000\ndata 0\n", ref, 1700000000+r.commits)
+	if parent := r.tips[ref]; parent != "" {
+		script += "from " + parent + "\ndeleteall\n"
+	}
+	for _, name := range files.names() {
+		mode, content := "100644", files[name]
+		if commit, ok := strings.CutPrefix(content, submoduleMark); ok {
+			script += fmt.Sprintf("M 160000 %s %s\n", commit, name)
+			continue
+		}
+		if target, ok := strings.CutPrefix(content, linkMark); ok {
+			mode, content = "120000", target
+		}
+		script += fmt.Sprintf("M %s inline %s\ndata %d\n%s\n", mode, name, len(content), content)
+	}
+	r.tips[ref] = runGit(r.t, r.Dir, script+"\nget-mark :1\n", "fast-import", "--quiet", "--force")
+	return r.tips[ref]
+}
+
+// Tag gives a commit an annotated tag, in place of any of that name.
+func (r *Repo) Tag(name, commit string) { Git(r.t, r.Dir, "tag", "--force", "-m", name, name, commit) }
+
+// Mirror takes over the branches and tags of a repository on disk.
+func (r *Repo) Mirror(dir string) {
+	Git(r.t, r.Dir, "fetch", "--quiet", "--prune", dir, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+}
+
+// ServeHTTP speaks Git's smart protocol.
+func (r *Repo) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	request = request.Clone(request.Context())
+	request.URL.Path = "/info/refs"
+	if request.Method == http.MethodPost {
+		request.URL.Path = "/git-upload-pack"
+	}
+	(&cgi.Handler{
+		Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
+		Env: append([]string{"GIT_PROJECT_ROOT=" + r.Dir, "GIT_HTTP_EXPORT_ALL=1"}, gitEnv...),
+	}).ServeHTTP(w, request)
+}

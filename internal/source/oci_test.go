@@ -1,0 +1,202 @@
+package source_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"flate/internal/hosttest"
+	"flate/internal/source"
+)
+
+const ociURL = "oci://registry.example/team/app"
+
+func pull(t *testing.T, client *source.Client, address string, ref source.OCIRef, creds source.Credentials) (revision string, content files, err error) {
+	t.Helper()
+	image, err := client.OCI(t.Context(), address, ref, creds)
+	if err != nil {
+		return "", nil, err
+	}
+	blob, err := image.Layer(t.Context(), "")
+	if err != nil {
+		return "", nil, err
+	}
+	tree, err := client.Unpack(t.Context(), blob)
+	if err != nil {
+		return "", nil, err
+	}
+	return image.Revision(), hosttest.Read(t, tree), nil
+}
+
+func TestOCIChoosesTheArtifact(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	digests := map[string]string{}
+	for _, tag := range []string{"1.0.0", "1.1.0", "1.10.0", "1.2.0", "1.99", "2.0.0-rc.1", "3.0.0_build", "latest"} {
+		digests[tag] = hosts.Push(ociURL+":"+tag, files{"is": tag})
+	}
+	for tag, ref := range map[string]source.OCIRef{
+		"latest":      {},
+		"1.0.0":       {Tag: "1.0.0"},
+		"1.10.0":      {SemVer: "1.x", Tag: "1.0.0"},
+		"2.0.0-rc.1":  {SemVer: ">=0.0.0-0", SemVerFilter: "rc"},
+		"3.0.0_build": {SemVer: "*", ChartTags: true},
+	} {
+		revision, content, err := pull(t, newClient(t, hosts), ociURL, ref, anonymous)
+		check(t, err)
+		wantEqual(t, revision, tag+"@"+digests[tag])
+		wantEqual(t, content, files{"is": tag})
+	}
+	revision, _, err := pull(t, newClient(t, hosts), ociURL, source.OCIRef{Digest: digests["1.1.0"], Tag: "1.0.0"}, anonymous)
+	check(t, err)
+	wantEqual(t, revision, digests["1.1.0"])
+
+	for _, tc := range []struct {
+		url  string
+		ref  source.OCIRef
+		kind error
+		text string
+	}{
+		{ociURL, source.OCIRef{Tag: "9"}, source.ErrNotFound, "MANIFEST_UNKNOWN"},
+		{ociURL, source.OCIRef{SemVer: "9.x"}, source.ErrNoTag, "no match found"},
+		{ociURL, source.OCIRef{SemVer: "x y z"}, source.ErrNoTag, "parse error"},
+		{ociURL, source.OCIRef{Tag: "../../other/manifests/x"}, nil, "not a valid tag"},
+		{ociURL, source.OCIRef{Digest: "sha256:../x"}, nil, "not a SHA-256 digest"},
+		{ociURL + "s", source.OCIRef{}, source.ErrHidden, "NAME_UNKNOWN"},
+		{ociURL + ":1.0.0", source.OCIRef{}, source.ErrInvalidURL, "must not contain a tag"},
+	} {
+		_, _, err := pull(t, newClient(t, hosts), tc.url, tc.ref, anonymous)
+		wantError(t, err, tc.kind, tc.text)
+	}
+}
+
+func TestOCILayersAndIndexes(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	digest := hosts.PushLayers(ociURL+":two", hosttest.Layer{MediaType: "a", Data: []byte("first")}, hosttest.Layer{MediaType: "b", Data: []byte("second")})
+	const indexType = "application/vnd.oci.image.index.v1+json"
+	hosts.PushManifest(ociURL+":index", indexType, fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"manifests":[
+		{"mediaType":"application/vnd.oci.image.manifest.v1+json","size":1,"digest":%q,"platform":{"os":"linux","architecture":"amd64"}}]}`, indexType, digest))
+	for _, tag := range []string{"two", "index"} {
+		image, err := newClient(t, hosts).OCI(t.Context(), ociURL, source.OCIRef{Tag: tag}, anonymous)
+		check(t, err)
+		for mediaType, want := range map[string]string{"": "first", "b": "second"} {
+			blob, err := image.Layer(t.Context(), mediaType)
+			check(t, err)
+			data, _ := blob.Bytes()
+			wantEqual(t, string(data), want)
+		}
+		_, err = image.Layer(t.Context(), "c")
+		wantError(t, err, nil, "failed to find layer with media type 'c'")
+	}
+}
+
+func TestOCILogins(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Push(ociURL, files{"a": "1"})
+	hosts.Push(ociURL+":next", files{"a": "2"})
+	hosts.Push(ociURL+"-other", files{"a": "3"})
+	hosts.Login("registry.example", "bot", "s3cret")
+	_, _, err := pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, anonymous)
+	wantError(t, err, source.ErrRefused, "UNAUTHORIZED")
+	for _, creds := range []source.Credentials{{Username: "bot", Password: "s3cret"}, {RefreshToken: "s3cret"}} {
+		client := newClient(t, hosts)
+		_, _, err = pull(t, client, ociURL, source.OCIRef{}, creds)
+		check(t, err)
+		_, _, err = pull(t, client, ociURL+"-other", source.OCIRef{}, creds)
+		check(t, err)
+		hosts.ExpireTokens("registry.example")
+		_, _, err = pull(t, client, ociURL, source.OCIRef{Tag: "next"}, creds)
+		check(t, err)
+	}
+}
+
+func TestOCIPullTakesFourRoundTrips(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Push(ociURL, files{"a": "1"})
+	_, _, err := pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, anonymous)
+	check(t, err)
+	wantEqual(t, len(hosts.Requests()), 4) // challenge, token, manifest, layer
+}
+
+func onBlobs(fault hosttest.Intercept) hosttest.Intercept {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, "/blobs/") {
+			fault(w, r, next)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+func TestOCIBlobsComeFromAnotherHostAndAreChecked(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Push(ociURL, files{"a": "1"})
+	hosts.Intercept("registry.example", onBlobs(hosttest.Redirect("https://cdn.example")))
+	hosts.File("https://cdn.example", string(files{"a": "1"}.Tar()))
+	_, content, err := pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, anonymous)
+	check(t, err)
+	wantEqual(t, content, files{"a": "1"})
+	wantEqual(t, len(matching(hosts, "cdn.example", "+login")), 0)
+
+	hosts.File("https://cdn.example", string(files{"a": "forged"}.Tar()))
+	_, _, err = pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, anonymous)
+	wantError(t, err, nil, "does not match its digest")
+}
+
+func TestOCIWithoutTLSNeedsInsecure(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Push(ociURL, files{"a": "1"})
+	hosts.Private("registry.example") // so that only plain HTTP gets through
+	_, _, err := pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, anonymous)
+	wantError(t, err, source.ErrUnreachable, "certificate")
+	_, _, err = pull(t, newClient(t, hosts), ociURL, source.OCIRef{}, source.Credentials{PlainHTTP: true})
+	check(t, err)
+}
+
+// The specification lets a registry give a full page with no Link, and expects "last".
+func TestOCITagsWithoutLinkHeader(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	var tags []string
+	for i := range 2000 {
+		tags = append(tags, fmt.Sprintf("1.0.%04d", i))
+	}
+	want := hosts.Push(ociURL+":1.0.1999", files{"a": "1"})
+	for _, honoursLast := range []bool{true, false} {
+		hosts.Handle("https://registry.example/v2/team/app/tags/list", func(w http.ResponseWriter, r *http.Request) {
+			page := tags[1000:]
+			if n, _ := strconv.Atoi(r.FormValue("n")); honoursLast {
+				page = tags[slices.Index(tags, r.FormValue("last"))+1:]
+				page = page[:min(n, len(page))]
+			}
+			_ = json.NewEncoder(w).Encode(map[string][]string{"tags": page})
+		})
+		image, err := newClient(t, hosts).OCI(t.Context(), ociURL, source.OCIRef{SemVer: "*"}, anonymous)
+		check(t, err)
+		wantEqual(t, image.Digest, want)
+	}
+}
+
+func TestOCITags(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	var want []source.Item
+	for i := range 2*hosttest.PageSize + 1 {
+		tag := "v" + strconv.Itoa(i)
+		want = append(want, source.Item{Name: tag, Digest: hosts.Push(ociURL+":"+tag, files{"is": tag})})
+	}
+	butFirst := source.Selection{Pick: func(names []string) ([]string, error) { return names[1:], nil }}
+	got, err := newClient(t, hosts).OCITags(t.Context(), ociURL, butFirst, anonymous)
+	check(t, err)
+	wantEqual(t, got, want[1:])
+	wantEqual(t, len(matching(hosts, "GET", "/manifests/")), 0)
+}
