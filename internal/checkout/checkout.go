@@ -147,6 +147,17 @@ func (c *Checkout) Rel(path string) (string, error) {
 // directories, and Flux's own ignore rules are not applied.
 func (c *Checkout) Tree() *filetree.Tree { return c.tree }
 
+// Part returns the checkout whose root is a directory of this one, in the same state.
+func (c *Checkout) Part(dir string) *Checkout {
+	tree, err := c.tree.At(dir)
+	if err != nil {
+		tree = filetree.Empty(".")
+	}
+	part := *c
+	part.Root, part.prefix, part.tree, part.Remotes = filepath.Join(c.Root, dir), filepath.ToSlash(filepath.Join(c.prefix, dir)), tree, nil
+	return &part
+}
+
 // IsGit reports whether the checkout has a Git repository.
 func (c *Checkout) IsGit() bool { return c.repo != nil }
 

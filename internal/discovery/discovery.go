@@ -69,6 +69,27 @@ func Find(tree fs.FS, dir string) []Entry {
 	return below
 }
 
+// FindWith is [Find] for a user who has declared entry points, with their names.
+// Those replace what is found at, above or below their directories.
+func FindWith(tree fs.FS, dir string, declared []Entry) []Entry {
+	var entries []Entry
+	for _, d := range declared {
+		if within(d.Dir, dir) {
+			entry := At(tree, d.Dir)
+			entry.Name = d.Name
+			entries = append(entries, entry)
+		}
+	}
+	stated := slices.Clone(entries)
+	for _, found := range Find(tree, dir) {
+		if !slices.ContainsFunc(stated, func(d Entry) bool { return within(found.Dir, d.Dir) || within(d.Dir, found.Dir) }) {
+			entries = append(entries, found)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Dir, b.Dir) })
+	return entries
+}
+
 // plainEntry reports whether dir is an entry by its own files: it has a
 // kustomization file or Flux objects, and no bootstrapped cluster right below it.
 func plainEntry(tree fs.FS, dir string) bool {
@@ -103,6 +124,9 @@ func At(tree fs.FS, dir string) Entry {
 	}
 	return Entry{Name: path.Base(dir), Dir: dir}
 }
+
+// HoldsFlux reports whether a file at or below dir has a Flux object.
+func HoldsFlux(tree fs.FS, dir string) bool { return len(look(tree, dir, nil).flux) > 0 }
 
 // All returns every entry point of a repository.
 func All(tree fs.FS) []Entry {

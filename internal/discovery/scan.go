@@ -64,7 +64,7 @@ func (s *survey) read(file string) {
 		if instance := instanceIn(o); instance != nil {
 			s.instances = append(s.instances, instance)
 		}
-		if strings.HasSuffix(o.ID.Group, ".fluxcd.io") || o.ID.Group == manifest.OperatorGroup {
+		if o.ID.IsFlux() {
 			s.flux[path.Dir(file)] = append(s.flux[path.Dir(file)], o)
 		}
 	}

@@ -64,6 +64,12 @@ const (
 	GateDNSLookups          = "AllowDNSLookups"
 )
 
+// Gates lists them. No other gate is kept.
+var Gates = []string{
+	GateStrictSubstitutions, GateExternalArtifact, GateAdditiveCEL, GateWorkloadIdentity,
+	GateHelm3Defaults, GateNoDigestTracking, GateRetryOnFailure, GateDNSLookups,
+}
+
 // New returns the facts of a default installation. An empty version means the default one.
 func New(fluxVersion, kubeVersion string) (Facts, error) {
 	f := Facts{Namespace: "flux-system"}

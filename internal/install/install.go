@@ -49,18 +49,23 @@ func Read(ctx context.Context, objects []*manifest.Object) Installation {
 		in = readInstance(ctx, objects[i])
 	}
 	for _, o := range objects {
-		if o.ID.Is(manifest.Deployment) && in.Args[o.ID.Name] == nil {
+		if IsController(o) && in.Args[o.ID.Name] == nil {
 			in.readDeployment(o)
 		}
 	}
 	return in
 }
 
+// IsController reports whether o is the Deployment of a controller whose flags change a render.
+func IsController(o *manifest.Object) bool {
+	return o.ID.Is(manifest.Deployment) && slices.Contains([]string{kustomizeController, helmController, sourceWatcher, operator}, o.ID.Name)
+}
+
 var controllerTag = regexp.MustCompile(`:v?1\.(\d+)\.(\d+)`)
 
 func (in *Installation) readDeployment(o *manifest.Object) {
 	containers := manifest.Field[[]any](o.Content(), "spec", "template", "spec", "containers")
-	if len(containers) == 0 || !slices.Contains([]string{kustomizeController, helmController, sourceWatcher, operator}, o.ID.Name) {
+	if len(containers) == 0 {
 		return
 	}
 	manager := containers[max(0, slices.IndexFunc(containers, func(c any) bool { return manifest.Field[string](c, "name") == "manager" }))]
@@ -145,7 +150,9 @@ func parseArgs(flags *facts.Flags, args []string) {
 		case "feature-gates":
 			for gate := range strings.SplitSeq(value, ",") {
 				gate, state, stated := strings.Cut(gate, "=")
-				flags.Gates[strings.TrimSpace(gate)] = !stated || isTrue(state)
+				if gate = strings.TrimSpace(gate); slices.Contains(facts.Gates, gate) {
+					flags.Gates[gate] = !stated || isTrue(state)
+				}
 			}
 		}
 	}

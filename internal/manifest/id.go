@@ -67,6 +67,11 @@ func (id ID) GroupKind() GroupKind { return GroupKind{id.Group, id.Kind} }
 // Is reports whether the object is of the given kind.
 func (id ID) Is(kind GroupKind) bool { return id.GroupKind() == kind }
 
+// IsFlux reports whether the object is of a kind of Flux or Flux Operator.
+func (id ID) IsFlux() bool {
+	return strings.HasSuffix(id.Group, ".fluxcd.io") || strings.HasSuffix(id.Group, OperatorGroup)
+}
+
 // IsZero reports whether id names nothing.
 func (id ID) IsZero() bool { return id == ID{} }
 

@@ -36,7 +36,7 @@ func Parse(file string, data []byte) ([]*Object, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		found, err := parseDocument(&document)
+		found, err := ParseNode(&document)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file, document.Content[0].Line, err)
 		}
@@ -47,7 +47,8 @@ func Parse(file string, data []byte) ([]*Object, error) {
 	}
 }
 
-func parseDocument(document *yaml.Node) ([]*Object, error) {
+// ParseNode reads one document of such a file, or a part of another file.
+func ParseNode(document *yaml.Node) ([]*Object, error) {
 	text, err := yaml.Marshal(document)
 	if err != nil {
 		return nil, err

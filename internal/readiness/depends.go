@@ -77,16 +77,12 @@ func (c *Checker) forgive(r *store.Reader, v *Verdict, id manifest.ID, expressio
 	}
 	if r.Target() == "" && c.Reconciled(id.GroupKind()) {
 		// The status written here has the main fields, so only a missing one is in doubt.
-		if state := c.state(r, id); state == store.Pending || state == store.Degraded || failure == nil && isFlux(id) && state == store.Ready {
+		if state := c.state(r, id); state == store.Pending || state == store.Degraded || failure == nil && id.IsFlux() && state == store.Ready {
 			return false
 		}
 	}
 	v.warn(CodeUncheckedHealth, field, "the expression reads a status of "+id.String()+" that only a live controller writes, so it is taken as met", "")
 	return true
-}
-
-func isFlux(id manifest.ID) bool {
-	return strings.HasSuffix(id.Group, ".fluxcd.io") || id.Group == manifest.OperatorGroup
 }
 
 // A Dependency is an entry of a ResourceSet's dependsOn, which may be of any kind.
@@ -157,7 +153,7 @@ func (c *Checker) assume(r *store.Reader, v *Verdict, id manifest.ID, field stri
 	if c.BuiltIn(id) {
 		return true
 	}
-	if c.Strict || r.Target() == "" && isFlux(id) && c.Reconciled(id.GroupKind()) {
+	if c.Strict || r.Target() == "" && id.IsFlux() && c.Reconciled(id.GroupKind()) {
 		return false
 	}
 	v.warn(CodeUncheckedHealth, field, "it waits for "+id.String()+", which nothing in the tree creates, so that is taken as there and ready",

@@ -75,7 +75,7 @@ func (k *reconciliation) variablesFor(r *store.Reader, objects []rendered, detai
 		return v, v.checkNames()
 	}
 	detail.Wanted = v.wanted(objects)
-	status := v.missingStatus(detail.Wanted)
+	status := v.missingStatus()
 	detail.Missing = status.WaitsFor
 	return nil, &status
 }

@@ -135,16 +135,13 @@ func (v *variables) wanted(objects []rendered) []string {
 	return slices.Compact(required)
 }
 
-// missingStatus names each absent source, and the variables that its stand-in would need.
-func (v *variables) missingStatus(wanted []string) store.Status {
+// missingStatus names each absent source.
+func (v *variables) missingStatus() store.Status {
 	first := v.missing[0].id
 	status := store.Wait(first, meta.BuildFailedReason, "post build failed: substitute from '%s/%s' error: %s not found", first.Kind, first.Name, first)
 	status.WaitsFor = nil
 	for _, m := range v.missing {
 		cause := diag.Diagnostic{Field: m.field, Message: m.id.String() + " not found"}
-		if len(wanted) > 0 {
-			cause.Message += "; variables in use: " + strings.Join(wanted, ", ")
-		}
 		if m.own {
 			cause.Message, cause.Hint = selfSeeded(m.id), selfSeededHint
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+"fmt"
 	"sync"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -34,6 +35,17 @@ type Rule struct {
 
 // GroupKind returns the kind that the rule is for.
 func (r Rule) GroupKind() manifest.GroupKind { return manifest.KindOf(r.APIVersion, r.Kind) }
+
+// Validate finds the mistakes that show without a resource to run the rule on.
+func (r Rule) Validate() error {
+	switch kind := r.GroupKind(); {
+	case r.APIVersion == "" || r.Kind == "":
+		return errors.New("a rule needs the apiVersion and kind of the resources that it is for")
+	case kind.Named("", "").IsFlux():
+		return fmt.Errorf("%s is a kind of Flux, which flate runs itself", r.Kind)
+	}
+	return nil
+}
 
 //go:embed promises.yaml
 var promises []byte

@@ -1,0 +1,119 @@
+// Package cli holds flate's commands, one a file: each parses its flags, calls, and prints. Call [Main].
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"flate/internal/config"
+	"flate/internal/report"
+	"flate/internal/simulate"
+"flate/internal/version"
+)
+
+// Env is a command's surroundings.
+type Env struct {
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+	Now            func() time.Time
+}
+
+// The exit codes.
+const (
+	ExitSuccess     = 0
+	ExitFailures    = 1
+	ExitCannotRun   = 2
+	ExitInterrupted = 130
+)
+
+// These errors end a command that has already said why.
+var (
+	errFailures    = errors.New("the tree has failures")
+	errUnreachable = errors.New("a source could not be reached")
+)
+
+// verdict returns the error that a result ends a command with, if any.
+func verdict(result *simulate.Result) error {
+	switch {
+	case result.Failed():
+		return errFailures
+	case result.Unreachable():
+		return errUnreachable
+	}
+	return nil
+}
+
+// Main runs the command that args name, and returns the exit code.
+func Main(ctx context.Context, args []string, env Env) int {
+	root := newRoot(&env)
+	root.SetArgs(withoutEmptyValues(root, args))
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil, errors.Is(err, syscall.EPIPE):
+		return ExitSuccess
+	case ctx.Err() != nil:
+		return ExitInterrupted
+	case errors.Is(err, errFailures):
+		return ExitFailures
+	case !errors.Is(err, errUnreachable):
+		env.printError(err)
+	}
+	return ExitCannotRun
+}
+
+func newRoot(env *Env) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "flate",
+		Short: "Render a Flux repository without a cluster",
+		Long: `flate prints what Flux would apply, and is red only when Flux would be.
+
+Every flag can also be an environment variable, such as FLATE_KUBE_VERSION, or a key in .flate.yaml.
+Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not run.`,
+		Example: `  flate test
+  flate build ./clusters/prod
+  flate diff --base main`,
+		Version: version.Release(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return config.FromEnvironment(cmd.Flags(), env.Getenv) },
+	}
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(
+		newBuildCommand(env),
+		newTestCommand(env),
+		newVersionCommand(env),
+	)
+	for _, cmd := range commandsOf(root) {
+		addAliases(cmd.Flags())
+	}
+	return root
+}
+
+// commandsOf returns the commands below cmd, at any depth.
+func commandsOf(cmd *cobra.Command) []*cobra.Command {
+	var all []*cobra.Command
+	for _, child := range cmd.Commands() {
+		all = append(append(all, child), commandsOf(child)...)
+	}
+	return all
+}
+
+// note tells the user something on stderr.
+func (env *Env) note(format string, args ...any) {
+	_, _ = fmt.Fprintln(env.Stderr, report.Plain("note: "+fmt.Sprintf(format, args...)))
+}
+
+func (env *Env) printError(err error) { _, _ = fmt.Fprintln(env.Stderr, report.Plain("error: "+err.Error())) }
+
+// isTerminal reports whether a person is watching w.
+func (env *Env) isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && env.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"flate/internal/process"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected files of scripts and the generated docs")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"flate": func() {
+		env := Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Now: time.Now}
+		process.Prepare()
+		os.Exit(Main(context.Background(), os.Args[1:], env))
+	}})
+}
+
+// scriptCommands holds the commands that scripts have besides testscript's own. A test file adds to it in init.
+var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata/script", UpdateScripts: *update, Cmds: scriptCommands, Setup: setUpScript})
+}
+
+// setUpScript gives a script a home and a cache of its own, a Git identity, and the fixtures as $FIXTURES.
+func setUpScript(env *testscript.Env) error {
+	home := env.T().(testing.TB).TempDir()
+	fixtures, err := filepath.Abs("../../fixtures")
+	env.Vars = append(env.Vars,
+		"HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "FIXTURES="+fixtures, "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+	)
+	return err
+}
+
+// "exits N program args" runs a program and checks its exit code. stdout and stderr then match its output.
+func init() {
+	scriptCommands["exits"] = func(ts *testscript.TestScript, neg bool, args []string) {
+		if neg || len(args) < 2 {
+			ts.Fatalf("usage: exits N program [args]")
+		}
+		code := 0
+		if err := ts.Exec(args[1], args[2:]...); err != nil {
+			exit, ok := errors.AsType[*exec.ExitError](err)
+			if !ok {
+				ts.Fatalf("%v", err)
+			}
+			code = exit.ExitCode()
+		}
+		if strconv.Itoa(code) != args[0] {
+			ts.Fatalf("exit code %d, want %s", code, args[0])
+		}
+	}
+}

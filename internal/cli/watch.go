@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"flate/internal/config"
+	"flate/internal/watch"
+)
+
+func registerWatch(flags *pflag.FlagSet, watching *bool) {
+	flags.BoolVar(watching, "watch", false, "run again whenever a file is saved, until interrupted")
+	config.Forbid(flags, "watch")
+}
+
+// repeat opens the workspace and runs a command in it: once, or while watching after each change.
+func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching *bool, run func(*workspace) error) error {
+	w, err := f.open(env, cmd, path)
+	if err != nil {
+		return err
+	}
+	if !*watching {
+		defer w.close()
+		return run(w)
+	}
+	var written []string
+	if flag := cmd.Flags().Lookup("output-file"); flag != nil && flag.Changed {
+		written = append(written, flag.Value.String())
+	}
+	watcher, err := watch.New(written...)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	for last := w; ; {
+		// Watching starts before the run, so that a save during it is not lost.
+		if err := watcher.Add(last.checkout.Root, f.Config); err != nil {
+			return err
+		}
+		if w != nil {
+			err = run(w)
+			w.close()
+			last, err = w, errors.Join(err, watcher.Add(w.inputs...))
+		}
+		if cmd.Context().Err() != nil {
+			return nil
+		}
+		if err != nil && !errors.Is(err, errFailures) && !errors.Is(err, errUnreachable) {
+			env.printError(err)
+		}
+		env.note("waiting for a change; Ctrl-C ends it")
+		changed, waitErr := watcher.Wait(cmd.Context())
+		if waitErr != nil {
+			return waitErr
+		}
+		if env.isTerminal(env.Stderr) {
+			_, _ = env.Stderr.Write([]byte("\x1b[H\x1b[2J"))
+		}
+		env.note("%s changed", changed)
+		config.Forget(cmd.Flags())
+		w, err = f.open(env, cmd, path)
+	}
+}

@@ -1,0 +1,138 @@
+// Package config reads .flate.yaml and the FLATE_ variables, which both give
+// flags their values. Call [Load], then [Resolve].
+//
+// The file is part of a pull request. So it sets no flag that [Forbid] has
+// marked, and names no path outside the repository.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"flate/internal/controllers/inputprovider"
+	"flate/internal/controllers/operator"
+	"flate/internal/manifest"
+)
+
+// Name is that of the file at the root of a repository.
+const Name = ".flate.yaml"
+
+// Version is the format that this release writes, and the newest that it reads.
+const Version = 1
+
+// A File is a parsed .flate.yaml. The zero File, with a Root, sets nothing.
+type File struct {
+	Section
+
+	// Path names the file in messages.
+	Path string
+	// Root is the directory of the repository, which paths in the file start from.
+	Root string
+	// Commands holds the values that are for one command alone.
+	Commands []Command
+	Clusters []Cluster
+}
+
+// A Section holds what is said about every cluster, or about one.
+type Section struct {
+	Values []Value
+	// StandIns are objects from outside Git. An empty value in one is unknown.
+	StandIns  []*manifest.Object
+	Operators []operator.Rule
+	// Inputs stand in for those of input providers, by "NAMESPACE/NAME" or "NAME".
+	Inputs map[string][]inputprovider.Input
+}
+
+// A Value is a key that names a flag.
+type Value struct {
+	// Flag is the key in the spelling of the command line, and Key as it was typed.
+	Flag, Key string
+	Items     []string
+	Line      int
+	// nested is set if the value holds a map or a list of lists, which no flag takes.
+	nested bool
+}
+
+// A Command is an entry of "commands".
+type Command struct {
+	Name   string
+	Values []Value
+	Line   int
+}
+
+// A Cluster is an entry of "clusters".
+type Cluster struct {
+	Section
+
+	// Name is that of a cluster, or the end of its directory.
+	Name string
+	// Dir, if set, declares an entry point of that name.
+	Dir  string
+	Line int
+}
+
+// Names reports whether the entry is for the cluster of that name and directory.
+func (c Cluster) Names(name, dir string) bool {
+	return c.Name == name || c.Dir == "" && strings.HasSuffix("/"+dir, "/"+strings.Trim(strings.TrimPrefix(c.Name, "./"), "/"))
+}
+
+// Load reads the file at path, or with an empty path the one in root, if there is one.
+func Load(root, path string) (*File, error) {
+	if path != "" {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("--config: %w", err)
+		}
+		return Parse(root, path, data)
+	}
+	if _, err := os.Lstat(filepath.Join(root, Name)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(filepath.Join(root, ".flate.yml")); err == nil {
+			return nil, fmt.Errorf(".flate.yml is not read: rename it to %s", Name)
+		}
+		return &File{Root: root}, nil
+	}
+	path, err := confine(root, Name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(root, Name, data)
+}
+
+// confine returns a path of the repository as one of this machine. It may not
+// lead out of root or into .git, which holds CI's credentials, even by a link.
+func confine(root, name string) (string, error) {
+	inside := func(path string) bool {
+		return filepath.IsLocal(path) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(path), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+	}
+	outside := fmt.Errorf("%s is not a path inside the repository", name)
+	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); !inside(name) {
+		return "", outside
+	}
+	// A path that does not exist yet is judged by the part of it that does.
+	for part := name; ; part = filepath.Dir(part) {
+		if _, err := os.Lstat(filepath.Join(root, part)); err != nil && part != "." {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(filepath.Join(root, part))
+		if err == nil {
+			target, err = filepath.Rel(root, target)
+		}
+		if err != nil || !inside(target) {
+			return "", outside
+		}
+		return filepath.Join(root, name), nil
+	}
+}
+
+func (f *File) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", f.Path, line, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,47 @@
+// Package process sets what is global to the flate program. Call [Prepare] first.
+package process
+
+import (
+	"errors"
+	"io"
+	"log"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+)
+
+// The collector runs rarely while memory is cheap, and often as it nears the limit.
+const (
+	gcPercent   = 400
+	memoryLimit = 320 << 20
+)
+
+// Prepare tunes the garbage collector unless the user has, and keeps libraries
+// from printing or connecting on their own. Take os.Stderr before calling it.
+func Prepare() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(gcPercent)
+		debug.SetMemoryLimit(memoryLimit)
+	}
+	// A closed pipe is then an error of the write, which a command ends on quietly.
+	signal.Ignore(syscall.SIGPIPE)
+
+	// kustomize and Helm print notes of their own, such as deprecations, which may quote secret values.
+	log.SetOutput(io.Discard)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		os.Stderr = null
+	}
+	http.DefaultTransport = refusal{}
+}
+
+// refusal stands behind the checks that give every URL to flate's own client,
+// which knows --offline and --allow-hosts.
+type refusal struct{}
+
+func (refusal) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("flate does not fetch a URL in this place")
+}

@@ -1,0 +1,125 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"flate/internal/controllers/kustomization"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/store"
+	"flate/internal/suggest"
+)
+
+// explainAbsent gives each cause that waits for an absent object its likely fix.
+// The object may come from a part of the tree that could not be rendered: the
+// verdict is then unknown, for the cause and for what only it blocks.
+func explainAbsent(c *Cluster) {
+	var excused, red []manifest.ID
+	for _, u := range c.Causes() {
+		absent := c.Absent(u)
+		excuse := len(absent) > 0
+		for i, id := range absent {
+			hint, near := c.hintAbsent(id)
+			maker := c.unrenderedMaker(id)
+			if excuse = excuse && !near && maker != nil; excuse {
+				hint = fmt.Sprintf("it may come from %s, which could not be rendered", maker.ID)
+			}
+			if i < len(u.Status.Causes) {
+				c.completeCause(&u.Status.Causes[i], u, id, hint)
+			}
+		}
+		if excuse {
+			excused = append(append(excused, u.ID), u.Blocks...)
+		} else if u.Status.Failed() {
+			red = append(append(red, u.ID), u.Blocks...)
+		}
+	}
+	for _, id := range excused {
+		if u := c.Unit(id); !slices.Contains(red, id) {
+			u.Status = u.Status.Undecided()
+			for i := range u.Status.Causes {
+				u.Status.Causes[i].Severity = diag.Warning
+			}
+		}
+	}
+}
+
+func (c *Cluster) completeCause(cause *diag.Diagnostic, u *scheduler.Unit, absent manifest.ID, hint string) {
+	if cause.Hint != "" {
+		return
+	}
+	cause.Hint = hint
+	if detail, ok := u.Detail.(*kustomization.Detail); ok && slices.Contains(detail.Missing, absent) {
+		if wanted := c.wanted(absent); len(wanted) > 0 {
+			cause.Message += "; variables in use: " + strings.Join(wanted, ", ")
+		}
+	}
+}
+
+// wanted returns the variables that the Kustomizations which miss an object use.
+func (c *Cluster) wanted(absent manifest.ID) []string {
+	var names []string
+	for _, u := range c.Units {
+		if detail, ok := u.Detail.(*kustomization.Detail); ok && slices.Contains(detail.Missing, absent) {
+			names = append(names, detail.Wanted...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// hintAbsent returns the likely fix, and whether the tree has an object that was probably meant.
+func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
+	var siblings []string
+	var elsewhere string
+	for _, key := range c.Store.Keys() {
+		other := key.ID
+		switch {
+		case key.Target != "":
+		case other.GroupKind() == id.GroupKind() && other.Namespace == id.Namespace:
+			if siblings = append(siblings, other.Name); strings.HasPrefix(other.Name, id.Name+"-") && len(other.Name) == len(id.Name)+len("-0123456789") && isData(id) {
+				return fmt.Sprintf("%s has a generator's hash in its name: set disableNameSuffixHash, or configure a nameReference", other), true
+			}
+		case other.Name != id.Name || elsewhere != "":
+		case other.GroupKind() == id.GroupKind():
+			elsewhere = fmt.Sprintf("a %s of that name is rendered into namespace %q%s", id.Kind, other.Namespace, c.by(key))
+		case other.Namespace == id.Namespace && (isData(id) && isData(other) || id.Group == manifest.SourceGroup && other.Group == id.Group):
+			elsewhere = fmt.Sprintf("there is a %s of that name%s", other.Kind, c.by(key))
+		}
+	}
+	if hint = cmp.Or(elsewhere, suggest.Hint(id.Name, siblings)); hint != "" {
+		return hint, true
+	}
+	switch {
+	case isData(id):
+		return "if it is made outside Git, run flate init to write a stand-in, or pass it with --cluster-state FILE", false
+	case id.Group == manifest.SourceGroup && !id.Is(manifest.HelmRepository) && !id.Is(manifest.HelmChart):
+		return fmt.Sprintf("if it is made outside Git, pass --source %[1]s for this checkout, or --source %[1]s=DIR", id.Name), false
+	}
+	return "nothing applies it: list its file in a kustomization.yaml, or if it is made outside Git, pass it with --cluster-state FILE", false
+}
+
+func (c *Cluster) by(key store.Key) string {
+	if owner := c.Store.Claims(key)[0].Owner; !owner.IsZero() {
+		return " by " + owner.String()
+	}
+	return ""
+}
+
+func isData(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) }
+
+// unrenderedMaker returns a unit whose unknown output may well hold an object, or nil.
+func (c *Cluster) unrenderedMaker(id manifest.ID) *scheduler.Unit {
+	for _, u := range c.Units {
+		makes := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.ResourceSet) ||
+			u.ID.Is(manifest.HelmRelease) && isData(id) && u.ID.Namespace == id.Namespace
+		if makes && u.Status.State == store.Unknown && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) {
+			return u
+		}
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package simulate
+
+import (
+	"slices"
+
+	"flate/internal/admission"
+	"flate/internal/admission/native"
+	"flate/internal/apply"
+	"flate/internal/controllers/artifactgenerator"
+	"flate/internal/controllers/helmchart"
+	"flate/internal/controllers/helmrelease"
+	"flate/internal/controllers/inputprovider"
+	"flate/internal/controllers/kustomization"
+	"flate/internal/controllers/operator"
+	"flate/internal/controllers/resourceset"
+	"flate/internal/controllers/source"
+	"flate/internal/manifest"
+	"flate/internal/readiness"
+	"flate/internal/scheduler"
+)
+
+// controllers gives each kind of a cluster its controller.
+func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]scheduler.Binding {
+	applier := &apply.Applier{Scopes: c.Kinds}
+	if c.Admitted {
+		applier.Admitter = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Memo: r.memo, Policies: r.Policies})
+		applier.Dropped = native.Dropped
+	}
+	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
+	bindings := map[manifest.GroupKind]scheduler.Binding{
+		manifest.Kustomization: {Controller: &kustomization.Controller{Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys}},
+		manifest.HelmRelease:   {Controller: &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}},
+		manifest.ResourceSet:   {Controller: &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}},
+
+		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts}},
+		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
+		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
+	}
+	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
+	for _, kind := range source.Kinds {
+		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true}
+	}
+	for _, rule := range r.Operators {
+		bindings[rule.GroupKind()] = scheduler.Binding{Controller: &operator.Controller{Rule: rule, Readiness: checker}}
+	}
+	if !r.Strict {
+		for _, rule := range operator.BuiltIn() {
+			if _, taken := bindings[rule.GroupKind()]; !taken {
+				bindings[rule.GroupKind()] = scheduler.Binding{Controller: &operator.Controller{Rule: rule, Readiness: checker, Lenient: true}}
+				c.promising[rule.GroupKind()] = true
+			}
+		}
+	}
+	checker.Reconciled = func(kind manifest.GroupKind) bool { return bindings[kind].Controller != nil }
+	return bindings
+}
+
+// mappings returns the user's, after one for a root source that holds only a part of the checkout.
+func (r *run) mappings(from start) source.Mappings {
+	if from.within == "" {
+		return r.Mappings
+	}
+	id := from.source.ID
+	part := source.Mapping{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, Dir: r.checkout.Part(from.within)}
+	return append(source.Mappings{part}, r.Mappings...)
+}
+
+// builtIn reports whether Kubernetes, or Flux in its namespace, brings an object that someone may wait for.
+func builtIn(id manifest.ID, namespace string) bool {
+	switch id.Kind {
+	case manifest.CRD.Kind:
+		return manifest.ID{Group: id.Name}.IsFlux()
+	case "ClusterRole":
+		return slices.Contains([]string{"cluster-admin", "admin", "edit", "view"}, id.Name)
+	case manifest.Deployment.Kind:
+		return id.Namespace == namespace && slices.Contains([]string{"source-controller", "kustomize-controller", "helm-controller", "notification-controller"}, id.Name)
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+package simulate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"flate/internal/checkout"
+	"flate/internal/diag"
+	"flate/internal/discovery"
+	"flate/internal/facts"
+	"flate/internal/kinds"
+	"flate/internal/manifest"
+	"flate/internal/redact"
+	"flate/internal/scheduler"
+	"flate/internal/store"
+)
+
+// A Result is what Flux would make of one state of a repository. Nothing changes it any more.
+type Result struct {
+	Checkout *checkout.Checkout
+	// Clusters is in the order of [Options.Entries].
+	Clusters []*Cluster
+}
+
+// A Cluster is the fixed point of one entry point.
+type Cluster struct {
+	*scheduler.Result
+
+	// Name tells it from the others, and Path is its entry point in the checkout.
+	Name, Path string
+	Facts      facts.Facts
+	Kinds      *kinds.Catalog
+	// Root is the Kustomization that Flux starts from, and RootSource its source.
+	Root, RootSource manifest.ID
+	// Admitted tells whether the API server judged the objects.
+	Admitted bool
+	// Assumptions holds a phrase for each thing that neither the tree nor the user said.
+	Assumptions []string
+	// Assumed names the absent objects that were taken to exist because of [Settings.Assume].
+	Assumed []manifest.ID
+	// Diagnostics holds the findings that no controller raised. An error among them fails the cluster.
+	Diagnostics []diag.Diagnostic
+
+	// promising holds the kinds that only a built-in rule reconciles.
+	promising map[manifest.GroupKind]bool
+}
+
+// Listed returns the units that get a verdict, by ID: Flux's objects, and those of the user's operators.
+func (c *Cluster) Listed() []*scheduler.Unit {
+	return slices.DeleteFunc(slices.Clone(c.Units), func(u *scheduler.Unit) bool { return c.promising[u.ID.GroupKind()] })
+}
+
+// Walk yields each unit once: an owner, and then what it applied, in that order.
+func (c *Cluster) Walk() iter.Seq[*scheduler.Unit] {
+	return func(yield func(*scheduler.Unit) bool) {
+		seen := map[*scheduler.Unit]bool{}
+		var visit func(u *scheduler.Unit) bool
+		visit = func(u *scheduler.Unit) bool {
+			if u == nil || seen[u] {
+				return true
+			}
+			seen[u] = true
+			return yield(u) && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool {
+				child := c.Unit(o.ID)
+				return child != nil && child.Parent == u.ID && !visit(child)
+			})
+		}
+		roots := slices.DeleteFunc(slices.Clone(c.Units), func(u *scheduler.Unit) bool { return !u.Parent.IsZero() })
+		for _, u := range slices.Concat([]*scheduler.Unit{c.Unit(c.Root)}, roots, c.Units) {
+			if !visit(u) {
+				return
+			}
+		}
+	}
+}
+
+// Applied yields every object that Flux would apply with its owner, in the order
+// of [Cluster.Walk]. An object with two owners comes once for each.
+func (c *Cluster) Applied() iter.Seq2[*scheduler.Unit, *manifest.Object] {
+	return func(yield func(*scheduler.Unit, *manifest.Object) bool) {
+		for u := range c.Walk() {
+			for _, o := range u.Children {
+				if o.Role.Printed() && !yield(u, o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Failed reports whether Flux would be red.
+func (c *Cluster) Failed() bool {
+	return slices.ContainsFunc(c.Units, func(u *scheduler.Unit) bool { return u.Status.Failed() }) ||
+		slices.ContainsFunc(c.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
+}
+
+// Unreachable reports whether a part of the tree is missing because a host did not answer.
+func (c *Cluster) Unreachable() bool {
+	return slices.ContainsFunc(c.Units, func(u *scheduler.Unit) bool { return u.Status.State == store.Unknown && u.Status.Unreachable })
+}
+
+// Failed reports whether any cluster has.
+func (r *Result) Failed() bool { return slices.ContainsFunc(r.Clusters, (*Cluster).Failed) }
+
+// Unreachable reports whether that is true of any cluster.
+func (r *Result) Unreachable() bool { return slices.ContainsFunc(r.Clusters, (*Cluster).Unreachable) }
+
+// Secrets returns the values that were carried out of Secrets, for masking what is said about the result.
+func (r *Result) Secrets() redact.Values {
+	var all []string
+	for _, c := range r.Clusters {
+		for _, u := range c.Units {
+			all = append(all, u.Secrets...)
+		}
+	}
+	slices.Sort(all)
+	return redact.For(slices.Compact(all))
+}
+
+// holdsNoFlux reports whether the root is all that there is of Flux.
+func (c *Cluster) holdsNoFlux() bool {
+	root := c.Unit(c.Root)
+	if root == nil || root.Status.State != store.Ready {
+		return false
+	}
+	for _, o := range c.Applied() {
+		if o.ID.IsFlux() {
+			return false
+		}
+	}
+	return true
+}
+
+// A NoFluxError says that a path is no entry point and has none below it.
+type NoFluxError struct {
+	Dir string
+	// Found holds the entry points elsewhere in the repository.
+	Found []discovery.Entry
+}
+
+func (e *NoFluxError) Error() string {
+	return fmt.Sprintf("no Flux objects in %s\n  hint: %s", e.Dir, whereElse(e.Dir, e.Found))
+}
+
+// whereElse tells someone who named dir where to start instead.
+func whereElse(dir string, found []discovery.Entry) string {
+	var dirs []string
+	for _, entry := range found {
+		if entry.Dir != dir {
+			dirs = append(dirs, entry.Dir)
+		}
+	}
+	if len(dirs) == 0 {
+		return "name the directory that the root Kustomization builds, such as clusters/prod; no cluster was found elsewhere in this repository"
+	}
+	return "clusters were found in " + strings.Join(dirs, ", ")
+}

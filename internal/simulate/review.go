@@ -1,0 +1,118 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"flate/internal/controllers/source"
+	"flate/internal/diag"
+	"flate/internal/discovery"
+	"flate/internal/manifest"
+	"flate/internal/redact"
+	"flate/internal/scheduler"
+	"flate/internal/suggest"
+)
+
+// The ids of this package's warnings.
+const (
+	CodeAssumedObject = "assumed-secret"
+	CodeRootPath      = "root-path-differs"
+	CodeUnknownShard  = "unknown-shard"
+	CodeUnusedSource  = "unused-source"
+)
+
+// review adds to a finished cluster what no single controller can see.
+func (r *run) review(c *Cluster) {
+	for _, o := range r.assumed {
+		if o.Role == manifest.Promised {
+			c.Assumed = append(c.Assumed, o.ID)
+			c.warn(c.Root, CodeAssumedObject, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
+		}
+	}
+	r.checkRoot(c)
+	r.checkShards(c)
+	explainAbsent(c)
+	for _, u := range c.Units {
+		maskMessages(u)
+	}
+}
+
+func (c *Cluster) warn(unit manifest.ID, code, field, message, hint string) {
+	c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{Severity: diag.Warning, Unit: unit, Code: code, Field: field, Message: message, Hint: hint})
+}
+
+// checkRoot says when Flux does not start where the user did.
+func (r *run) checkRoot(c *Cluster) {
+	root := c.Unit(c.Root)
+	if _, syncs := r.syncs(root.Object); !syncs {
+		c.warn(c.Root, CodeRootPath, "spec.path", fmt.Sprintf("the root builds %s and not %s, so that is what was rendered", pathOf(root.Object), c.Path),
+			"a cluster that was copied from another needs its own spec.path")
+	} else if stated := r.installation.Root; stated != nil {
+		if _, syncs := r.syncs(stated); !syncs {
+			c.warn(c.Root, CodeRootPath, "", fmt.Sprintf("the FluxInstance syncs %s and not %s, so what is applied above this path is left out", pathOf(stated), c.Path),
+				"name the FluxInstance's path, or none")
+		}
+	}
+	if !root.Status.Failed() || root.Object.Role.Printed() || r.entry.Start() != "directory" || len(root.Status.Causes) == 0 {
+		return
+	}
+	// It may have failed only because the path is no entry point.
+	found := discovery.All(r.checkout.Tree())
+	if !slices.ContainsFunc(found, func(e discovery.Entry) bool { return e.Dir == c.Path }) && !discovery.HoldsFlux(r.checkout.Tree(), c.Path) {
+		root.Status.Causes[0].Hint = fmt.Sprintf("no Flux objects in %s: %s", c.Path, whereElse(c.Path, found))
+	}
+}
+
+// checkShards finds the objects that no controller would pick up.
+func (r *run) checkShards(c *Cluster) {
+	key := r.installation.ShardKey
+	if key == "" {
+		return
+	}
+	for _, u := range c.Units {
+		if shard, ok := u.Object.Labels()[key]; ok && u.ID.IsFlux() && !slices.Contains(r.installation.Shards, shard) {
+			c.warn(u.ID, CodeUnknownShard, "metadata.labels."+key, fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
+				cmp.Or(suggest.Hint(shard, r.installation.Shards), "add the shard to spec.sharding.shards"))
+		}
+	}
+}
+
+// maskMessages takes out of what is said about a unit the secret values that it handled.
+func maskMessages(u *scheduler.Unit) {
+	if len(u.Secrets) == 0 {
+		return
+	}
+	values := redact.For(u.Secrets)
+	u.Status.Message = values.Text(u.Status.Message)
+	for _, diagnostics := range [][]diag.Diagnostic{u.Status.Causes, u.Warnings} {
+		for i := range diagnostics {
+			d := &diagnostics[i]
+			d.Message, d.Hint, d.Field = values.Text(d.Message), values.Text(d.Hint), values.Distinctive().Text(d.Field)
+		}
+	}
+}
+
+// warnOfUnusedMappings reports a --source that names nothing in any cluster,
+// since the source that was meant is then fetched from its host.
+func warnOfUnusedMappings(runs []*run, clusters []*Cluster) {
+	var names []string
+	var sources []manifest.ID
+	for _, c := range clusters {
+		for _, u := range c.Units {
+			if u.ID.Group == manifest.SourceGroup {
+				sources, names = append(sources, u.ID), append(names, u.ID.Name)
+			}
+		}
+	}
+	var warned []source.Mapping
+	for i, r := range runs {
+		for _, m := range r.Mappings {
+			m.Dir = nil
+			if !slices.ContainsFunc(sources, m.Names) && !slices.Contains(warned, m) {
+				warned = append(warned, m)
+				clusters[i].warn(clusters[i].Root, CodeUnusedSource, "", fmt.Sprintf("--source %s names no source of the tree", m.Name), suggest.Hint(m.Name, names))
+			}
+		}
+	}
+}

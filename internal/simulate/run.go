@@ -1,0 +1,165 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"flate/internal/checkout"
+	"flate/internal/diag"
+	"flate/internal/discovery"
+	"flate/internal/install"
+	"flate/internal/kinds"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+	"flate/internal/scheduler"
+	"flate/internal/store"
+)
+
+// A run settles one cluster.
+//
+// How Flux is installed, and where it starts, is often known only once the tree
+// has been rendered: a FluxInstance comes out of a chart, and patches set the
+// controllers' flags. So a run starts from a guess, and starts again whenever
+// the result corrects it. The renders that the correction leaves alone are remembered.
+type run struct {
+	*Shared
+	Settings
+
+	checkout *checkout.Checkout
+	entry    discovery.Entry
+	progress func(cluster string, settled, known int)
+
+	// installed holds the FluxInstance and the controllers' Deployments, as far as they are known.
+	installed    []*manifest.Object
+	installation install.Installation
+	// bootstrapped holds the root objects of the bootstrap files, and patched
+	// tells that they have been through kustomize.
+	bootstrapped []*manifest.Object
+	patched      bool
+	// adopted holds the root objects that a directory of Kustomizations turned out to have.
+	adopted start
+	// assumed holds the absent sources and data that are taken to exist.
+	assumed []*manifest.Object
+}
+
+// mostAttempts bounds the corrections. Each layer of absent objects takes one.
+const mostAttempts = 20
+
+func (r *run) settle(ctx context.Context) (*Cluster, error) {
+	r.bootstrapped = r.entry.Installed(r.checkout.Tree())
+	r.installed = slices.Concat(r.State, r.bootstrapped)
+	if r.entry.Instance != nil {
+		r.installed = append(r.installed, r.entry.Instance)
+	}
+	r.installation = install.Read(ctx, r.installed)
+	for attempt := 1; ; attempt++ {
+		c, from, err := r.attempt(ctx)
+		if tooLarge, ok := errors.AsType[*scheduler.TooLargeError](err); ok {
+			c.Result = &scheduler.Result{Store: store.New()}
+			c.Diagnostics = []diag.Diagnostic{{Severity: diag.Error, Code: "LimitExceeded", Unit: c.Root, Message: tooLarge.Error()}}
+			return c, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if attempt == mostAttempts || !r.correctInstallation(ctx, c, from) && !r.correctRoot(ctx, c, from) && !r.assumeAbsent(c) {
+			r.review(c)
+			return c, nil
+		}
+	}
+}
+
+// attempt runs the cluster on what is known so far.
+func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
+	f, assumptions, err := r.installation.Facts(r.Overrides)
+	if err != nil {
+		return nil, start{}, err
+	}
+	f.Strict, f.APIVersions = r.Strict, r.APIVersions
+	from := r.start(f.Namespace)
+	if from.remark != "" {
+		assumptions = append(assumptions, from.remark)
+	}
+	c := &Cluster{
+		Name: r.entry.Name, Path: r.entry.Dir, Facts: f, Kinds: kinds.New(f), Root: from.root.ID, RootSource: from.source.ID,
+		Admitted: r.Admit || r.Strict, Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
+	}
+	seeds, err := r.seeds(c, from)
+	if err != nil {
+		return nil, from, err
+	}
+	options := scheduler.Options{Slots: r.slots, Controllers: r.controllers(c, from)}
+	if r.progress != nil {
+		options.Progress = func(settled, known int) { r.progress(c.Name, settled, known) }
+	}
+	c.Result, err = scheduler.Run(ctx, seeds, options)
+	return c, from, err
+}
+
+// seeds returns what exists before Flux starts. Of two with one ID the later counts.
+func (r *run) seeds(c *Cluster, from start) ([]*manifest.Object, error) {
+	seeds := slices.Concat(c.Kinds.Empty(), r.assumed)
+	scopes := store.New().Reader(manifest.ID{}).With(r.State)
+	for i, o := range slices.Concat(r.StandIns, r.State, []*manifest.Object{from.source, from.root}) {
+		seed, err := o.Edit(func(content map[string]any) {
+			namespaced, known := c.Kinds.Namespaced(scopes, o.APIVersion, o.ID.Kind)
+			if metadata := manifest.Field[map[string]any](content, "metadata"); known && !namespaced {
+				delete(metadata, "namespace")
+			} else if known && o.ID.Namespace == "" {
+				metadata["namespace"] = "default" // as kubectl does
+			}
+		})
+		if err == nil {
+			if seed.Role = manifest.Preexisting; i < len(r.StandIns) {
+				seed, err = placeholder.Promise(seed)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", o.ID, err)
+		}
+		seeds = append(seeds, seed)
+	}
+	return seeds, nil
+}
+
+// correctInstallation reads the installation from what was rendered, and reports whether that changes the run.
+func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) bool {
+	cluster := c.Store.Reader(manifest.ID{})
+	rendered := slices.Concat(cluster.List(manifest.FluxInstance, nil), cluster.List(manifest.Deployment, install.IsController))
+	if len(rendered) == 0 {
+		return false
+	}
+	r.installed = slices.Concat(rendered, r.installed) // the first of a name counts
+	r.installation = install.Read(ctx, r.installed)
+	f, assumptions, err := r.installation.Facts(r.Overrides)
+	f.Strict, f.APIVersions = r.Strict, r.APIVersions
+	now := r.start(f.Namespace)
+	if err != nil || !reflect.DeepEqual(f, c.Facts) || !now.root.Equal(from.root) || !now.source.Equal(from.source) {
+		return true
+	}
+	if c.Assumptions = assumptions; now.remark != "" {
+		c.Assumptions = append(c.Assumptions, now.remark)
+	}
+	return false
+}
+
+// assumeAbsent adds the absent objects that the user has vouched for, and reports whether there were any.
+func (r *run) assumeAbsent(c *Cluster) bool {
+	before := len(r.assumed)
+	for _, u := range c.Units {
+		for _, id := range c.Absent(u) {
+			switch {
+			case slices.ContainsFunc(r.assumed, func(o *manifest.Object) bool { return o.ID == id }):
+			case r.mapped(id):
+				r.assumed = append(r.assumed, r.assumedSource(id, ""))
+			case slices.Contains(r.Assume, id.GroupKind()):
+				promised, _ := placeholder.Promise(sketch("v1", id, nil)) // it has no data that could fail
+				r.assumed = append(r.assumed, promised)
+			}
+		}
+	}
+	return len(r.assumed) > before
+}

@@ -1,0 +1,115 @@
+// Package simulate finds the clusters below a path, seeds their roots, wires the
+// controllers and runs each cluster to its fixed point. Make one [Shared] for a
+// command and call [Run]; every command is a view of the [Result].
+package simulate
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"flate/internal/checkout"
+	"flate/internal/controllers/inputprovider"
+	"flate/internal/controllers/operator"
+	"flate/internal/controllers/source"
+	"flate/internal/discovery"
+	"flate/internal/helm"
+	"flate/internal/install"
+	"flate/internal/kustomize"
+	"flate/internal/manifest"
+	"flate/internal/memo"
+	"flate/internal/sops"
+	fetch "flate/internal/source"
+)
+
+// Shared holds what all clusters, and both sides of a diff, have in common:
+// downloads, renders and the workers. It is safe for concurrent use.
+type Shared struct {
+	Client *fetch.Client
+
+	memo     *memo.Table
+	slots    chan struct{}
+	builder  *kustomize.Builder
+	renderer *helm.Renderer
+}
+
+// NewShared returns a Shared that runs at most concurrency renders at once, or one for each core if that is 0.
+func NewShared(client *fetch.Client, table *memo.Table, concurrency int) *Shared {
+	if concurrency <= 0 {
+		concurrency = runtime.GOMAXPROCS(0)
+	}
+	return &Shared{
+		Client: client, memo: table, slots: make(chan struct{}, concurrency),
+		builder:  &kustomize.Builder{Memo: table, Remotes: remotes{client}},
+		renderer: &helm.Renderer{Memo: table, Fetch: remotes{client}.schema},
+	}
+}
+
+// Options describe one run over one state of a repository.
+type Options struct {
+	Checkout *checkout.Checkout
+	// Entries are the clusters to run: see [discovery.Find].
+	Entries []discovery.Entry
+	// Settings returns what the user says about a cluster. It is called for one at a time.
+	Settings func(discovery.Entry) (Settings, error)
+	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
+	Progress func(cluster string, settled, known int)
+}
+
+// Settings are what the tree cannot say about one cluster.
+type Settings struct {
+	install.Overrides
+
+	// Strict closes the world, and implies Admit.
+	Strict bool
+	// Admit has the API server judge what is applied.
+	Admit bool
+	// APIVersions declares kinds that are served although no CRD is known.
+	APIVersions []string
+	// State holds the objects that exist before Flux starts, and StandIns those
+	// of which only names and keys are known.
+	State, StandIns []*manifest.Object
+	// Policies are ValidatingAdmissionPolicies that are not in the cluster.
+	Policies []*manifest.Object
+	// Assume lists the kinds of which an absent object is taken to exist, with any key.
+	Assume []manifest.GroupKind
+
+	Mappings  source.Mappings
+	Operators []operator.Rule
+	// Inputs stand in for what input providers would fetch, and LiveInputs lets them ask a forge.
+	Inputs     map[string][]inputprovider.Input
+	LiveInputs bool
+	// Keys are the user's own SOPS keys.
+	Keys sops.Keys
+}
+
+// Run runs the clusters side by side. A failure of the tree is part of the
+// result; an error means wrong settings, a [*NoFluxError], or that ctx has ended.
+func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) {
+	result := &Result{Checkout: options.Checkout, Clusters: make([]*Cluster, len(options.Entries))}
+	runs := make([]*run, len(options.Entries))
+	for i, entry := range options.Entries {
+		settings, err := options.Settings(entry)
+		if err != nil {
+			return nil, err
+		}
+		settings.Mappings = settings.Mappings.For(options.Checkout)
+		runs[i] = &run{Shared: shared, Settings: settings, checkout: options.Checkout, entry: entry, progress: options.Progress}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for i, r := range runs {
+		group.Go(func() (err error) {
+			result.Clusters[i], err = r.settle(ctx)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if len(runs) == 1 && result.Clusters[0].holdsNoFlux() {
+		return nil, &NoFluxError{Dir: runs[0].entry.Dir, Found: discovery.All(options.Checkout.Tree())}
+	}
+	warnOfUnusedMappings(runs, result.Clusters)
+	return result, nil
+}

@@ -1,0 +1,231 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	
+	"flate/internal/controllers/source"
+	"flate/internal/discovery"
+	"flate/internal/install"
+"flate/internal/kustomize"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/source/transport"
+"flate/internal/store"
+	"flate/internal/suggest"
+)
+
+// A start is the pair of objects that Flux starts from. One that is assumed has no Origin.
+type start struct {
+	root, source *manifest.Object
+	// within is the directory of the checkout that CI pushes to the source, if that is not the whole.
+	within string
+	// remark says what was assumed, where that is more than the usual names.
+	remark string
+}
+
+// start returns the root objects by the best evidence so far: the user's
+// cluster state, a FluxInstance, the bootstrap files, and else the usual names.
+func (r *run) start(namespace string) start {
+	s := r.adopted
+	if s.root == nil {
+		s = r.statedStart(namespace)
+	}
+	for _, o := range r.State {
+		if o.ID == s.root.ID || o.ID.Is(manifest.Kustomization) && pathOf(o) == r.entry.Dir {
+			s = start{root: o, source: s.source}
+		}
+	}
+	id := sourceOf(s.root)
+	if i := slices.IndexFunc(r.State, func(o *manifest.Object) bool { return o.ID == id }); i >= 0 {
+		s.source = r.State[i]
+	} else if s.source == nil || s.source.ID != id {
+		s.source = r.assumedSource(id, "")
+	}
+	return s
+}
+
+func (r *run) statedStart(namespace string) start {
+	if root := r.installation.Root; root != nil {
+		s := start{root: root, source: stated(r.installation.Source)}
+		if within, ok := r.syncs(root); ok {
+			s.root, s.within = stated(root), within
+		} else {
+			s.root = r.assumedRoot(root.ID, sourceOf(root))
+		}
+		return s
+	}
+	i := slices.IndexFunc(r.bootstrapped, func(o *manifest.Object) bool { return o.ID.Is(manifest.Kustomization) && o.ID.Namespace != "" })
+	if i < 0 {
+		return start{root: r.assumedRoot(manifest.Kustomization.Named(namespace, "flux-system"), manifest.GitRepository.Named(namespace, "flux-system"))}
+	}
+	s := start{root: r.bootstrapped[i]}
+	if i = slices.IndexFunc(r.bootstrapped, func(o *manifest.Object) bool { return o.ID == sourceOf(s.root) }); i >= 0 {
+		s.source = r.bootstrapped[i]
+	}
+	if !r.patched {
+		// The plain root applies the real one, and so finds its patches.
+		s.root = r.assumedRoot(s.root.ID, sourceOf(s.root))
+	}
+	return s
+}
+
+// syncs reports whether the root of a FluxInstance builds the entry point, and
+// the directory that its source is then filled from.
+func (r *run) syncs(root *manifest.Object) (within string, ok bool) {
+	dir := pathOf(root)
+	switch {
+	case dir == r.entry.Dir:
+		return "", true
+	case sourceOf(root).Is(manifest.GitRepository):
+		return "", false
+	case dir == ".":
+		return r.entry.Dir, true
+	}
+	return strings.CutSuffix(r.entry.Dir, "/"+dir)
+}
+
+// stated marks an object that a FluxInstance spells out, so that it does not count as assumed.
+func stated(o *manifest.Object) *manifest.Object {
+	if o == nil {
+		return nil
+	}
+	marked := *o
+	marked.Origin.Files = []string{"FluxInstance"}
+	return &marked
+}
+
+func (r *run) assumedRoot(id, source manifest.ID) *manifest.Object {
+	ref := map[string]any{"kind": source.Kind, "name": source.Name}
+	if source.Namespace != id.Namespace {
+		ref["namespace"] = source.Namespace
+	}
+	return sketch(id.Group+"/v1", id, map[string]any{"interval": "10m0s", "path": "./" + r.entry.Dir, "prune": true, "sourceRef": ref})
+}
+
+// assumedSource returns a source for local files. Its url defaults to that of the checkout.
+func (r *run) assumedSource(id manifest.ID, url string) *manifest.Object {
+	spec := map[string]any{"interval": "1m0s"}
+	if id.Is(manifest.GitRepository) {
+		if url == "" && len(r.checkout.Remotes) > 0 {
+			url = transport.WithoutLogin(r.checkout.Remotes[0])
+		}
+		spec["url"], spec["ref"] = url, map[string]any{"branch": cmp.Or(r.checkout.Branch, "main")}
+	}
+	return sketch(id.Group+"/v1", id, spec)
+}
+
+func sketch(apiVersion string, id manifest.ID, spec map[string]any) *manifest.Object {
+	content := map[string]any{"apiVersion": apiVersion, "kind": id.Kind, "metadata": map[string]any{"name": id.Name, "namespace": id.Namespace}}
+	if spec != nil {
+		content["spec"] = spec
+	}
+	o, _ := manifest.New(content) // strings and booleans
+	o.Role = manifest.Preexisting
+	return o
+}
+
+func pathOf(k *manifest.Object) string {
+	return discovery.Clean(manifest.Field[string](k.Content(), "spec", "path"))
+}
+
+func sourceOf(k *manifest.Object) manifest.ID {
+	ref := manifest.Strings(k.Content(), "spec", "sourceRef")
+	return manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}.Named(cmp.Or(ref["namespace"], k.ID.Namespace), ref["name"])
+}
+
+func (r *run) mapped(id manifest.ID) bool {
+	return slices.ContainsFunc(r.Mappings, func(m source.Mapping) bool { return m.Names(id) })
+}
+
+// correctRoot replaces an assumed root that the result shows to be wrong, and reports whether it has.
+func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
+	root := c.Unit(c.Root)
+	switch {
+	case len(from.root.Origin.Files) > 0 || r.adopted.root != nil || r.patched || root.Object.Role.Printed():
+		return false
+	case root.Status.Failed():
+		return r.patchBootstrap(ctx)
+	case r.Strict || r.installation.Root != nil:
+		return false
+	}
+	var children []*scheduler.Unit
+	for _, o := range root.Children {
+		if o.ID.Is(manifest.Kustomization) {
+			children = append(children, c.Unit(o.ID))
+		}
+	}
+	r.adopted = cmp.Or(r.ownRoot(c, children), r.absentSource(c, children))
+	return r.adopted.root != nil
+}
+
+// patchBootstrap builds the bootstrap directory, as flux bootstrap does before
+// it applies it. The entry point may need what its patches give the root.
+func (r *run) patchBootstrap(ctx context.Context) bool {
+	if r.entry.Bootstrap == "" {
+		return false
+	}
+	out := r.builder.Build(ctx, kustomize.Request{FS: r.checkout.Tree(), Dir: r.entry.Bootstrap})
+	if !slices.ContainsFunc(out.Objects, func(o *manifest.Object) bool { return o.ID.Is(manifest.Kustomization) && pathOf(o) == r.entry.Dir }) {
+		return false
+	}
+	r.bootstrapped, r.patched = nil, true
+	for _, shared := range out.Objects {
+		o := *shared
+		o.Origin = manifest.Origin{Source: r.start("flux-system").source.ID, Files: out.Files}
+		r.bootstrapped = append(r.bootstrapped, &o)
+	}
+	r.installed = slices.Concat(r.bootstrapped, r.installed)
+	r.installation = install.Read(ctx, r.installed)
+	return true
+}
+
+// ownRoot finds a root that was applied by hand under another name: a child of
+// the assumed one that builds the entry point too. In a fork its source names
+// no remote, and yet is the checkout.
+func (r *run) ownRoot(c *Cluster, children []*scheduler.Unit) start {
+	for _, u := range children {
+		from := c.Unit(sourceOf(u.Object))
+		if pathOf(u.Object) != r.entry.Dir || from == nil || r.mapped(from.ID) && from.Status.Artifact != nil && !from.Status.Artifact.Checkout {
+			continue
+		}
+		appliesItself := slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.ID == u.ID })
+		if a := from.Status.Artifact; appliesItself || a != nil && a.Checkout || from.Status.State == store.Unknown && !c.usesRootSource(children) {
+			return start{root: r.assumedRoot(u.ID, from.ID), source: r.assumedSource(from.ID, manifest.Field[string](from.Object.Content(), "spec", "url"))}
+		}
+	}
+	return start{}
+}
+
+func (c *Cluster) usesRootSource(units []*scheduler.Unit) bool {
+	return slices.ContainsFunc(units, func(u *scheduler.Unit) bool { return sourceOf(u.Object) == c.RootSource })
+}
+
+// absentSource finds a root source that is not in Git and not named flux-system:
+// the one source that the root's children miss, and whose paths the checkout has.
+func (r *run) absentSource(c *Cluster, children []*scheduler.Unit) start {
+	var absent manifest.ID
+	for _, u := range children {
+		id := sourceOf(u.Object)
+		if !slices.Contains(c.Absent(u), id) || r.mapped(id) {
+			continue
+		}
+		if _, err := fs.Stat(r.checkout.Tree(), pathOf(u.Object)); err != nil || !absent.IsZero() && id != absent {
+			return start{}
+		}
+		absent = id
+	}
+	if absent.IsZero() || absent.Is(manifest.ExternalArtifact) || c.usesRootSource(children) ||
+		absent.Name != c.RootSource.Name && suggest.Nearest(absent.Name, []string{c.RootSource.Name}) != "" {
+		return start{}
+	}
+	return start{
+		root:   r.assumedRoot(c.Root, absent),
+		remark: fmt.Sprintf("that %s, which is not in Git, is this checkout (--source %s)", absent, absent.Name),
+	}
+}
