@@ -16,7 +16,7 @@ import (
 	"flate/internal/config"
 	"flate/internal/report"
 	"flate/internal/simulate"
-"flate/internal/version"
+	"flate/internal/version"
 )
 
 // Env is a command's surroundings.
@@ -110,7 +110,9 @@ func (env *Env) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(env.Stderr, report.Plain("note: "+fmt.Sprintf(format, args...)))
 }
 
-func (env *Env) printError(err error) { _, _ = fmt.Fprintln(env.Stderr, report.Plain("error: "+err.Error())) }
+func (env *Env) printError(err error) {
+	_, _ = fmt.Fprintln(env.Stderr, report.Plain("error: "+err.Error()))
+}
 
 // isTerminal reports whether a person is watching w.
 func (env *Env) isTerminal(w io.Writer) bool {

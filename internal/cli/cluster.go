@@ -16,7 +16,7 @@ import (
 	"flate/internal/install"
 	"flate/internal/manifest"
 	"flate/internal/objectfile"
-"flate/internal/simulate"
+	"flate/internal/simulate"
 )
 
 // clusterFlags are the flags that .flate.yaml can set for each cluster.

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"flate/internal/hosttest"
 	"flate/internal/process"
 )
 
@@ -27,21 +28,18 @@ func TestMain(m *testing.M) {
 }
 
 // scriptCommands holds the commands that scripts have besides testscript's own. A test file adds to it in init.
-var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){}
+var scriptCommands = hosttest.Commands()
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata/script", UpdateScripts: *update, Cmds: scriptCommands, Setup: setUpScript})
 }
 
-// setUpScript gives a script a home and a cache of its own, a Git identity, and the fixtures as $FIXTURES.
+// setUpScript gives a script a home, a cache and remote hosts of its own, and the fixtures as $FIXTURES.
 func setUpScript(env *testscript.Env) error {
 	home := env.T().(testing.TB).TempDir()
 	fixtures, err := filepath.Abs("../../fixtures")
-	env.Vars = append(env.Vars,
-		"HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "FIXTURES="+fixtures, "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-	)
-	return err
+	env.Vars = append(env.Vars, "HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "FIXTURES="+fixtures)
+	return errors.Join(err, hosttest.Setup(env))
 }
 
 // "exits N program args" runs a program and checks its exit code. stdout and stderr then match its output.

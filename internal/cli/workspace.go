@@ -18,7 +18,7 @@ import (
 	"flate/internal/checkout"
 	"flate/internal/config"
 	"flate/internal/discovery"
-"flate/internal/manifest"
+	"flate/internal/manifest"
 	"flate/internal/memo"
 	"flate/internal/redact"
 	"flate/internal/simulate"

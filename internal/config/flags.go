@@ -46,7 +46,9 @@ func Settable(flag *pflag.Flag) bool {
 }
 
 // Variable returns the name of the environment variable of a flag.
-func Variable(flag string) string { return "FLATE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")) }
+func Variable(flag string) string {
+	return "FLATE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
 
 // Origin returns the variable, or the file and line, that set a flag. It is
 // empty for a flag that is on the command line or not set at all.

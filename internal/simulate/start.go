@@ -8,15 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	
 	"flate/internal/controllers/source"
 	"flate/internal/discovery"
 	"flate/internal/install"
-"flate/internal/kustomize"
+	"flate/internal/kustomize"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/source/transport"
-"flate/internal/store"
+	"flate/internal/store"
 	"flate/internal/suggest"
 )
 

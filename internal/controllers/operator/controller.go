@@ -7,7 +7,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-"fmt"
+	"fmt"
 	"sync"
 
 	"github.com/fluxcd/pkg/apis/meta"
