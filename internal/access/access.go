@@ -173,5 +173,5 @@ func unreachableHint(err error) string {
 	case errors.Is(err, transport.ErrRateLimited):
 		return "log in to the host, or use --rewrite to fetch from a mirror"
 	}
-	return "the host did not answer, which says nothing about the repository; --source NAME=DIR stands in for it"
+	return "the host did not answer, which says nothing about the repository; --offline uses what the cache has, and --source NAME=DIR a directory"
 }

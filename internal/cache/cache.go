@@ -186,3 +186,6 @@ func WriteFile(path string, data []byte, mode os.FileMode) error {
 	}
 	return err
 }
+
+// IsTemporary reports whether a name is that of a file which [WriteFile] has not finished.
+func IsTemporary(name string) bool { return strings.HasPrefix(name, tempPrefix) }

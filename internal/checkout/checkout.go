@@ -158,6 +158,17 @@ func (c *Checkout) Part(dir string) *Checkout {
 	return &part
 }
 
+// Without returns the checkout less another that lies in its work tree, such as the baseline of a diff.
+func (c *Checkout) Without(other *Checkout) *Checkout {
+	dir, err := c.Rel(other.Root)
+	if err != nil || dir == "." || c.pinned {
+		return c
+	}
+	rest := *c
+	rest.tree = c.tree.With(dir, filetree.Empty("").Unless(func() bool { return true }))
+	return &rest
+}
+
 // IsGit reports whether the checkout has a Git repository.
 func (c *Checkout) IsGit() bool { return c.repo != nil }
 

@@ -28,7 +28,26 @@ func (b *Builder) Extract(archive []byte, dir string, budget *Budget) error {
 	return b.untar(archive, dir, budget, false)
 }
 
+// measuredAbove is the unpacked size from which an archive is measured before any more is kept.
+const measuredAbove = 16 << 20
+
 func (b *Builder) untar(archive []byte, dir string, budget *Budget, skipLinks bool) error {
+	before, measured := *budget, false
+	return eachEntry(archive, func(header *tar.Header, content io.Reader) error {
+		if header.Typeflag == tar.TypeSymlink && !skipLinks {
+			return fmt.Errorf("tar file entry %.200q is a symlink, which is not allowed in this context", header.Name)
+		}
+		if !measured && budget.size-before.size+header.Size > measuredAbove {
+			measured = true
+			if err := eachEntry(archive, func(header *tar.Header, _ io.Reader) error { return before.Spend(header.Name, header.Size) }); err != nil {
+				return err
+			}
+		}
+		return b.addTarEntry(header, content, dir, budget)
+	})
+}
+
+func eachEntry(archive []byte, visit func(*tar.Header, io.Reader) error) error {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return fmt.Errorf("requires gzip-compressed body: %w", err)
@@ -45,10 +64,7 @@ func (b *Builder) untar(archive []byte, dir string, budget *Budget, skipLinks bo
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return fmt.Errorf("tar error: %w", err)
 		}
-		if header.Typeflag == tar.TypeSymlink && !skipLinks {
-			return fmt.Errorf("tar file entry %.200q is a symlink, which is not allowed in this context", header.Name)
-		}
-		if err := b.addTarEntry(header, reader, dir, budget); err != nil {
+		if err := visit(header, reader); err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,13 @@ func (c *Client) Bucket(ctx context.Context, ref BucketRef, creds Credentials) (
 	}
 	b := &bucketReader{client: c, ref: ref}
 	b.request = c.request(Reference{Kind: KindBucket, URL: address, Track: strings.TrimSpace("prefix " + ref.Prefix)}, creds)
-	listing, err := c.resolve(ctx, b.request, func(to target) (Resolution, error) { return b.list(ctx, to) })
+	listing, err := c.resolve(ctx, b.request, func(to target) (Resolution, error) {
+		listing, err := b.list(ctx, to)
+		if errors.Is(err, errOtherRegion) && ref.Region == "" { // The session now knows which.
+			return b.list(ctx, to)
+		}
+		return listing, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +164,7 @@ func (b *bucketReader) object(ctx context.Context, item Item) (Blob, error) {
 	if r.ref.Track = "etag " + item.Digest + " of " + item.Name; item.Digest == "" {
 		r.ref.Track = "key " + item.Name
 	}
-	blob, _, err := b.client.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
+	return b.client.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
 		session, bucket, err := b.session(ctx, to)
 		if err != nil {
 			return nil, err
@@ -177,19 +183,23 @@ func (b *bucketReader) object(ctx context.Context, item Item) (Blob, error) {
 		defer b.mu.Unlock()
 		return data, cmp.Or(err, b.budget.Spend(item.Name, int64(len(data))))
 	})
-	return blob, err
 }
+
+// errOtherRegion means that S3 answered with the region in which the bucket lies.
+var errOtherRegion = errors.New("the bucket is in another region")
 
 func bucketError(err error, format string, args ...any) error {
 	what := fmt.Sprintf(format, args...)
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	switch reply := minio.ToErrorResponse(err); reply.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden:
+	switch reply := minio.ToErrorResponse(err); {
+	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
 		return transport.Errorf(ErrRefused, "%s: %.60q", what, reply.Code)
-	case http.StatusNotFound:
+	case reply.StatusCode == http.StatusNotFound:
 		return transport.Errorf(ErrNotFound, "%s: %.60q", what, reply.Code)
+	case reply.Region != "":
+		return transport.Errorf(errOtherRegion, "%s: %.60q: the bucket is in region %.30q", what, reply.Code, reply.Region)
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }

@@ -43,13 +43,9 @@ func (c *Client) Chart(ctx context.Context, repository, name, version string, cr
 		r.to = c.target(r.ref.URL+"/"+name, creds)
 		return c.registryChart(ctx, r, version)
 	}
-	ask := func(to target) (Resolution, error) { return c.resolveChart(ctx, to, name, version) }
-	resolution, err := c.resolve(ctx, r, ask)
-	if err == nil && resolution.Digest == "" { // A hold names only the version.
-		version = resolution.Name
-		r.ref.Track = "held version " + version
-		resolution, err = c.resolve(ctx, r, ask)
-	}
+	resolution, err := c.resolveHeld(ctx, r, func(to target, held string) (Resolution, error) {
+		return c.resolveChart(ctx, to, name, cmp.Or(held, version))
+	})
 	if err != nil {
 		return nil, err
 	}

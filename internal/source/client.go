@@ -52,8 +52,6 @@ type Options struct {
 	Policy  transport.Policy
 	// Rewrites send requests to mirrors. References keep the original URL.
 	Rewrites []Rewrite
-	// Pins are the lock file's answers. They outrank all others.
-	Pins map[Reference]Resolution
 	// Vendor outranks the cache.
 	Vendor *Vendor
 	// User finds the user's own logins. Nil means that there are none.
@@ -63,16 +61,20 @@ type Options struct {
 
 // A Vendor holds everything that an earlier run fetched.
 type Vendor struct {
-	Resolutions map[Reference]Resolution
-	// Blob returns the content with that digest, checked.
+	Answers Answers
+	// Blob returns the content with that digest, checked, or an error that is [fs.ErrNotExist].
 	Blob func(digest string) ([]byte, error)
-	// Has reports whether the vendor directory lists a blob.
-	Has func(digest string) bool
 }
 
 // A Client does each piece of work once, and remembers failures too. It is safe
 // for concurrent use. Make a new one to see moving references move.
 type Client struct {
+	*work
+	pins Answers
+}
+
+// work is what a client shares with those that [Client.WithPins] derives from it.
+type work struct {
 	options Options
 	cache   *cache.Cache
 	web     *transport.Transport
@@ -96,8 +98,13 @@ func New(options Options) *Client {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Client{options: options, cache: options.Cache, web: transport.New(options.Policy)}
+	return &Client{work: &work{options: options, cache: options.Cache, web: transport.New(options.Policy)}}
 }
+
+// WithPins returns a client that shares c's work, and for which a lock file's
+// answers outrank all others. A pin with no digest names only a branch, tag or
+// version, which is then looked up.
+func (c *Client) WithPins(pins Answers) *Client { return &Client{c.work, pins} }
 
 // Close closes idle connections.
 func (c *Client) Close() { c.web.Close() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"flate/internal/cache"
@@ -31,7 +32,8 @@ type Credentials struct {
 	// AsUser lets the user's own login be tried when the host refuses an anonymous request.
 	AsUser bool
 
-	own bool // these are the user's
+	own      bool // these are the user's
+	mirrored bool // a rewrite leads to another host than the cluster asks
 }
 
 // AsUser returns anonymous credentials that fall back on the user's own.
@@ -69,6 +71,21 @@ func (c Credentials) header() http.Header {
 // A Rewrite replaces the start of a URL.
 type Rewrite struct{ From, To string }
 
+// ParseRewrite reads "FROM=TO". Either side may be in the form "git@host:".
+func ParseRewrite(text string) (Rewrite, error) {
+	from, to, _ := strings.Cut(text, "=")
+	rewrite := Rewrite{expandSCP(from), expandSCP(to)}
+	for _, side := range []string{rewrite.From, rewrite.To} {
+		if at, err := url.Parse(side); err != nil || at.Host == "" || !slices.Contains([]string{"http", "https", "ssh", "oci"}, at.Scheme) {
+			return Rewrite{}, errors.New("write FROM=TO, each the start of a URL, as in ssh://git@github.com/=https://github.com/ or oci://docker.io=oci://mirror.example/hub")
+		}
+	}
+	if (rewrite.From[:3] == "oci") != (rewrite.To[:3] == "oci") {
+		return Rewrite{}, errors.New("an oci:// URL can be rewritten only to another")
+	}
+	return Rewrite{strings.TrimRight(rewrite.From, "/"), strings.TrimRight(rewrite.To, "/")}, nil
+}
+
 // A target is where requests go, after rewrites, and with which credentials.
 type target struct {
 	url   string
@@ -81,7 +98,7 @@ func (c *Client) target(address string, creds Credentials) target {
 	bare := transport.WithoutLogin(address)
 	for _, rewrite := range c.options.Rewrites {
 		rest, ok := strings.CutPrefix(bare, rewrite.From)
-		whole := rest == "" || rest == ".git" || rest[0] == '/' || strings.HasSuffix(rewrite.From, "/") || strings.HasSuffix(rewrite.From, ":")
+		whole := rest == "" || rest == ".git" || rest[0] == '/'
 		if ok && whole && len(rewrite.From) > len(best.From) {
 			best = rewrite
 		}
@@ -92,7 +109,7 @@ func (c *Client) target(address string, creds Credentials) target {
 	moved := best.To + bare[len(best.From):]
 	if !sameOrigin(address, moved) {
 		creds = creds.withoutLogin()
-		creds.AsUser = true
+		creds.AsUser, creds.mirrored = true, true
 	}
 	return target{moved, creds}
 }
@@ -108,9 +125,18 @@ type loginKey struct {
 	url  string
 }
 
-// try calls do, and once more with the user's login if that is allowed and may
-// help. It reports whether the second call was made.
+// try calls do as [Client.tryAsUser] does. What a mirror refuses says nothing about the host that the cluster asks.
 func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
+	asUser, err = c.tryAsUser(ctx, kind, to, do)
+	if to.creds.mirrored && (errors.Is(err, ErrRefused) || errors.Is(err, ErrHidden)) {
+		return false, transport.Errorf(ErrUnreachable, "after --rewrite: %w", err)
+	}
+	return asUser && !to.creds.mirrored, err
+}
+
+// tryAsUser calls do, and once more with the user's login if that is allowed and may
+// help. It reports whether that login did what the cluster could not.
+func (c *Client) tryAsUser(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
 	err = do(to)
 	// Hosts hide private content behind 404, and limit anonymous callers sooner.
 	mayHelp := errors.Is(err, ErrRefused) || errors.Is(err, transport.ErrRateLimited) || errors.Is(err, ErrHidden)
@@ -124,8 +150,9 @@ func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) 
 	if own == nil {
 		return false, err
 	}
+	// A manifest may not lead the user's login through its proxy, or past the check of a certificate.
 	creds := *own
-	creds.Route, creds.PlainHTTP, creds.own = to.creds.Route, to.creds.PlainHTTP, true
+	creds.Route, creds.own = transport.Route{CA: to.creds.CA, Cert: to.creds.Cert, Key: to.creds.Key}, true
 	if ownErr := do(target{to.url, creds}); !errors.Is(ownErr, ErrRefused) || errors.Is(err, ErrRefused) {
 		return !errors.Is(err, transport.ErrRateLimited), ownErr
 	}

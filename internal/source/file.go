@@ -33,10 +33,31 @@ func (c *Client) Service(ctx context.Context, address string, creds Credentials)
 }
 
 func (c *Client) get(ctx context.Context, ref Reference, creds Credentials, template transport.Request) ([]byte, error) {
-	blob, _, err := c.content(ctx, c.request(ref, creds), func(ctx context.Context, to target) ([]byte, error) {
+	r := c.request(ref, creds)
+	download := func(ctx context.Context, to target) (*transport.Response, error) {
 		request := template
 		request.URL, request.Login, request.Route = to.url, to.creds.header(), to.creds.Route
-		response, err := c.web.Get(ctx, request)
+		return c.web.Get(ctx, request)
+	}
+	// A refusal is an answer too: offline, it tells kustomize's remote base from a file.
+	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) {
+		response, err := download(ctx, to)
+		switch {
+		case err == nil:
+			return Resolution{Digest: c.cache.Put(response.Body)}, nil
+		case response != nil && !errors.Is(err, ErrUnreachable):
+			return Resolution{Status: response.Status}, nil
+		}
+		return Resolution{}, err
+	})
+	if resolution.Status != 0 {
+		err = transport.StatusError(ref.URL, resolution.Status)
+	}
+	if err != nil {
+		return nil, err
+	}
+	blob, err := c.blob(ctx, r, resolution.Digest, func(ctx context.Context, to target) ([]byte, error) {
+		response, err := download(ctx, to)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +82,7 @@ type Forge struct {
 
 // Pages returns the JSON pages of a listing in a Git host's API.
 func (c *Client) Pages(ctx context.Context, address string, forge Forge, creds Credentials) ([]json.RawMessage, error) {
-	blob, _, err := c.content(ctx, c.request(Reference{Kind: KindForge, URL: address}, creds), func(ctx context.Context, to target) ([]byte, error) {
+	blob, err := c.content(ctx, c.request(Reference{Kind: KindForge, URL: address}, creds), func(ctx context.Context, to target) ([]byte, error) {
 		return c.pages(ctx, to, forge)
 	})
 	if err != nil {

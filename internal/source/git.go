@@ -87,12 +87,12 @@ func (c *Client) commit(ctx context.Context, address string, ref GitRef, creds C
 		ref.Commit = ref.Short
 	}
 	r := c.gitRequest(address, GitReference(address, ref), creds)
-	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveCommit(ctx, to, ref) })
-	if err == nil && resolution.Digest == "" { // A hold names only the branch or tag.
-		ref = GitRef{Short: resolution.Name}
-		r.ref.Track = "held " + ref.track()
-		resolution, err = c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveCommit(ctx, to, ref) })
-	}
+	resolution, err := c.resolveHeld(ctx, r, func(to target, held string) (Resolution, error) {
+		if held != "" {
+			return c.resolveCommit(ctx, to, GitRef{Short: held})
+		}
+		return c.resolveCommit(ctx, to, ref)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -114,11 +114,8 @@ func (c *Client) commit(ctx context.Context, address string, ref GitRef, creds C
 }
 
 func (c *Client) gitRequest(address string, ref Reference, creds Credentials) request {
-	to := c.target(address, creds)
-	if to.url == address { // A rewrite may be written for either spelling.
-		to = c.target(expandSCP(address), creds)
-	}
-	to.url = strings.TrimRight(expandSCP(to.url), "/")
+	to := c.target(expandSCP(address), creds)
+	to.url = strings.TrimRight(to.url, "/")
 	return request{ref, to}
 }
 

@@ -43,7 +43,7 @@ func parseIndex(data []byte) (*index, error) {
 			for name, block := range blocks {
 				result.charts[name] = sync.OnceValues(func() ([]*indexEntry, error) {
 					var one map[string][]*indexEntry
-					if yaml.Unmarshal(block, &one) == nil && len(one) == 1 && one[name] != nil {
+					if checkNodes(block) == nil && yaml.Unmarshal(block, &one) == nil && len(one) == 1 && one[name] != nil {
 						return one[name], nil
 					}
 					file, err := whole() // The block may use an anchor of another.
@@ -73,6 +73,9 @@ func decodeIndex(data []byte) (*indexFile, error) {
 	}
 	if json.Unmarshal(data, &file) != nil {
 		file = indexFile{}
+		if err := checkNodes(data); err != nil {
+			return nil, err
+		}
 		if err := yaml.Unmarshal(data, &file); err != nil {
 			return nil, fmt.Errorf("not a chart repository's index: %.200s", err.Error())
 		}
@@ -81,6 +84,20 @@ func decodeIndex(data []byte) (*indexFile, error) {
 		return nil, errors.New("not a chart repository's index: no API version specified")
 	}
 	return &file, nil
+}
+
+// maxIndexNodes bounds the YAML that is parsed at once, since a node takes a hundred times its text.
+const maxIndexNodes = 2_000_000
+
+func checkNodes(text []byte) error {
+	marks := 0
+	for _, mark := range []string{"\n", "\r", ",", "[", "{", "- ", "? "} {
+		marks += bytes.Count(text, []byte(mark))
+	}
+	if marks -= bytes.Count(text, []byte("\r\n")); marks > maxIndexNodes {
+		return fmt.Errorf("%w: the index has more YAML nodes than the limit of %d", ErrLimit, maxIndexNodes)
+	}
+	return nil
 }
 
 // splitIndex cuts an index in the layout that Helm writes into one block for

@@ -90,12 +90,12 @@ func (c *Client) OCI(ctx context.Context, address string, ref OCIRef, creds Cred
 }
 
 func (c *Client) image(ctx context.Context, r request, ref OCIRef) (*Image, error) {
-	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveImage(ctx, to, ref) })
-	if err == nil && resolution.Digest == "" { // A hold names only the tag.
-		ref = OCIRef{Tag: resolution.Name}
-		r.ref = OCIReference(r.ref.URL+strings.TrimSuffix("/"+r.ref.Chart, "/"), ref)
-		resolution, err = c.resolve(ctx, r, func(to target) (Resolution, error) { return c.resolveImage(ctx, to, ref) })
-	}
+	resolution, err := c.resolveHeld(ctx, r, func(to target, held string) (Resolution, error) {
+		if held != "" {
+			return c.resolveImage(ctx, to, OCIRef{Tag: strings.ReplaceAll(held, "+", "_")})
+		}
+		return c.resolveImage(ctx, to, ref)
+	})
 	if err != nil {
 		return nil, err
 	}

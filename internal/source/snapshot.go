@@ -29,7 +29,7 @@ import (
 // can be read alone. A submodule is a directory whose comment is its commit.
 func (c *Client) snapshot(ctx context.Context, r request, hash plumbing.Hash) (Blob, error) {
 	r.ref = Reference{Kind: KindTree, URL: r.ref.URL, Track: "commit " + hash.String()}
-	blob, _, err := c.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
+	return c.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
 		remote, err := c.advert(ctx, to)
 		if err != nil {
 			return nil, err
@@ -51,7 +51,6 @@ func (c *Client) snapshot(ctx context.Context, r request, hash plumbing.Hash) (B
 		}
 		return data, err
 	})
-	return blob, err
 }
 
 type snapshotWriter struct {

@@ -46,11 +46,14 @@ func (t *Trace) resolved(ref Reference, resolution Resolution, err error) {
 	}
 }
 
-func (t *Trace) read(blob Blob) Blob {
-	if t != nil {
+func (t *Trace) read(ref Reference, blob Blob, err error) {
+	switch {
+	case t == nil:
+	case err != nil:
+		note(t, &t.failures, ref, err)
+	default:
 		note(t, &t.blobs, blob.Digest, blob)
 	}
-	return blob
 }
 
 // Resolutions returns the references that were resolved.
@@ -60,15 +63,11 @@ func (t *Trace) Resolutions() map[Reference]Resolution {
 	return maps.Clone(t.resolutions)
 }
 
-// Failures returns the references that no caller could resolve.
+// Failures returns the references that could not be resolved, or whose content could not be had.
 func (t *Trace) Failures() map[Reference]error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	failures := maps.Clone(t.failures)
-	for ref := range t.resolutions {
-		delete(failures, ref)
-	}
-	return failures
+	return maps.Clone(t.failures)
 }
 
 // Blobs returns the content that was fetched, by digest.

@@ -25,32 +25,31 @@ func (t *Transport) Dial(ctx context.Context, host, port string, route Route) (n
 			return nil, errors.New("SSH needs a socks5:// proxy")
 		}
 	}
-	ctx, alive, stop := t.watch(ctx)
-	conn, err := dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", net.JoinHostPort(host, port))
+	watch := t.watch(ctx)
+	conn, err := dialer.(proxy.ContextDialer).DialContext(watch.ctx, "tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		defer stop()
-		return nil, Errorf(ErrUnreachable, "%w", cause(ctx, err))
+		defer watch.stop()
+		return nil, Errorf(ErrUnreachable, "%w", watch.cause(err))
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &watchedConn{conn, watchedReader{conn, alive}, func(err error) error { return cause(ctx, err) }, stop}, nil
+	context.AfterFunc(watch.ctx, func() { _ = conn.Close() })
+	return &watchedConn{conn, watch.reader(conn), watch}, nil
 }
 
 type watchedConn struct {
 	net.Conn
 	reader io.Reader
-	cause  func(error) error
-	stop   func()
+	watch  *watch
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.reader.Read(p)
 	if err != nil {
-		err = Errorf(ErrUnreachable, "%w", c.cause(err))
+		err = Errorf(ErrUnreachable, "%w", c.watch.cause(err))
 	}
 	return n, err
 }
 
 func (c *watchedConn) Close() error {
-	defer c.stop()
+	defer c.watch.stop()
 	return c.Conn.Close()
 }

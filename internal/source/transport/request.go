@@ -45,7 +45,7 @@ func (l Limit) ReadAll(r io.Reader, size int64) ([]byte, error) {
 	}
 	// Chunks, joined at the end, never hold more than the limit for a reply that is refused.
 	var chunks [][]byte
-	for total, next := int64(0), max(size+1, 4<<10); ; next = min(2*next, 4<<20) {
+	for total, next := int64(0), min(max(size+1, 4<<10), largeReply); ; next = min(2*next, 4<<20) {
 		chunk := make([]byte, 0, next)
 		var err error
 		for err == nil && len(chunk) < cap(chunk) {
@@ -174,31 +174,38 @@ func (t *Transport) Get(ctx context.Context, r Request) (*Response, error) {
 // Err returns nil for a 2xx status, and otherwise an error of the kind that the
 // status means. It quotes nothing of the body, which may echo a credential.
 func (r *Response) Err() error {
-	if r.Status/100 == 2 {
-		return nil
-	}
-	err := fmt.Errorf("%s: %d %s", Redact(r.URL.String()), r.Status, http.StatusText(r.Status))
 	switch {
+	case r.Status/100 == 2:
+		return nil
 	case r.rateLimited():
-		return Errorf(ErrRateLimited, "%w (rate limit)", err)
-	case r.passing(), r.Status == http.StatusProxyAuthRequired:
+		return Errorf(ErrRateLimited, "%s (rate limit)", StatusError(r.URL.String(), r.Status).Error())
+	}
+	return StatusError(r.URL.String(), r.Status)
+}
+
+// StatusError returns the error, of the kind that it means, for a status other than 2xx.
+func StatusError(address string, status int) error {
+	err := fmt.Errorf("%s: %d %s", Redact(address), status, http.StatusText(status))
+	switch {
+	case passing(status), status == http.StatusProxyAuthRequired:
 		return Errorf(ErrUnreachable, "%w", err)
-	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return Errorf(ErrRefused, "%w", err)
-	case r.Status == http.StatusNotFound, r.Status == http.StatusGone:
+	case status == http.StatusNotFound, status == http.StatusGone:
 		return Errorf(ErrNotFound, "%w", err)
 	}
 	return err
 }
 
-// passing reports whether the status is about the server's state and not about the request.
-func (r *Response) passing() bool {
-	return r.Status >= 500 || r.Status == http.StatusTooManyRequests || r.Status == http.StatusRequestTimeout ||
-		r.Status == http.StatusForbidden && r.Header.Get("Retry-After") != "" // GitHub's secondary rate limit
+// passing reports whether a status is about the server's state and not about the request.
+func passing(status int) bool {
+	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
+// rateLimited also knows GitHub's ways to say so with a 403.
 func (r *Response) rateLimited() bool {
-	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusForbidden && r.Header.Get("X-Ratelimit-Remaining") == "0"
+	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusForbidden &&
+		(r.Header.Get("Retry-After") != "" || r.Header.Get("X-Ratelimit-Remaining") == "0" || bytes.Contains(r.Body, []byte("secondary rate limit")))
 }
 
 // Next returns the URL of the next page by the Link header (RFC 8288), or "".
@@ -249,7 +256,7 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.passing() {
+	if passing(response.Status) {
 		return nil, response.Err()
 	}
 	return &http.Response{

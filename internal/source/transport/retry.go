@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -22,11 +21,7 @@ const (
 	maxBackoff         = time.Second
 	// maxRetryAfter bounds the sum of the waits that a server may ask for.
 	maxRetryAfter = time.Minute
-	// maxStalls bounds one attempt as a multiple of the stall time, for a server that drips bytes.
-	maxStalls = 20
 )
-
-var errStalled = errors.New("the server stalled")
 
 // retry makes one request, without following redirects, until its outcome is final.
 func (t *Transport) retry(request *http.Request, route Route, limit Limit) (*Response, error) {
@@ -54,10 +49,10 @@ func (t *Transport) retry(request *http.Request, route Route, limit Limit) (*Res
 			if attempt >= connectionAttempts || lasting(err) {
 				return nil, Errorf(ErrUnreachable, "%w", err)
 			}
-		case !response.passing() || attempt >= statusAttempts:
+		case !passing(response.Status) && !response.rateLimited() || attempt >= statusAttempts:
 			return response, nil
 		default:
-			after := retryAfter(response.Header, time.Now())
+			after := response.retryAfter(time.Now())
 			if asked += after; asked > maxRetryAfter {
 				return response, nil
 			}
@@ -78,37 +73,45 @@ func lasting(err error) bool {
 		errors.Is(err, errStalled) || errors.Is(err, http.ErrSchemeMismatch)
 }
 
-// retryAfter reads the header in both its forms: seconds, or a date.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
+// retryAfter returns the wait that a reply asks for: by Retry-After, in seconds
+// or as a date, or by GitHub's time at which the quota returns.
+func (r *Response) retryAfter(now time.Time) time.Duration {
+	value := r.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
 	date, err := http.ParseTime(value)
-	if err != nil {
+	reset, resetErr := strconv.ParseInt(r.Header.Get("X-Ratelimit-Reset"), 10, 64)
+	switch {
+	case err == nil:
+	case resetErr == nil && r.Header.Get("X-Ratelimit-Remaining") == "0":
+		date = time.Unix(reset, 0)
+	case r.Status == http.StatusForbidden: // GitHub then wants over a minute.
+		return 2 * maxRetryAfter
+	default:
 		return 0
 	}
-	if server, err := http.ParseTime(header.Get("Date")); err == nil {
+	if server, err := http.ParseTime(r.Header.Get("Date")); err == nil {
 		now = server
 	}
 	return min(max(date.Sub(now), 0), 24*time.Hour)
 }
 
 func (t *Transport) attempt(pool *http.Transport, request *http.Request, limit Limit) (*Response, error) {
-	ctx, alive, stop := t.watch(request.Context())
-	defer stop()
-	request = request.Clone(ctx)
+	watch := t.watch(request.Context())
+	defer watch.stop()
+	request = request.Clone(watch.ctx)
 	if request.GetBody != nil {
 		request.Body, _ = request.GetBody()
 	}
 	reply, err := pool.RoundTrip(request)
 	if err != nil {
-		return nil, cause(ctx, err)
+		return nil, watch.cause(err)
 	}
 	defer func() { _ = reply.Body.Close() }()
-	alive()
+	watch.alive()
 	response := &Response{Status: reply.StatusCode, Header: reply.Header, URL: request.URL}
-	body := watchedReader{reply.Body, alive}
+	body := watch.reader(reply.Body)
 	switch {
 	case request.Method == http.MethodHead:
 	case reply.StatusCode/100 != 2:
@@ -118,41 +121,8 @@ func (t *Transport) attempt(pool *http.Transport, request *http.Request, limit L
 			if errors.Is(err, io.ErrUnexpectedEOF) {
 				err = fmt.Errorf("the reply was cut short: %w", err)
 			}
-			return nil, cause(ctx, err)
+			return nil, watch.cause(err)
 		}
 	}
 	return response, nil
-}
-
-// watch returns a context that ends when alive has not been called for the stall time.
-func (t *Transport) watch(parent context.Context) (ctx context.Context, alive, stop func()) {
-	stall := t.policy.Stall
-	ctx, cancel := context.WithCancelCause(parent)
-	idle := time.AfterFunc(stall, func() {
-		cancel(fmt.Errorf("%w: it sent nothing for %s (--fetch-timeout)", errStalled, stall))
-	})
-	whole := time.AfterFunc(maxStalls*stall, func() {
-		cancel(fmt.Errorf("%w: the reply took over %s, %d times --fetch-timeout", errStalled, maxStalls*stall, maxStalls))
-	})
-	return ctx, func() { idle.Reset(stall) }, func() { idle.Stop(); whole.Stop(); cancel(nil) }
-}
-
-func cause(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-type watchedReader struct {
-	io.Reader
-	alive func()
-}
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if n > 0 {
-		r.alive()
-	}
-	return n, err
 }

@@ -74,8 +74,11 @@ type Route struct {
 // A Transport shares connections between all requests with the same [Route].
 type Transport struct {
 	policy Policy
-	mu     sync.Mutex
-	pools  map[Route]*http.Transport
+	// large is held by the one reply that may grow past largeReply.
+	large chan struct{}
+
+	mu    sync.Mutex
+	pools map[Route]*http.Transport
 }
 
 // New returns a Transport that obeys policy.
@@ -84,7 +87,7 @@ func New(policy Policy) *Transport {
 	if policy.Sleep == nil {
 		policy.Sleep = sleep
 	}
-	return &Transport{policy: policy, pools: map[Route]*http.Transport{}}
+	return &Transport{policy: policy, large: make(chan struct{}, 1), pools: map[Route]*http.Transport{}}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

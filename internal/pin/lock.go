@@ -1,0 +1,190 @@
+// Package pin keeps flate.lock, which fixes every moving reference of a tree to
+// a commit, digest or version.
+//
+// [Load] reads the file, and [Lock.Pins] gives a source client its answers.
+// [Lock.Apply] carries out one "flate pin" command.
+package pin
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"flate/internal/cache"
+	"flate/internal/manifest"
+	"flate/internal/source"
+	"flate/internal/yamlguard"
+)
+
+// FileName is the lock file's name, at the repository's root.
+const FileName = "flate.lock"
+
+// formatVersion rises with any change that an older flate would misread.
+const formatVersion = 1
+
+const header = "# Written by \"flate pin\". flate renders these revisions; Flux itself does not read this file.\n"
+
+// A Lock is the content of the file. Its zero value has no pins.
+type Lock struct {
+	Version int     `yaml:"version"`
+	Entries []Entry `yaml:"pins"`
+}
+
+// An Entry is one moving reference and its pin.
+type Entry struct {
+	source.Reference `yaml:",inline"`
+	// UsedBy lists the Flux objects that follow it, as [User.String] writes them.
+	UsedBy []string `yaml:"usedBy"`
+	Pin    Pin      `yaml:"pin"`
+	// Observed is what the reference led to when it last moved the pin. After a rollback or a hold it differs from Pin.
+	Observed string `yaml:"observed"`
+	Previous *Pin   `yaml:"previous,omitempty"`
+	Hold     *Hold  `yaml:"hold,omitempty"`
+}
+
+// A Pin is an answer, and when it entered the lock.
+type Pin struct {
+	source.Resolution `yaml:",inline"`
+	Admitted          time.Time `yaml:"admitted"`
+}
+
+// A Hold keeps a pin where someone has put it.
+type Hold struct {
+	By string `yaml:"by"`
+	// Displaced is the pin that a release restores.
+	Displaced Pin `yaml:"displaced"`
+}
+
+// Load reads the lock file in a repository's root. Without one the lock is empty.
+func Load(root fs.FS) (*Lock, error) {
+	data, err := fs.ReadFile(root, FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Lock{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	lock, err := parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", FileName, err)
+	}
+	return lock, nil
+}
+
+const repair = `; restore it from Git, or delete it and run "flate pin"`
+
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
+
+func parse(data []byte) (*Lock, error) {
+	if err := yamlguard.Check(data); err != nil {
+		return nil, err
+	}
+	data = manifest.Text(data)
+	if conflictMarker.Match(data) {
+		return nil, errors.New(`it has a merge conflict; keep either side, and run "flate pin"`)
+	}
+	var versioned struct{ Version int }
+	if yaml.Unmarshal(data, &versioned) == nil && versioned.Version > formatVersion {
+		return nil, fmt.Errorf("it has version %d, and this flate reads version %d; upgrade flate", versioned.Version, formatVersion)
+	}
+	var lock Lock
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	err := decoder.Decode(&lock)
+	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+		problem, _, _ := strings.Cut(mismatch.Errors[0], " in type ")
+		err = errors.New(strings.Replace(problem, " not found", " is not known", 1))
+	}
+	var more *struct{}
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("it is empty" + repair)
+	case err != nil:
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: ") + repair)
+	case lock.Version != formatVersion:
+		return nil, fmt.Errorf(`it lacks the line "version: %d"%s`, formatVersion, repair)
+	}
+	for err == nil && more == nil {
+		err = decoder.Decode(&more)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, errors.New("it has more than one YAML document" + repair)
+	}
+	return &lock, lock.validate()
+}
+
+func (l *Lock) validate() error {
+	seen := map[source.Reference]bool{}
+	for i, e := range l.Entries {
+		problem := ""
+		switch {
+		case !e.Pinnable() || e.URL == "" || e.Track == "":
+			problem = "needs a url, a track that moves, and one of the kinds git, oci, chart, git-refs and oci-tags"
+		case seen[e.Reference]:
+			problem = "repeats an earlier entry"
+		case !e.Pin.fits(e.Kind) || e.Previous != nil && !e.Previous.fits(e.Kind) || e.Hold != nil && !e.Hold.Displaced.fits(e.Kind):
+			problem = "has a pin without a whole digest"
+		}
+		if seen[e.Reference] = true; problem != "" {
+			return fmt.Errorf("entry %d (%q) %s%s", i+1, e.Reference, problem, repair)
+		}
+	}
+	return nil
+}
+
+var commitDigest = regexp.MustCompile(`^sha1:[0-9a-f]{40}$`)
+
+// fits reports whether a pin can answer a reference of that kind.
+func (p Pin) fits(kind source.Kind) bool {
+	valid := cache.ValidDigest
+	if kind == source.KindGit || kind == source.KindGitRefs {
+		valid = commitDigest.MatchString
+	}
+	if isListing(kind) {
+		return p.Name+p.Digest == "" && !slices.ContainsFunc(p.Items, func(item source.Item) bool { return !valid(item.Digest) })
+	}
+	return valid(p.Digest)
+}
+
+func isListing(kind source.Kind) bool {
+	return kind == source.KindGitRefs || kind == source.KindOCITags
+}
+
+// Bytes returns the file's text, which is the same for the same pins.
+func (l *Lock) Bytes() []byte {
+	sorted := Lock{formatVersion, slices.Clone(l.Entries)}
+	slices.SortFunc(sorted.Entries, func(a, b Entry) int { return a.Compare(b.Reference) })
+	text := bytes.NewBufferString(header)
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(sorted) // Strings and times always encode.
+	return text.Bytes()
+}
+
+// Pins returns the lock's answers.
+func (l *Lock) Pins() source.Answers {
+	pins := make(source.Answers, len(l.Entries))
+	for _, e := range l.Entries {
+		pins[e.Reference] = e.Pin.Resolution
+	}
+	return pins
+}
+
+// describe returns a resolution in a few words.
+func describe(r source.Resolution) string {
+	if r.Revision() != "" {
+		return r.Revision()
+	}
+	var lines []byte
+	for _, item := range r.Items {
+		lines = fmt.Appendf(lines, "%s %s\n", item.Name, item.Digest)
+	}
+	return fmt.Sprintf("%d items@%s", len(r.Items), cache.Digest(lines))
+}

@@ -1,0 +1,59 @@
+package pin
+
+import (
+	"slices"
+	"strings"
+
+	"flate/internal/manifest"
+	"flate/internal/source"
+)
+
+// A User is a Flux object that follows a reference.
+type User struct {
+	// Cluster is the path of its cluster's entry point, from the repository's root.
+	Cluster string
+	ID      manifest.ID
+}
+
+func (u User) String() string { return u.ID.String() + " in " + u.Cluster }
+
+// parseUser reads what [User.String] writes.
+func parseUser(text string) User {
+	object, cluster, _ := strings.Cut(text, " in ")
+	kind, name, _ := strings.Cut(object, " ")
+	namespace, name, _ := strings.Cut(name, "/")
+	return User{cluster, manifest.ID{Kind: kind, Namespace: namespace, Name: name}}
+}
+
+// isNamed reports whether name is "NAME", "NAMESPACE/NAME", "KIND/NAME" or "KIND/NAMESPACE/NAME" of the object.
+func (u User) isNamed(name string) bool {
+	id := u.ID
+	return slices.ContainsFunc([]string{id.Name, id.NamespacedName(), id.Kind + "/" + id.Name, id.Kind + "/" + id.NamespacedName()},
+		func(spelling string) bool { return strings.EqualFold(spelling, name) })
+}
+
+// A Use is one reference that one object resolved.
+type Use struct {
+	User
+	Reference  source.Reference
+	Resolution source.Resolution
+	// Holder says who has fixed a reference to a commit or digest outside the lock file.
+	Holder string
+	// Displaces is the reference that the manifest itself follows, where the cluster holds another.
+	Displaces source.Reference
+}
+
+// A Survey is what one run of the tree resolved.
+type Survey struct {
+	Uses []Use
+	// Covers reports whether the run saw all that a cluster follows. Only then are its unused pins dropped.
+	Covers func(cluster string) bool
+}
+
+// A Surveyor runs the tree with some pins in force.
+type Surveyor func(source.Answers) (*Survey, error)
+
+// held returns the uses that someone else has fixed.
+func (s *Survey) held() []Use {
+	return slices.DeleteFunc(slices.Clone(s.Uses), func(use Use) bool { return use.Holder == "" })
+}
