@@ -60,7 +60,7 @@ spec:
                   properties:
                     name: {type: string, enum: [Flatten, Permute]}
                     includeEmptyProviders: {type: boolean}
-                resources: &resources {type: array, items: {x-kubernetes-preserve-unknown-fields: true}}
+                resources: &resources {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
                 resourcesTemplate: {type: string}
                 steps:
                   type: array
