@@ -88,6 +88,7 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 	root.AddCommand(
 		newBuildCommand(env),
 		newTestCommand(env),
+		newInitCommand(env),
 		newVersionCommand(env),
 	)
 	for _, cmd := range commandsOf(root) {

@@ -81,6 +81,19 @@ func (c Cluster) Names(name, dir string) bool {
 	return c.Name == name || c.Dir == "" && strings.HasSuffix("/"+dir, "/"+strings.Trim(strings.TrimPrefix(c.Name, "./"), "/"))
 }
 
+// KeyOf returns the key of "clusters" that is for a cluster, or else its directory.
+func (f *File) KeyOf(name, dir string) string {
+	if i := slices.IndexFunc(f.Clusters, func(c Cluster) bool { return c.Names(name, dir) }); i >= 0 {
+		return f.Clusters[i].Name
+	}
+	return dir
+}
+
+// Has reports whether the top of the file gives a flag exactly that value.
+func (f *File) Has(flag, value string) bool {
+	return slices.ContainsFunc(f.Values, func(v Value) bool { return v.Flag == flag && slices.Equal(v.Items, []string{value}) })
+}
+
 // Load reads the file at path, or with an empty path the one in root, if there is one.
 func Load(root, path string) (*File, error) {
 	if path != "" {

@@ -115,6 +115,8 @@ type entry struct {
 
 var capital = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
+func kebab(key string) string { return strings.ToLower(capital.ReplaceAllString(key, "$1-$2")) }
+
 // entries returns those of a mapping, after the ones that it merges in with "<<".
 func (f *File) entries(node *yaml.Node, what string) ([]entry, error) {
 	if node = dereference(node); isNull(node) {
@@ -134,7 +136,7 @@ func (f *File) entries(node *yaml.Node, what string) ([]entry, error) {
 			merged = append(merged, more...)
 			continue
 		}
-		name := strings.ToLower(capital.ReplaceAllString(key.Value, "$1-$2"))
+		name := kebab(key.Value)
 		if j := slices.IndexFunc(own, func(e entry) bool { return e.name == name }); j >= 0 {
 			return nil, f.errorf(key.Line, "%q is already set on line %d", key.Value, own[j].key.Line)
 		}

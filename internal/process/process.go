@@ -9,22 +9,14 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
-)
-
-// The collector runs rarely while memory is cheap, and often as it nears the limit.
-const (
-	gcPercent   = 400
-	memoryLimit = 320 << 20
 )
 
 // Prepare tunes the garbage collector unless the user has, and keeps libraries
 // from printing or connecting on their own. Take os.Stderr before calling it.
 func Prepare() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(gcPercent)
-		debug.SetMemoryLimit(memoryLimit)
+		paceCollector()
 	}
 	// A closed pipe is then an error of the write, which a command ends on quietly.
 	signal.Ignore(syscall.SIGPIPE)

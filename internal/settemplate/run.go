@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"text/template"
 
@@ -14,22 +13,25 @@ import (
 	"github.com/gosimple/slug"
 
 	"flate/internal/quickyaml"
+	"flate/internal/templatelimit"
+	"flate/internal/yamlguard"
 )
-
-// mostPrinted bounds what the templates of one Render print.
-const mostPrinted = 64 << 20
 
 // A runner runs the templates of one Render.
 type runner struct {
-	ctx     context.Context //nolint:containedctx // a template has no other way to see it
-	input   map[string]any
-	dice    *rand.Rand
-	printed int
-	text    strings.Builder
+	meter *templatelimit.Meter
+	// all holds the functions, which are bound to this runner.
+	all   template.FuncMap
+	input map[string]any
 }
 
 func newRunner(ctx context.Context) *runner {
-	return &runner{ctx: ctx, dice: rand.New(rand.NewPCG(0, 0))} //nolint:gosec // it must repeat
+	r := &runner{meter: templatelimit.NewMeter(ctx)}
+	dice := rand.New(rand.NewPCG(0, 0)) //nolint:gosec // it must repeat
+	r.all = r.meter.Funcs(functions())
+	r.all["inputs"] = func() map[string]any { return r.input }
+	r.all["randInt"] = func(low, high int) int { return low + dice.IntN(high-low) }
+	return r
 }
 
 // functions are slim-sprig's hermetic ones, made repeatable, and three more.
@@ -60,30 +62,33 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		}
 		return values
 	}
-	return all
+	return templatelimit.Bound(all)
 })
 
 func (r *runner) parse(text string) (*template.Template, error) {
-	return template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(functions()).Funcs(template.FuncMap{
-		"inputs":  func() map[string]any { return r.input },
-		"randInt": func(low, high int) int { return low + r.dice.IntN(high-low) },
-	}).Parse(text)
+	if err := templatelimit.CheckSource(text); err != nil {
+		return nil, err
+	}
+	t, err := template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(r.all).Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, defined := range t.Templates() {
+		if err := templatelimit.Instrument(defined.Tree, functions(), nil); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
 }
 
 // execute gives the template a copy of input, since set and unset change their argument.
 func (r *runner) execute(t *template.Template, input map[string]any) (string, error) {
 	r.input, _ = deepCopy(input).(map[string]any)
-	r.text.Reset()
-	err := t.Execute(r, nil)
-	return r.text.String(), err
-}
-
-func (r *runner) Write(p []byte) (int, error) {
-	if r.printed += len(p); r.printed > mostPrinted {
-		return 0, errors.New("the templates pass the limit of 64 MiB of output")
+	text, err := r.meter.Execute(t, nil)
+	if err != nil {
+		return "", errors.New(templatelimit.Tidy(err.Error()))
 	}
-	r.text.Write(p)
-	return len(p), r.ctx.Err()
+	return text, yamlguard.Check([]byte(text))
 }
 
 // deepCopy also makes whole numbers int64, as the API server stores them (rs-input-types).

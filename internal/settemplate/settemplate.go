@@ -44,6 +44,9 @@ var ErrSyntax = errors.New("failed to parse template")
 // that are disabled are dropped, and of several with one ID the first is kept.
 // field is the path of t, for [Error] and for each object's origin.
 func (t Templates) Render(ctx context.Context, field string, inputs []map[string]any) ([]*manifest.Object, error) {
+	if len(t.Resources) == 0 && t.ResourcesTemplate == "" {
+		return nil, nil
+	}
 	c := collector{seen: map[manifest.ID]bool{}, run: newRunner(ctx), inputs: inputs}
 	if len(inputs) == 0 {
 		c.inputs = []map[string]any{{}}

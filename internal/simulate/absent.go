@@ -79,7 +79,7 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 	for _, key := range c.Store.Keys() {
 		other := key.ID
 		switch {
-		case key.Target != "":
+		case key.Target != "" || other == id:
 		case other.GroupKind() == id.GroupKind() && other.Namespace == id.Namespace:
 			if siblings = append(siblings, other.Name); strings.HasPrefix(other.Name, id.Name+"-") && len(other.Name) == len(id.Name)+len("-0123456789") && isData(id) {
 				return fmt.Sprintf("%s has a generator's hash in its name: set disableNameSuffixHash, or configure a nameReference", other), true

@@ -38,11 +38,11 @@ type Cluster struct {
 	Admitted bool
 	// Assumptions holds a phrase for each thing that neither the tree nor the user said.
 	Assumptions []string
-	// Assumed names the absent objects that were taken to exist because of [Settings.Assume].
-	Assumed []manifest.ID
 	// Diagnostics holds the findings that no controller raised. An error among them fails the cluster.
 	Diagnostics []diag.Diagnostic
 
+	// assumed names the absent objects that were taken to exist because of [Settings.Assume].
+	assumed []manifest.ID
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
 }

@@ -26,7 +26,7 @@ const (
 func (r *run) review(c *Cluster) {
 	for _, o := range r.assumed {
 		if o.Role == manifest.Promised {
-			c.Assumed = append(c.Assumed, o.ID)
+			c.assumed = append(c.assumed, o.ID)
 			c.warn(c.Root, CodeAssumedObject, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
 		}
 	}

@@ -1,0 +1,80 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+
+	"flate/internal/admission"
+	"flate/internal/controllers/kustomization"
+	"flate/internal/manifest"
+	"flate/internal/placeholder"
+)
+
+// Missing is what a cluster needs from outside Git, as far as a run can tell.
+type Missing struct {
+	Objects []MissingObject
+	// Namespaces and APIs are known only if the API server has judged a cluster that has no failure.
+	Namespaces, APIs []string
+}
+
+// A MissingObject is a ConfigMap or Secret that was taken to exist.
+type MissingObject struct {
+	ID manifest.ID
+	// Keys holds the variables that were taken from it, and [placeholder.AnyKey] if it is read in other ways too.
+	Keys []string
+	// Readers is sorted.
+	Readers []manifest.ID
+	// Doubt is set if the tree has an object that was probably meant instead.
+	Doubt string
+}
+
+// Missing returns what the run had to assume: see [Settings.Assume].
+func (c *Cluster) Missing() Missing {
+	var m Missing
+	for _, id := range slices.SortedFunc(slices.Values(c.assumed), manifest.ID.Compare) {
+		m.Objects = append(m.Objects, c.missingObject(id))
+	}
+	if c.Failed() {
+		return m // what has failed might have brought the rest
+	}
+	namespaces, apis := map[string]bool{}, map[string]bool{}
+	for _, u := range c.Units {
+		for _, d := range u.Warnings {
+			switch {
+			case d.Object == nil || u.Target != "" || placeholder.In(d.Object.ID.Namespace) || len(d.Object.Secrets) > 0:
+			case d.Code == admission.MissingNamespace:
+				namespaces[d.Object.ID.Namespace] = true
+			case d.Code == admission.UnknownKind:
+				apis[d.Object.APIVersion+"/"+d.Object.ID.Kind] = true
+			}
+		}
+	}
+	m.Namespaces, m.APIs = slices.Sorted(maps.Keys(namespaces)), slices.Sorted(maps.Keys(apis))
+	return m
+}
+
+func (c *Cluster) missingObject(id manifest.ID) MissingObject {
+	o := MissingObject{ID: id}
+	keys, readWhole := map[string]bool{}, false
+	for _, u := range c.Units {
+		if !slices.Contains(u.Reads, id) {
+			continue
+		}
+		o.Readers = append(o.Readers, u.ID)
+		detail, substitutes := u.Detail.(*kustomization.Detail)
+		if readWhole = readWhole || !substitutes; substitutes {
+			for name, variable := range detail.Variables {
+				if variable.From == id {
+					keys[name] = true
+				}
+			}
+		}
+	}
+	if o.Keys = slices.Sorted(maps.Keys(keys)); readWhole && len(keys) > 0 {
+		o.Keys = append(o.Keys, placeholder.AnyKey)
+	}
+	if hint, near := c.hintAbsent(id); near {
+		o.Doubt = hint
+	}
+	return o
+}
