@@ -99,7 +99,7 @@ func (f *renderFlags) open(env *Env, cmd *cobra.Command, path string) (*workspac
 	}
 	w := &workspace{env: env, cmd: cmd, flags: f, objects: map[string][]*manifest.Object{}}
 	var err error
-	if w.checkout, err = checkout.Open(cmp.Or(f.Path, ".")); err != nil {
+	if w.checkout, err = openCheckout(cmp.Or(f.Path, ".")); err != nil {
 		if word := suggest.Nearest(f.Path, slices.Sorted(maps.Keys(kindWords))); errors.Is(err, fs.ErrNotExist) && word != "" {
 			err = fmt.Errorf("%w\n  hint: did you mean the kind %q?", err, word)
 		}
@@ -123,6 +123,23 @@ func (f *renderFlags) open(env *Env, cmd *cobra.Command, path string) (*workspac
 		return nil, err
 	}
 	return w, nil
+}
+
+// openCheckout returns the repository that holds path, or the part of it that a .flate.yaml marks as a root.
+func openCheckout(path string) (*checkout.Checkout, error) {
+	whole, err := checkout.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := whole.Rel(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := config.NestedRoot(whole.Root, dir)
+	if err != nil || root == whole.Root {
+		return whole, err
+	}
+	return checkout.OpenRoot(root)
 }
 
 func (w *workspace) configure() (err error) {

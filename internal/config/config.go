@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type File struct {
 	Path string
 	// Root is the directory of the repository, which paths in the file start from.
 	Root string
+	// IsRoot says that Root is where Flux's paths start, although it lies inside a larger repository.
+	IsRoot bool
 	// Commands holds the values that are for one command alone.
 	Commands []Command
 	Clusters []Cluster
@@ -94,14 +97,34 @@ func (f *File) Has(flag, value string) bool {
 	return slices.ContainsFunc(f.Values, func(v Value) bool { return v.Flag == flag && slices.Equal(v.Items, []string{value}) })
 }
 
-// Load reads the file at path, or with an empty path the one in root, if there is one.
-func Load(root, path string) (*File, error) {
-	if path != "" {
-		data, err := os.ReadFile(path)
+// NestedRoot returns the nearest directory from dir upwards, and below top, whose
+// file says "root: true", or else top. dir is a slash path from top.
+func NestedRoot(top, dir string) (string, error) {
+	for ; dir != "."; dir = path.Dir(dir) {
+		root := filepath.Join(top, dir)
+		if _, err := os.Lstat(filepath.Join(root, Name)); err != nil {
+			continue
+		}
+		f, err := Load(root, "")
+		if err != nil {
+			return "", fmt.Errorf("%s/%w", dir, err)
+		}
+		if !f.IsRoot {
+			return "", fmt.Errorf("%s/%s is not at the root of the repository\n  hint: move it there, or if Flux's paths start in %[1]s, add \"root: true\"", dir, Name)
+		}
+		return root, nil
+	}
+	return top, nil
+}
+
+// Load reads the named file, or with an empty name the one in root, if there is one.
+func Load(root, file string) (*File, error) {
+	if file != "" {
+		data, err := os.ReadFile(file)
 		if err != nil {
 			return nil, fmt.Errorf("--config: %w", err)
 		}
-		return Parse(root, path, data)
+		return Parse(root, file, data)
 	}
 	if _, err := os.Lstat(filepath.Join(root, Name)); errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Lstat(filepath.Join(root, ".flate.yml")); err == nil {
@@ -109,11 +132,11 @@ func Load(root, path string) (*File, error) {
 		}
 		return &File{Root: root}, nil
 	}
-	path, err := confine(root, Name)
+	file, err := confine(root, Name)
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +146,8 @@ func Load(root, path string) (*File, error) {
 // confine returns a path of the repository as one of this machine. It may not
 // lead out of root or into .git, which holds CI's credentials, even by a link.
 func confine(root, name string) (string, error) {
-	inside := func(path string) bool {
-		return filepath.IsLocal(path) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(path), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+	inside := func(local string) bool {
+		return filepath.IsLocal(local) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(local), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 	}
 	outside := fmt.Errorf("%s is not a path inside the repository", name)
 	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); !inside(name) {

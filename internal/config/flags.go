@@ -113,7 +113,7 @@ func FromEnvironment(flags *pflag.FlagSet, getenv func(string) string) error {
 // command, and cluster those that can differ between clusters.
 func (f *File) Check(commands map[string]*pflag.FlagSet, cluster *pflag.FlagSet) error {
 	all := slices.Collect(maps.Values(commands))
-	errs := f.check(f.Values, append([]string{keyVersion, keyCommands, keyClusters}, sectionKeys...), all...)
+	errs := f.check(f.Values, append([]string{keyVersion, keyRoot, keyCommands, keyClusters}, sectionKeys...), all...)
 	for _, c := range f.Commands {
 		if flags := commands[c.Name]; flags == nil {
 			errs = append(errs, f.unknown(c.Line, c.Name, c.Name, slices.Sorted(maps.Keys(commands))))

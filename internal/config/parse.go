@@ -24,6 +24,7 @@ import (
 // The keys that are not flags.
 const (
 	keyVersion   = "version"
+	keyRoot      = "root"
 	keyCommands  = "commands"
 	keyClusters  = "clusters"
 	keyStandIns  = "stand-ins"
@@ -57,6 +58,10 @@ func Parse(root, name string, data []byte) (*File, error) {
 	for _, e := range entries {
 		switch e.name {
 		case keyVersion:
+		case keyRoot:
+			if e.value.Decode(&f.IsRoot) != nil {
+				err = f.errorf(e.key.Line, "root is true or false")
+			}
 		case keyCommands:
 			err = f.parseCommands(e.value)
 		case keyClusters:

@@ -69,6 +69,7 @@ func Schema(commands map[string]*pflag.FlagSet, cluster *pflag.FlagSet) ([]byte,
 	}
 	own[keyPath] = of("string", "declares an entry point, from the root of the repository")
 	top[keyVersion] = &schema{Const: Version, Description: "the format of this file"}
+	top[keyRoot] = of("boolean", "Flux's paths start in this directory, although it lies inside a larger repository")
 	top[keyCommands] = closed(sections, "values for one command alone")
 	top[keyClusters] = mapOf(closed(own, ""), "values for one cluster alone, by its name or directory")
 	file := closed(top, "The settings of flate for one repository.")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -79,7 +80,7 @@ func (r *run) statedStart(namespace string) start {
 func (r *run) syncs(root *manifest.Object) (within string, ok bool) {
 	dir := pathOf(root)
 	switch {
-	case dir == r.entry.Dir:
+	case dir == r.entryIn(sourceOf(root)):
 		return "", true
 	case sourceOf(root).Is(manifest.GitRepository):
 		return "", false
@@ -87,6 +88,18 @@ func (r *run) syncs(root *manifest.Object) (within string, ok bool) {
 		return r.entry.Dir, true
 	}
 	return strings.CutSuffix(r.entry.Dir, "/"+dir)
+}
+
+// entryIn returns the path of the entry point in a source, which the user may have mapped to a part of the checkout.
+func (r *run) entryIn(id manifest.ID) string {
+	for _, m := range slices.Backward(r.Mappings) {
+		if m.Names(id) && m.Dir != nil {
+			if dir, err := filepath.Rel(m.Dir.Root, filepath.Join(r.checkout.Root, r.entry.Dir)); err == nil && filepath.IsLocal(dir) {
+				return filepath.ToSlash(dir)
+			}
+		}
+	}
+	return r.entry.Dir
 }
 
 // stated marks an object that a FluxInstance spells out, so that it does not count as assumed.
@@ -104,7 +117,7 @@ func (r *run) assumedRoot(id, source manifest.ID) *manifest.Object {
 	if source.Namespace != id.Namespace {
 		ref["namespace"] = source.Namespace
 	}
-	return sketch(id.Group+"/v1", id, map[string]any{"interval": "10m0s", "path": "./" + r.entry.Dir, "prune": true, "sourceRef": ref})
+	return sketch(id.Group+"/v1", id, map[string]any{"interval": "10m0s", "path": "./" + r.entryIn(source), "prune": true, "sourceRef": ref})
 }
 
 // assumedSource returns a source for local files. Its url defaults to that of the checkout.

@@ -163,9 +163,21 @@ func (k *reconciliation) checkPath() *store.Status {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	hint := cmp.Or(suggest.Hint(path.Base(missing), names),
+	hint := cmp.Or(suggest.Hint(path.Base(missing), names), k.hintNested(),
 		"the path is relative to the root of "+k.source.String()+"; Flux sees no empty, ignored or linked directory")
 	return new(store.Fail(meta.ArtifactFailedReason, "kustomization path not found: stat %s: no such file or directory", k.dir).At("spec.path", hint))
+}
+
+// hintNested looks for the path below the directories that hold this Kustomization's own file.
+func (k *reconciliation) hintNested() string {
+	if origin := k.object.Origin; origin.Source == k.source && len(origin.Files) > 0 {
+		for dir := path.Dir(origin.Files[0]); dir != "."; dir = path.Dir(dir) {
+			if _, err := fs.Stat(k.artifact.FS, path.Join(dir, k.dir)); err == nil {
+				return fmt.Sprintf("did you mean ./%s? If the source holds only %s, pass --source %s=%[2]s", path.Join(dir, k.dir), dir, k.source.Name)
+			}
+		}
+	}
+	return ""
 }
 
 // checkKubeConfig wants the reference to exist only in a closed world: it is not needed to render.
