@@ -4,7 +4,7 @@ GO ?= go
 SHARED ?= ../shared
 export CGO_ENABLED ?= 0
 
-.PHONY: build test race lint conform ci
+.PHONY: build test race lint shared-tools bench conform ci
 
 build: ## bin/flate
 	$(GO) build -o bin/flate ./cmd/flate
@@ -19,6 +19,14 @@ lint: ## golangci-lint and go vet
 	golangci-lint run
 	$(GO) vet ./...
 
-conform: build ## compare with the recordings of real Flux in $(SHARED)
+shared-tools:
 	$(GO) build -C $(SHARED)/tools -o $(CURDIR)/bin/ ./cmd/...
+
+bench: build shared-tools ## flate beside a baseline; BENCH takes the flags of tools/bench
+	$(GO) run ./tools/bench -corpus $(SHARED)/corpus $(BENCH)
+
+conform: build shared-tools ## compare with the recordings of real Flux in $(SHARED)
 	bin/conform -flate bin/flate $(SHARED)/conformance/cases/*.txtar $(dir $(wildcard $(SHARED)/corpus/*/case.yaml))
+
+ci: ## everything that a change must pass
+	.ci/run

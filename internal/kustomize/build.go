@@ -146,6 +146,9 @@ func (b *build) objects(dir string) ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if objects, ok := b.inParts(dir, top); ok {
+		return objects, nil
+	}
 	built, err := b.kustomize(file, top)
 	if err != nil {
 		return nil, fmt.Errorf("kustomize build failed: %w", err)

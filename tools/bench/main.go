@@ -1,0 +1,101 @@
+// Bench runs flate beside a baseline, on this machine and in one run, and prints
+// the table of docs/performance.md. It needs the corpus and the programs world
+// and fleetgen: see "make bench".
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+)
+
+// A bench holds the settings of one run.
+type bench struct {
+	bin, corpus, scratch string
+	runs                 int
+	only                 *regexp.Regexp
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	var b bench
+	flag.StringVar(&b.bin, "bin", "bin", "the directory with flate, world and fleetgen")
+	flag.StringVar(&b.corpus, "corpus", "../shared/corpus", "the corpus")
+	flag.IntVar(&b.runs, "runs", 5, "how often flate runs for each figure; the median counts")
+	only := flag.String("only", "", "run only the sections that match: speed, latency, growth, cores")
+	inside := flag.Bool("inside", false, "measure the works that the arguments name, in the checkout of a case")
+	flag.Parse()
+	if b.bin, err = filepath.Abs(b.bin); err != nil {
+		return err
+	}
+	if *inside {
+		samples, err := b.measure(flag.Args())
+		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(samples))
+	}
+	if b.only, err = regexp.Compile(*only); err != nil {
+		return err
+	}
+	if b.scratch, err = os.MkdirTemp("", "flate-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	return b.table(os.Stdout)
+}
+
+// A subject is an entry of the corpus, or with n a generated fleet of that shape.
+type subject struct {
+	name string
+	n    int
+}
+
+func (s subject) String() string {
+	if s.n == 0 {
+		return "`" + s.name + "`"
+	}
+	return fmt.Sprintf("`%s -n %d`", s.name, s.n)
+}
+
+// under serves a subject's hosts, and measures works in its checkout.
+func (b *bench) under(s subject, latency string, works ...string) (map[string]sample, error) {
+	dir := filepath.Join(b.corpus, s.name)
+	if s.n > 0 {
+		dir = filepath.Join(b.scratch, s.name+strconv.Itoa(s.n))
+		if _, err := os.Stat(dir); err != nil {
+			if _, err := output(exec.Command(filepath.Join(b.bin, "fleetgen"), "-shape", s.name, "-n", strconv.Itoa(s.n), "-corpus", b.corpus, dir)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	args := append([]string{"-latency", latency, dir, self, "-inside", "-bin", b.bin, "-runs", strconv.Itoa(b.runs)}, works...)
+	text, err := output(exec.Command(filepath.Join(b.bin, "world"), args...))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	var samples map[string]sample
+	return samples, json.Unmarshal(text, &samples)
+}
+
+// output returns what a command prints. Its error holds what the command said.
+func output(cmd *exec.Cmd) ([]byte, error) {
+	text, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, exit.Stderr)
+	}
+	return text, err
+}
