@@ -46,7 +46,8 @@ func (o *opener) value(text string, path []string) any {
 		return text
 	}
 	if o.key == nil {
-		return placeholder.For(o.scope+strings.Join(path, ":"), strings.Join(path[max(len(path)-1, 0):], ""))
+		// It follows the ciphertext, so that a diff sees an edit without the key.
+		return placeholder.For(o.scope+strings.Join(path, ":")+match[3], strings.Join(path[max(len(path)-1, 0):], ""))
 	}
 	plain, err := decrypt(o.key, match[1], match[2], match[3], strings.Join(path, ":")+":")
 	if err != nil {
