@@ -30,6 +30,8 @@ var aliases = []alias{
 	{name: "all-namespaces", shorthand: "A", target: "namespace", isSwitch: true, values: whenOn("")},
 	{name: "skip-secrets", target: "skip-kinds", isSwitch: true, values: whenOn("Secret")},
 	{name: "skip-crds", target: "skip-kinds", isSwitch: true, values: whenOn("CustomResourceDefinition")},
+	{name: "strip-attrs", target: "strip-attr", values: same},
+	{name: "branch-orig", target: "base", values: same},
 	{name: "label-selector", target: "selector", values: same},
 
 	{name: "skip-secrets", target: "path", isSwitch: true},

@@ -88,6 +88,8 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 	root.AddCommand(
 		newBuildCommand(env),
 		newTestCommand(env),
+		newDiffCommand(env),
+		newCommentCommand(env),
 		newInitCommand(env),
 		newVersionCommand(env),
 	)

@@ -72,7 +72,7 @@ func (w *workspace) settings(entry discovery.Entry) (simulate.Settings, error) {
 	}
 	s := simulate.Settings{
 		Overrides: install.Overrides{FluxVersion: f.FluxVersion, KubeVersion: f.KubeVersion, Args: f.ControllerFlags},
-		Strict:    f.Strict, Admit: w.admit || len(f.Policies) > 0, APIVersions: f.APIVersions, Assume: w.assume,
+		Strict:    f.Strict, Admit: w.admit || len(f.Policies) > 0, APIVersions: f.APIVersions, Assume: w.assume, Preview: w.preview,
 		Keys: w.keys, LiveInputs: w.flags.fetch.LiveInputs, Inputs: map[string][]inputprovider.Input{},
 	}
 	if f.AssumeSecrets {

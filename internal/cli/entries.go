@@ -14,7 +14,7 @@ import (
 )
 
 // entries returns the clusters that the command is about, in one state of the repository.
-func (w *workspace) entries(state *checkout.Checkout) ([]discovery.Entry, error) {
+func (w *workspace) entries(state *checkout.Checkout, dir string) ([]discovery.Entry, error) {
 	var declared []discovery.Entry
 	for _, c := range w.config.Clusters {
 		if c.Dir == "" {
@@ -26,7 +26,7 @@ func (w *workspace) entries(state *checkout.Checkout) ([]discovery.Entry, error)
 			return nil, fmt.Errorf("%s:%d: the path %s of cluster %s does not exist", w.config.Path, c.Line, c.Dir, c.Name)
 		}
 	}
-	entries := discovery.FindWith(state.Tree(), w.dir, declared)
+	entries := discovery.FindWith(state.Tree(), dir, declared)
 	if state != w.checkout {
 		return w.chosen(entries), nil
 	}

@@ -79,6 +79,8 @@ type workspace struct {
 	// admit has the API server judge the objects, and assume lists the kinds whose absent objects are taken to exist.
 	admit  bool
 	assume []manifest.GroupKind
+	// preview renders suspended objects too.
+	preview bool
 
 	once   sync.Once
 	shared *simulate.Shared
@@ -203,9 +205,9 @@ func (w *workspace) close() {
 	}
 }
 
-// options returns those of a run over one state of the repository: the work tree, or the baseline of a diff.
-func (w *workspace) options(state *checkout.Checkout) (simulate.Options, error) {
-	entries, err := w.entries(state)
+// options returns those of a run over a directory in one state of the repository: the work tree, or the baseline of a diff.
+func (w *workspace) options(state *checkout.Checkout, dir string) (simulate.Options, error) {
+	entries, err := w.entries(state, dir)
 	return simulate.Options{Checkout: state, Entries: entries, Settings: func(entry discovery.Entry) (simulate.Settings, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -215,7 +217,7 @@ func (w *workspace) options(state *checkout.Checkout) (simulate.Options, error) 
 
 // simulate renders the work tree, with progress, and says what it had to assume.
 func (w *workspace) simulate(ctx context.Context) (*simulate.Result, error) {
-	options, err := w.options(w.checkout)
+	options, err := w.options(w.checkout, w.dir)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ import (
 // field named image, imageName or somethingImage that reads as a reference.
 // Flux's own objects name none: what their values mention counts once rendered.
 func Of(o *manifest.Object) []string {
-	if o.Defines != nil || o.ID.Is(manifest.ConfigMap) || o.ID.Is(manifest.Secret) || isFlux(o.ID) || !strings.Contains(o.JSON(), "mage") {
+	if o.Defines != nil || o.ID.Is(manifest.ConfigMap) || o.ID.Is(manifest.Secret) || o.ID.IsFlux() || !strings.Contains(o.JSON(), "mage") {
 		return nil
 	}
 	f := finder{found: map[string]bool{}, custom: isCustom(o.ID.Group)}
@@ -30,10 +30,6 @@ func Of(o *manifest.Object) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(f.found))
-}
-
-func isFlux(id manifest.ID) bool {
-	return strings.HasSuffix(id.Group, ".toolkit.fluxcd.io") || id.Group == manifest.OperatorGroup
 }
 
 func isCustom(group string) bool {

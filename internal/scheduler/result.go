@@ -30,6 +30,8 @@ type Unit struct {
 	// Children holds what it has applied to Target, in order.
 	Children []*manifest.Object
 	Target   string
+	// Complete tells that Children is all that it applies, so that Flux prunes the rest.
+	Complete bool
 	Warnings []diag.Diagnostic
 	// Secrets lists the secret values that it handled, which its messages may quote.
 	Secrets []string
@@ -72,6 +74,7 @@ func (s *scheduler) result() *Result {
 			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: s.emitter.Output(id), Target: u.committed.Target,
 			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""), Secrets: u.committed.Secrets,
 			Detail: u.committed.Detail, Reads: u.reads(), Spent: u.spent,
+			Complete: u.committed.Complete || u.committed.Status.State == store.Ready,
 		}
 		// A seed is a root even if something applies it again.
 		if !slices.ContainsFunc(claims, func(c store.Claim) bool { return c.Owner.IsZero() }) {

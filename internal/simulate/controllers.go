@@ -51,6 +51,11 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 			}
 		}
 	}
+	if r.Preview {
+		for _, kind := range []manifest.GroupKind{manifest.Kustomization, manifest.HelmRelease, manifest.ResourceSet} {
+			bindings[kind] = scheduler.Binding{Controller: previewer{bindings[kind].Controller}}
+		}
+	}
 	checker.Reconciled = func(kind manifest.GroupKind) bool { return bindings[kind].Controller != nil }
 	return bindings
 }

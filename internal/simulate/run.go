@@ -66,6 +66,9 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 			return nil, err
 		}
 		if attempt == mostAttempts || !r.correctInstallation(ctx, c, from) && !r.correctRoot(ctx, c, from) && !r.assumeAbsent(c) {
+			if r.Preview {
+				c.excuseDormant()
+			}
 			r.review(c)
 			return c, nil
 		}

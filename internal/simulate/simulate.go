@@ -65,6 +65,8 @@ type Settings struct {
 	Strict bool
 	// Admit has the API server judge what is applied.
 	Admit bool
+	// Preview has suspended objects apply what they would once resumed.
+	Preview bool
 	// APIVersions declares kinds that are served although no CRD is known.
 	APIVersions []string
 	// State holds the objects that exist before Flux starts, and StandIns those

@@ -33,10 +33,7 @@ type installation struct {
 func (rel *release) install(_ context.Context, r *store.Reader, out rendered) scheduler.Outcome {
 	in := &installation{release: rel, rendered: out, view: r.In(rel.target).WithoutOwn()}
 	in.request = apply.As(rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
-	in.request.ClientSide = rel.helm3Defaults()
-	if chosen := rel.hr.GetInstall().ServerSideApply; chosen != nil && rel.Facts.FluxAtLeast(8) {
-		in.request.ClientSide = !*chosen
-	}
+	in.request.ClientSide = rel.clientSide()
 	var outcome scheduler.Outcome
 	switch {
 	case !in.applyCRDs():

@@ -51,7 +51,7 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 		Secrets:  append(values.Secrets(g.Input), c.secrets...),
 		Detail: &Detail{
 			Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
-			Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings,
+			ChartDigest: from.artifact.Digest, ClientSide: rel.clientSide(), Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings,
 		},
 	}
 }

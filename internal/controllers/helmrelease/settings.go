@@ -36,6 +36,13 @@ func (rel *release) helm3Defaults() bool {
 	return !rel.Facts.FluxAtLeast(8) || rel.Facts.Helm.Gates[facts.GateHelm3Defaults]
 }
 
+func (rel *release) clientSide() bool {
+	if chosen := rel.hr.GetInstall().ServerSideApply; chosen != nil && rel.Facts.FluxAtLeast(8) {
+		return !*chosen
+	}
+	return rel.helm3Defaults()
+}
+
 func (rel *release) helmVersion() string {
 	switch {
 	case rel.since28(patchHelm42):

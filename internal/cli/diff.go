@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"flate/internal/config"
+	"flate/internal/diff"
+	"flate/internal/diff/format"
+	"flate/internal/manifest"
+	"flate/internal/report"
+	"flate/internal/scheduler"
+)
+
+type diffOptions struct {
+	renderFlags
+	selection
+
+	baseline baselineFlags
+	// Images asks for the new images instead of the review.
+	Images bool
+	Strip  []string
+	FailOn string
+	Color  string
+	format format.Options
+	out    outputFile
+}
+
+func newDiffCommand(env *Env) *cobra.Command {
+	var opts diffOptions
+	cmd := &cobra.Command{
+		Use:   "diff [KIND [NAME]] [PATH]",
+		Short: "Review what a change would do to the cluster",
+		Long: `Render the work tree and a baseline, and show what would change in the cluster: dangers and failures
+first, then bumps of charts and images, then each object. No change prints nothing.
+
+KIND (all, ks, hr or rs) and NAME choose the owners whose objects are compared; the KIND images lists the
+images that are new. The exit code is 1 if the work tree has failures, whatever the baseline has.`,
+		Example: `  flate diff
+  flate diff hr podinfo ./clusters/prod --base HEAD
+  flate diff -o markdown --output-file review.md --fail-on danger
+  flate diff images -o json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.Images = len(args) > 0 && (args[0] == "images" || args[0] == "image"); opts.Images {
+				args = args[1:]
+			}
+			path, err := opts.parseArgs(args)
+			if err != nil {
+				return err
+			}
+			w, err := opts.open(env, cmd, path)
+			if err != nil {
+				return err
+			}
+			defer w.close()
+			return runDiff(cmd.Context(), w, &opts)
+		},
+	}
+	flags := cmd.Flags()
+	opts.renderFlags.register(cmd)
+	opts.selection.register(flags)
+	opts.registerSkipKinds(flags)
+	opts.baseline.register(flags)
+	opts.out.register(flags)
+	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", format.Names...)
+	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change", "failure", "danger", "change")
+	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
+	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
+	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", format.DefaultLimit))
+	flags.StringSliceVar(&opts.Strip, "strip-attr", nil, "hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
+	config.Narrows(flags, "strip-attr")
+	return cmd
+}
+
+// formatsByEnding chooses the format of an --output-file.
+var formatsByEnding = map[string]string{".diff": format.Unified, ".patch": format.Unified, ".md": format.Markdown, ".json": format.JSON, ".html": format.HTML}
+
+// settle gives the options the defaults that follow from others, and checks them.
+func (opts *diffOptions) settle(w *workspace) error {
+	isSet := func(name string) bool {
+		return w.cmd.Flags().Changed(name) || config.Origin(w.cmd.Flags().Lookup(name)) != ""
+	}
+	f := &opts.format
+	if byEnding, known := formatsByEnding[filepath.Ext(opts.out.path)]; !isSet("output") && isSet("unified") {
+		f.Format = format.Unified
+	} else if !isSet("output") && known {
+		f.Format = byEnding
+	}
+	if f.Format == format.Markdown && !isSet("limit-bytes") {
+		f.Limit = format.DefaultLimit
+	}
+	f.Color = opts.Color == "always" || opts.Color == "auto" && opts.out.path == "" && w.env.isTerminal(w.env.Stdout) && w.env.Getenv("NO_COLOR") == ""
+	switch {
+	case f.Context < 0 || f.Limit < 0:
+		return errors.New("--unified and --limit-bytes cannot be negative")
+	case f.Format == format.Markdown && f.Limit != 0 && f.Limit < format.LeastLimit:
+		return fmt.Errorf("a comment needs --limit-bytes of at least %d", format.LeastLimit)
+	case opts.Images && isSet("output") && f.Format != format.Text && f.Format != format.JSON:
+		return errors.New("images are listed with -o text or -o json")
+	}
+	f.Context = min(f.Context, 1<<30)
+	return opts.compile()
+}
+
+func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
+	if err := opts.settle(w); err != nil {
+		return err
+	}
+	base, err := opts.baseline.open(w)
+	if err != nil {
+		return err
+	}
+	// One side after the other: the second then finds nearly every render remembered, where side by side each would wait for the other's.
+	w.preview = true
+	after, err := w.simulate(ctx)
+	if err != nil {
+		return err
+	}
+	before, err := base.simulate(ctx, w)
+	if err != nil {
+		return fmt.Errorf("in the baseline: %w", err)
+	}
+	if err := report.Problems(w.masked(w.env.Stderr, after), after); err != nil {
+		return err
+	}
+	if err := opts.check(before, after); err != nil && verdict(after) == nil {
+		return err
+	}
+	review := diff.Compare(base.pair(w, before, after), diff.Options{Keep: opts.keeps, Strip: opts.Strip, ShowSecrets: opts.ShowSecrets})
+	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error {
+		if opts.Images {
+			return format.WriteImages(out, review, opts.format.Format)
+		}
+		return format.Write(out, review, opts.format)
+	}); err != nil {
+		return err
+	}
+	changed := !review.Empty() && (!opts.Images || len(review.NewImages) > 0)
+	if opts.FailOn == "danger" && len(review.Dangers) > 0 || opts.FailOn == "change" && changed {
+		w.env.note("the exit code is 1 because of --fail-on %s", opts.FailOn)
+		return errFailures
+	}
+	return verdict(after)
+}
+
+func (opts *diffOptions) keeps(owner *scheduler.Unit, o *manifest.Object) bool {
+	if o == nil {
+		return opts.unit(owner)
+	}
+	return opts.object(owner, o)
+}

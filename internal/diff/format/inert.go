@@ -1,0 +1,73 @@
+package format
+
+import (
+	"strings"
+	"unicode"
+
+	"flate/internal/report"
+)
+
+// oldCommand starts a workflow command anywhere in a line.
+const oldCommand = "##["
+
+// inert returns one line in which nothing steers a terminal, runs as a workflow
+// command, or ends a code fence that someone has put around the output.
+func inert(line string) string {
+	line = strings.NewReplacer("\n", `\n`, oldCommand, `#\#[`, "##vso[", `#\#vso[`).Replace(report.Plain(line))
+	rest := strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	indent := line[:len(line)-len(rest)]
+	command := strings.HasPrefix(rest, "::") && strings.Contains(rest[2:], "::")
+	if fence := strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~"); command || fence && len(indent) < 4 {
+		return indent + `\` + rest
+	}
+	return line
+}
+
+// prose returns text as Markdown that shows just that text. Whatever is not a
+// plain word goes into a code span, where it cannot link, mention or format.
+func prose(text string) string {
+	var out, span []string
+	flush := func(ending string) {
+		if len(span) > 0 {
+			out, span = append(out, code(strings.Join(span, " "))+ending), nil
+		}
+	}
+	for word := range strings.FieldsSeq(text) {
+		bare := strings.TrimRight(word, ",;.")
+		switch letters := strings.Trim(bare, "():"); {
+		case word == arrow, letters != "" && !strings.ContainsFunc(letters, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) &&
+			!strings.HasPrefix(bare, ":") && (len(out) > 0 || !unicode.IsDigit(rune(word[0])) || letters == word):
+			flush("")
+			out = append(out, word)
+		case bare == "" || bare == word:
+			span = append(span, word)
+		default:
+			span = append(span, bare)
+			flush(word[len(bare):])
+		}
+	}
+	flush("")
+	return strings.Join(out, " ")
+}
+
+// code returns text as a code span on one line.
+func code(text string) string {
+	text = inert(strings.Join(strings.Fields(text), " "))
+	ticks := fenceFor(text, 1)
+	if strings.HasPrefix(text, "`") || strings.HasSuffix(text, "`") {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// fenceFor returns more backticks than text has in a row.
+func fenceFor(text string, least int) string {
+	run := 0
+	for _, c := range []byte(text) {
+		if run++; c != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
