@@ -122,7 +122,8 @@ func (b *baseline) pair(w *workspace, before, after *simulate.Result) []diff.Clu
 		if i := slices.IndexFunc(rest, func(old *simulate.Cluster) bool {
 			return place(old, b.dir) == place(c, w.dir) || len(before.Clusters)+len(after.Clusters) == 2 && len(rest) == 1
 		}); i >= 0 {
-			pair.Before, rest = rest[i], slices.Delete(rest, i, i+1)
+			pair.Before = rest[i]
+			rest = slices.Delete(rest, i, i+1)
 		}
 		clusters = append(clusters, pair)
 	}
