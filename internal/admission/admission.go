@@ -192,7 +192,7 @@ func (b *batch) namespace(s *subject) []diag.Diagnostic {
 		return suggest.Hint(name, names)
 	})
 	if hint == "" {
-		hint = fmt.Sprintf("add it to the tree or, if it is made elsewhere, to --cluster-state: {apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name)
+		hint = "add it to the tree or, if it is made elsewhere, declare it with --assume-namespace " + name
 	}
 	return b.absent(MissingNamespace, "metadata.namespace", message, hint)
 }

@@ -37,7 +37,7 @@ func (b *batch) resolve() []*subject {
 			case kinds.Defined:
 				s.crd = kinds.Definition(b.r, o.ID.GroupKind())
 			case kinds.Flux:
-				s.crd = fluxcrd.Get(int(b.Facts.Flux.Minor()), s.info.Plural, o.ID.Group)
+				s.crd = b.fluxDefinition(s.info.Plural, o.ID.Group)
 			default:
 			}
 			types[t] = s
@@ -46,6 +46,16 @@ func (b *batch) resolve() []*subject {
 		subjects[i] = &s
 	}
 	return subjects
+}
+
+// fluxDefinition returns the CRD of one of Flux's kinds. Unless the tree rules it out, Flux Operator has installed it.
+func (b *batch) fluxDefinition(plural, group string) *manifest.Object {
+	minor := int(b.Facts.Flux.Minor())
+	if widened := fluxcrd.ByOperator(minor, plural, group); widened != nil &&
+		(b.open || store.Ask(b.r, func(r *store.Reader) bool { return len(r.List(manifest.FluxInstance, nil)) > 0 })) {
+		return widened
+	}
+	return fluxcrd.Get(minor, plural, group)
 }
 
 var digests sync.Map // *manifest.Object to string
@@ -144,6 +154,9 @@ func (b *batch) inspect(s *subject, content map[string]any) []diag.Diagnostic {
 		if p, err := policy.Load(s.Object); err == nil {
 			found = append(found, p.Refusals()...)
 		}
+	}
+	if strings.HasSuffix(s.ID.Kind, "WebhookConfiguration") && !native.Refused(found) {
+		found = append(found, policy.WebhookRefusals(s.Object)...)
 	}
 	return found
 }

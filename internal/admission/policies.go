@@ -19,6 +19,7 @@ import (
 	"flate/internal/admission/policy"
 	"flate/internal/admission/rbac"
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/kinds"
 	"flate/internal/manifest"
 	"flate/internal/placeholder"
@@ -259,4 +260,35 @@ func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, bool) {
 		params = b.r.List(groupKind, wanted)
 	}
 	return params, len(params) > 0 || ptr.Deref(ref.ParameterNotFoundAction, registrationv1.DenyAction) != registrationv1.DenyAction
+}
+
+// CheckPolicies returns what is wrong with [Options.Policies]. A policy that is
+// malformed, or a binding that names none, would otherwise pass everything.
+func CheckPolicies(objects []*manifest.Object) error {
+	var names []string
+	for _, o := range objects {
+		if o.ID.Is(policy.Kind) {
+			names = append(names, o.ID.Name)
+		}
+	}
+	if len(objects) > 0 && names == nil {
+		return fmt.Errorf("%s holds no %s", objects[0].Origin.Files[0], policy.Kind.Kind)
+	}
+	b := &batch{server: native.Server{Minor: facts.NewestKube}}
+	for _, o := range objects {
+		if !o.ID.Is(policy.Kind) && !o.ID.Is(policy.BindingKind) {
+			continue
+		}
+		found := b.inspect(&subject{Object: o, info: kinds.Info{Provider: kinds.Kubernetes}}, o.Copy())
+		if name := manifest.Field[string](o.Content(), "spec", "policyName"); name != "" && !slices.Contains(names, name) {
+			found = refuse("", fmt.Sprintf("it binds the policy %q, which is not among those given", name), "")
+		}
+		if o.APIVersion != registrationv1.SchemeGroupVersion.String() {
+			found = refuse("", "its apiVersion must be "+registrationv1.SchemeGroupVersion.String(), "")
+		}
+		if native.Refused(found) {
+			return fmt.Errorf("%s: %s: %s", o.Origin.Files[0], o.ID, strings.TrimSuffix(found[0].Message+"; "+found[0].Hint, "; "))
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/config"
-	"flate/internal/report"
 	"flate/internal/simulate"
 	"flate/internal/stream"
 )
@@ -39,6 +39,7 @@ in the tree only the errors are printed, unless --keep-going.`,
 		Example: `  flate build ./clusters/prod
   flate build hr podinfo ./clusters/prod
   flate build ./clusters/prod -n monitoring -o json`,
+		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := opts.parseArgs(args)
 			if err != nil {
@@ -68,10 +69,8 @@ func runBuild(ctx context.Context, w *workspace, opts *buildOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := report.Problems(w.masked(w.env.Stderr, result), result); err != nil {
-		return err
-	}
-	if result.Failed() && !opts.KeepGoing {
+	problem := w.problems(result)
+	if errors.Is(problem, errFailures) && !opts.KeepGoing {
 		return errFailures
 	}
 	if err := opts.check(result); err != nil && verdict(result) == nil {
@@ -88,7 +87,7 @@ func runBuild(ctx context.Context, w *workspace, opts *buildOptions) error {
 	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return write(out, items) }); err != nil {
 		return err
 	}
-	return verdict(result)
+	return problem
 }
 
 func (opts *buildOptions) items(w *workspace, result *simulate.Result) ([]stream.Item, error) {

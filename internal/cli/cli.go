@@ -14,8 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"flate/internal/config"
-	"flate/internal/report"
 	"flate/internal/simulate"
+	"flate/internal/terminal"
 	"flate/internal/version"
 )
 
@@ -88,6 +88,10 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 	root.AddCommand(
 		newBuildCommand(env),
 		newTestCommand(env),
+		newGetCommand(env),
+		newTreeCommand(env),
+		newExplainCommand(env),
+		newExportCommand(env),
 		newDiffCommand(env),
 		newCommentCommand(env),
 		newInitCommand(env),
@@ -110,11 +114,11 @@ func commandsOf(cmd *cobra.Command) []*cobra.Command {
 
 // note tells the user something on stderr.
 func (env *Env) note(format string, args ...any) {
-	_, _ = fmt.Fprintln(env.Stderr, report.Plain("note: "+fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(env.Stderr, terminal.Text("note: "+fmt.Sprintf(format, args...)))
 }
 
 func (env *Env) printError(err error) {
-	_, _ = fmt.Fprintln(env.Stderr, report.Plain("error: "+err.Error()))
+	_, _ = fmt.Fprintln(env.Stderr, terminal.Text("error: "+err.Error()))
 }
 
 // isTerminal reports whether a person is watching w.
@@ -122,3 +126,6 @@ func (env *Env) isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && env.Getenv("TERM") != "dumb"
 }
+
+// colours reports whether text for w may be in colour.
+func (env *Env) colours(w io.Writer) bool { return env.isTerminal(w) && env.Getenv("NO_COLOR") == "" }

@@ -4,16 +4,19 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"flate/internal/admission"
 	"flate/internal/config"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/source"
 	"flate/internal/discovery"
 	"flate/internal/facts"
 	"flate/internal/install"
+	"flate/internal/lint"
 	"flate/internal/manifest"
 	"flate/internal/objectfile"
 	"flate/internal/simulate"
@@ -29,6 +32,7 @@ type clusterFlags struct {
 	CRDs, Policies           []string
 	AssumeSecrets            bool
 	Sources                  []string
+	Levels                   lint.Levels
 }
 
 // fromRoot starts a DIR of --source that is relative to the root of the repository, as it does a path in Git.
@@ -46,6 +50,8 @@ func (f *clusterFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Policies, "policy", nil, "a file or directory at `PATH` with ValidatingAdmissionPolicies that are not in the cluster")
 	flags.BoolVar(&f.AssumeSecrets, "assume-secrets", false, "take a Secret that nothing provides to exist, with unknown values")
 	flags.StringArrayVar(&f.Sources, "source", nil, "read a source from a directory, as `NAME=DIR`, or from this checkout, as NAME")
+	flags.StringSliceVar(&f.Levels.Silence, "silence", nil, "leave out the warnings with these `IDS`, or all")
+	flags.StringSliceVar(&f.Levels.ErrorOn, "error-on", nil, "make errors of the warnings with these `IDS`, or of all")
 	config.Paths(flags, "cluster-state", "crds", "policy")
 	config.NamedPaths(flags, "source")
 }
@@ -70,6 +76,10 @@ func (w *workspace) settings(entry discovery.Entry) (simulate.Settings, error) {
 	if err != nil {
 		return simulate.Settings{}, err
 	}
+	if err := f.Levels.Validate(); err != nil {
+		return simulate.Settings{}, err
+	}
+	w.levels[entry.Name] = f.Levels
 	s := simulate.Settings{
 		Overrides: install.Overrides{FluxVersion: f.FluxVersion, KubeVersion: f.KubeVersion, Args: f.ControllerFlags},
 		Strict:    f.Strict, Admit: w.admit || len(f.Policies) > 0, APIVersions: f.APIVersions, Assume: w.assume, Preview: w.preview,
@@ -92,14 +102,16 @@ func (w *workspace) settings(entry discovery.Entry) (simulate.Settings, error) {
 	if s.Policies, err = w.readObjects("--policy", f.Policies); err != nil {
 		return s, err
 	}
+	if err := admission.CheckPolicies(s.Policies); err != nil {
+		return s, fmt.Errorf("--policy: %w", err)
+	}
 	if s.State, err = w.readObjects("--cluster-state", f.State); err != nil {
 		return s, err
 	}
 	crds, err := w.readObjects("--crds", f.CRDs)
-	for _, o := range crds {
-		if o.Defines != nil {
-			s.State = append(s.State, o)
-		}
+	crds = slices.DeleteFunc(crds, func(o *manifest.Object) bool { return o.Defines == nil })
+	if s.State = append(s.State, crds...); err == nil && len(f.CRDs) > 0 && len(crds) == 0 {
+		err = fmt.Errorf("--crds: there is no CustomResourceDefinition in %s", strings.Join(f.CRDs, ", "))
 	}
 	return s, err
 }

@@ -14,7 +14,6 @@ import (
 	"flate/internal/diff"
 	"flate/internal/diff/format"
 	"flate/internal/manifest"
-	"flate/internal/report"
 	"flate/internal/scheduler"
 )
 
@@ -95,7 +94,7 @@ func (opts *diffOptions) settle(w *workspace) error {
 	if f.Format == format.Markdown && !isSet("limit-bytes") {
 		f.Limit = format.DefaultLimit
 	}
-	f.Color = opts.Color == "always" || opts.Color == "auto" && opts.out.path == "" && w.env.isTerminal(w.env.Stdout) && w.env.Getenv("NO_COLOR") == ""
+	f.Color = opts.Color == "always" || opts.Color == "auto" && opts.out.path == "" && w.env.colours(w.env.Stdout)
 	switch {
 	case f.Context < 0 || f.Limit < 0:
 		return errors.New("--unified and --limit-bytes cannot be negative")
@@ -126,9 +125,7 @@ func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
 	if err != nil {
 		return fmt.Errorf("in the baseline: %w", err)
 	}
-	if err := report.Problems(w.masked(w.env.Stderr, after), after); err != nil {
-		return err
-	}
+	problem := w.problems(after)
 	if err := opts.check(before, after); err != nil && verdict(after) == nil {
 		return err
 	}
@@ -146,7 +143,7 @@ func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
 		w.env.note("the exit code is 1 because of --fail-on %s", opts.FailOn)
 		return errFailures
 	}
-	return verdict(after)
+	return problem
 }
 
 func (opts *diffOptions) keeps(owner *scheduler.Unit, o *manifest.Object) bool {

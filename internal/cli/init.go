@@ -17,8 +17,8 @@ import (
 	"flate/internal/config"
 	"flate/internal/discovery"
 	"flate/internal/manifest"
-	"flate/internal/report"
 	"flate/internal/simulate"
+	"flate/internal/terminal"
 )
 
 type initOptions struct {
@@ -145,5 +145,5 @@ func describeStandIn(o simulate.MissingObject) string {
 	if o.Doubt != "" {
 		text += "\nThis may be a mistake instead: " + o.Doubt
 	}
-	return report.Plain(text)
+	return terminal.Text(text)
 }

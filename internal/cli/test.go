@@ -2,29 +2,49 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"flate/internal/config"
+	"flate/internal/lint"
+	"flate/internal/manifest"
 	"flate/internal/report"
+	"flate/internal/scheduler"
+	"flate/internal/simulate"
 )
 
 type testOptions struct {
 	renderFlags
 	selection
 
-	Format string
-	Watch  bool
-	out    outputFile
+	Format       string
+	ListWarnings bool
+	Watch        bool
+	out          outputFile
 }
 
 func newTestCommand(env *Env) *cobra.Command {
 	var opts testOptions
 	cmd := &cobra.Command{
-		Use:     "test [KIND [NAME]] [PATH]",
-		Short:   "Say of each Flux object whether it would become ready",
-		Example: "  flate test",
+		Use:   "test [KIND [NAME]] [PATH]",
+		Short: "Say of each Flux object whether it would become ready",
+		Long: `Render the tree, have a simulated API server judge every object, and say of each Flux object whether it
+would become ready. Each cause is printed once, with the file and line to edit.
+
+KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they apply and what holds them back.`,
+		Example: `  flate test
+  flate test ./clusters/prod --kube-version 1.33 --strict
+  flate test --error-on dropped-field --silence two-owners
+  flate test -o junit --output-file flate.xml`,
+		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.ListWarnings {
+				return listWarnings(env.Stdout)
+			}
 			path, err := opts.parseArgs(args)
 			if err != nil {
 				return err
@@ -37,7 +57,9 @@ func newTestCommand(env *Env) *cobra.Command {
 	opts.selection.register(flags)
 	opts.out.register(flags)
 	registerWatch(flags, &opts.Watch)
-	addChoice(cmd, &opts.Format, "output", "o", "the format", "text", "json")
+	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats...)
+	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
+	config.Forbid(flags, "list-warnings")
 	return cmd
 }
 
@@ -50,12 +72,51 @@ func runTest(ctx context.Context, w *workspace, opts *testOptions) error {
 	if err != nil {
 		return err
 	}
-	write := report.Problems
-	if opts.Format == "json" {
-		write = report.JSON
+	options := w.reportOptions()
+	// A failure may be why nothing is selected: then the whole report says more.
+	if err := opts.check(result); err != nil && verdict(result) == nil {
+		return err
+	} else if err == nil && (opts.Kind != manifest.GroupKind{} || opts.Name+opts.Namespace+opts.Labels != "") {
+		options.Complete = opts.Name != ""
+		options.Selected = func(u *scheduler.Unit) bool {
+			return opts.unit(u) || opts.Name == "" && slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return !o.ID.IsFlux() && opts.object(u, o) })
+		}
 	}
-	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result), result) }); err != nil {
+	r := report.New(result, options)
+	colour := opts.out.path == "" && w.env.colours(w.env.Stdout)
+	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return r.Write(out, opts.Format, colour) }); err != nil {
 		return err
 	}
-	return verdict(result)
+	return outcome(r)
+}
+
+func listWarnings(out io.Writer) error {
+	var text strings.Builder
+	for _, kind := range lint.Catalogue {
+		fmt.Fprintf(&text, "%-21s %s\n", kind.ID, kind.Summary)
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func (w *workspace) reportOptions() report.Options {
+	return report.Options{Levels: w.levels, ShowSecrets: w.flags.ShowSecrets}
+}
+
+// problems prints the errors and warnings of a result on stderr. It returns the
+// error that the command is to end with: that of [verdict], or one for a warning that was made an error.
+func (w *workspace) problems(result *simulate.Result) error {
+	r := report.New(result, w.reportOptions())
+	_ = r.WriteProblems(w.env.Stderr, w.env.colours(w.env.Stderr)) // there is nowhere else to say it
+	return outcome(r)
+}
+
+func outcome(r *report.Report) error {
+	switch {
+	case r.Failed():
+		return errFailures
+	case r.Unreachable():
+		return errUnreachable
+	}
+	return nil
 }

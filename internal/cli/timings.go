@@ -13,9 +13,9 @@ import (
 	"flate/internal/controllers/helmrelease"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/manifest"
-	"flate/internal/report"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
+	"flate/internal/terminal"
 )
 
 // printTimings lists the units that took longest, and the sum for each kind.
@@ -46,7 +46,7 @@ func printTimings(out io.Writer, result *simulate.Result) {
 	for _, work := range slices.Sorted(maps.Keys(spent)) {
 		fmt.Fprintf(&text, "%s: %d in %d ms\n", work, count[work], spent[work].Milliseconds())
 	}
-	_, _ = io.WriteString(out, report.Plain(text.String()))
+	_, _ = io.WriteString(out, terminal.Text(text.String()))
 }
 
 // workOf says in a word what a unit spent its time on.

@@ -18,6 +18,7 @@ import (
 	"flate/internal/checkout"
 	"flate/internal/config"
 	"flate/internal/discovery"
+	"flate/internal/lint"
 	"flate/internal/manifest"
 	"flate/internal/memo"
 	"flate/internal/redact"
@@ -88,6 +89,8 @@ type workspace struct {
 	mu      sync.Mutex
 	objects map[string][]*manifest.Object
 	inputs  []string
+	// levels holds what each cluster makes of warnings, by its name.
+	levels map[string]lint.Levels
 }
 
 // open finds the repository of path, which may be empty, and gives the flags of
@@ -99,7 +102,7 @@ func (f *renderFlags) open(env *Env, cmd *cobra.Command, path string) (*workspac
 		}
 		_ = config.Override(flag, path) // a string takes any value
 	}
-	w := &workspace{env: env, cmd: cmd, flags: f, objects: map[string][]*manifest.Object{}}
+	w := &workspace{env: env, cmd: cmd, flags: f, objects: map[string][]*manifest.Object{}, levels: map[string]lint.Levels{}}
 	var err error
 	if w.checkout, err = openCheckout(cmp.Or(f.Path, ".")); err != nil {
 		if word := suggest.Nearest(f.Path, slices.Sorted(maps.Keys(kindWords))); errors.Is(err, fs.ErrNotExist) && word != "" {

@@ -70,3 +70,30 @@ func next(value any, path string) (step Step, rest string, ok bool) {
 	}
 	return Step{}, "", false
 }
+
+// Steps returns every step of path. Past the end of root it splits at each dot
+// and bracket, and those steps have no Value.
+func Steps(root any, path string) []Step {
+	var steps []Step
+	for path != "" {
+		step, rest, ok := next(root, path)
+		if !ok {
+			step, rest = guess(path)
+		}
+		steps, root, path = append(steps, step), step.Value, rest
+	}
+	return steps
+}
+
+func guess(path string) (step Step, rest string) {
+	if inside, bracketed := strings.CutPrefix(path, "["); bracketed {
+		key, rest, _ := strings.Cut(inside, "]")
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 {
+			return Step{Index: i}, rest
+		}
+		return Step{Key: key, Index: -1}, rest
+	}
+	path = strings.TrimPrefix(path, ".")
+	end := strings.IndexAny(path+".", ".[")
+	return Step{Key: path[:end], Index: -1}, path[end:]
+}

@@ -32,6 +32,31 @@ func Get(minor int, plural, group string) *manifest.Object {
 	return crd
 }
 
+// ByOperator returns a CRD that Flux Operator changes as it installs it, and nil
+// for any other: Alerts and Receivers may then name the operator's own kinds.
+func ByOperator(minor int, plural, group string) *manifest.Object {
+	field := map[string]string{"alerts": "eventSources", "receivers": "resources"}[plural]
+	if field == "" || Get(minor, plural, group) == nil {
+		return nil
+	}
+	name := fmt.Sprintf("2.%d/%s by operator", minor, plural)
+	known, ok := loaded.Load(name)
+	if !ok {
+		// Adding strings to valid content cannot fail.
+		crd, _ := Get(minor, plural, group).Edit(func(content map[string]any) {
+			for _, version := range manifest.Field[[]any](content, "spec", "versions") {
+				kind := manifest.Field[map[string]any](version, "schema", "openAPIV3Schema", "properties", "spec", "properties", field, "items", "properties", "kind")
+				if allowed, limited := kind["enum"].([]any); limited {
+					kind["enum"] = append(allowed, manifest.FluxInstance.Kind, manifest.ResourceSet.Kind, manifest.InputProvider.Kind)
+				}
+			}
+		})
+		known, _ = loaded.LoadOrStore(name, crd)
+	}
+	crd, _ := known.(*manifest.Object)
+	return crd
+}
+
 // load returns nil for a file that is absent or malformed; a test reads them all.
 func load(name string, yaml bool) *manifest.Object {
 	data, err := files.ReadFile(name)

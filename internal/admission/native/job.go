@@ -69,6 +69,10 @@ func jobSpec(s site, spec *batchv1.JobSpec) {
 		s := s.at("podFailurePolicy", "rules").index(i)
 		mustEnum(s.at("action"), rule.Action, "Count", "FailIndex", "FailJob", "Ignore")
 		s.exactlyOne("`onExitCodes` or `onPodConditions`", rule.OnExitCodes != nil, len(rule.OnPodConditions) > 0)
+		for j, condition := range rule.OnPodConditions {
+			s.at("onPodConditions").index(j).at("type").must(string(condition.Type), qualifiedName)
+			mayEnum(s.at("onPodConditions").index(j).at("status"), condition.Status, "True", "False", "Unknown")
+		}
 		if codes := rule.OnExitCodes; codes != nil {
 			mustEnum(s.at("onExitCodes", "operator"), codes.Operator, "In", "NotIn")
 			s.at("onExitCodes", "values").requireIf(len(codes.Values) == 0, "at least one value is required")

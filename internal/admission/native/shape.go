@@ -32,7 +32,7 @@ var listKeys = map[string][]listKey{
 	"MutatingWebhookConfiguration.webhooks": byName, "ValidatingWebhookConfiguration.webhooks": byName,
 	"MutatingWebhook.matchConditions": byName, "ValidatingWebhook.matchConditions": byName,
 	"MutatingAdmissionPolicySpec.matchConditions": byName, "ValidatingAdmissionPolicySpec.matchConditions": byName,
-	"ValidatingAdmissionPolicySpec.variables": byName,
+	"ValidatingAdmissionPolicySpec.variables": byName, "JSONSchemaProps.x-kubernetes-validations": {{"rule", ""}},
 
 	"ObjectMeta.finalizers": {}, "NodeSpec.podCIDRs": {}, "Endpoint.addresses": {}, "CSIDriverSpec.volumeLifecycleModes": {},
 	"ContainerRestartRuleOnExitCodes.values": {}, "PodFailurePolicyOnExitCodesRequirement.values": {},

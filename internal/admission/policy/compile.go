@@ -48,7 +48,7 @@ func Load(o *manifest.Object) (*Policy, error) {
 			return nil, err
 		}
 		p := &Policy{Name: typed.Name, Spec: typed.Spec}
-		p.program = sync.OnceValue(p.compile)
+		p.program = sync.OnceValue(func() *program { return p.compile(field.NewPath("spec")) })
 		known, _ = policies.LoadOrStore(o.JSON(), p)
 	}
 	p, _ := known.(*Policy)
@@ -57,6 +57,19 @@ func Load(o *manifest.Object) (*Policy, error) {
 
 // Refusals returns the expressions that do not compile, for which the server refuses the policy.
 func (p *Policy) Refusals() []diag.Diagnostic { return native.Refusals(p.program().errs) }
+
+// WebhookRefusals returns the match conditions of a webhook configuration that do not compile.
+func WebhookRefusals(configuration *manifest.Object) (found []diag.Diagnostic) {
+	var typed registrationv1.ValidatingWebhookConfiguration
+	_ = configuration.Decode(&typed) // a mutating one has the same conditions
+	for i, hook := range typed.Webhooks {
+		if len(hook.MatchConditions) > 0 {
+			p := Policy{Spec: registrationv1.ValidatingAdmissionPolicySpec{MatchConditions: hook.MatchConditions}}
+			found = append(found, native.Refusals(p.compile(field.NewPath("webhooks").Index(i)).errs)...)
+		}
+	}
+	return found
+}
 
 // An expression is CEL text of a known type. Only a variable has a name.
 type expression struct {
@@ -68,9 +81,9 @@ func (e *expression) GetName() string            { return e.name }
 func (e *expression) GetExpression() string      { return e.text }
 func (e *expression) ReturnTypes() []*celgo.Type { return e.types }
 
-func (p *Policy) compile() *program {
+// compile reports errors below the field spec.
+func (p *Policy) compile(spec *field.Path) *program {
 	out := &program{}
-	spec := field.NewPath("spec")
 	compiler, err := cel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
 	if err != nil {
 		out.errs = field.ErrorList{field.InternalError(spec, err)}

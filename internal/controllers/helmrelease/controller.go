@@ -34,6 +34,7 @@ const (
 	CodeSeededValues    = "seeded-values"
 	CodeUnknownValues   = "unknown-values"
 	CodeUncheckedValues = "unchecked-values"
+	CodeIgnoredTest     = "ignored-test-failure"
 	CodeAssumedAPI      = "assumed-api"
 )
 

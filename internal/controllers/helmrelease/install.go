@@ -209,7 +209,10 @@ func (in *installation) finish() scheduler.Outcome {
 		case !test.IgnoreFailures:
 			status = in.refused(helmv2.TestFailedReason, "test")
 		default:
-			in.warnings = append(in.warnings, in.refusals...)
+			for _, refusal := range in.refusals {
+				refusal.Code = CodeIgnoredTest
+				in.warnings = append(in.warnings, refusal)
+			}
 		}
 	}
 	status.Fields = map[string]any{

@@ -1,6 +1,10 @@
 package kustomization
 
-import "flate/internal/manifest"
+import (
+	"slices"
+
+	"flate/internal/manifest"
+)
 
 // Detail is the account of one Kustomization's run, as far as that got.
 type Detail struct {
@@ -33,4 +37,16 @@ type Variable struct {
 	// From is the ConfigMap or Secret that has it, or the Kustomization for one
 	// of spec.postBuild.substitute. It is zero for a variable that is not set.
 	From manifest.ID
+}
+
+// VariablesIn returns, sorted, those of [Detail.Variables] that text refers to.
+func (d *Detail) VariablesIn(text string) []string {
+	var names []string
+	for _, match := range reference.FindAllStringSubmatch(text, -1) {
+		if _, used := d.Variables[match[1]]; used {
+			names = append(names, match[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

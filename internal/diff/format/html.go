@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"flate/internal/diff"
-	"flate/internal/report"
+	"flate/internal/terminal"
 )
 
 var (
@@ -93,7 +93,7 @@ func sideBySide(hunk []line) []row {
 	var rows []row
 	free := 0 // the first row whose right side can be filled
 	for _, l := range hunk {
-		text := report.Plain(l.Text)
+		text := terminal.Text(l.Text)
 		switch {
 		case l.Op == ' ':
 			rows = append(rows, row{cell{Number: l.Before, Head: text}, cell{Number: l.After, Head: text}, true})

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"flate/internal/report"
+	"flate/internal/terminal"
 )
 
 // oldCommand starts a workflow command anywhere in a line.
@@ -13,7 +13,7 @@ const oldCommand = "##["
 // inert returns one line in which nothing steers a terminal, runs as a workflow
 // command, or ends a code fence that someone has put around the output.
 func inert(line string) string {
-	line = strings.NewReplacer("\n", `\n`, oldCommand, `#\#[`, "##vso[", `#\#vso[`).Replace(report.Plain(line))
+	line = strings.ReplaceAll(terminal.Log(line), "\n", `\n`)
 	rest := strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 	indent := line[:len(line)-len(rest)]
 	command := strings.HasPrefix(rest, "::") && strings.Contains(rest[2:], "::")

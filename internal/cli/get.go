@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"flate/internal/affected"
+	"flate/internal/discovery"
+	"flate/internal/export"
+	"flate/internal/listing"
+	"flate/internal/manifest"
+	"flate/internal/simulate"
+	"flate/internal/suggest"
+)
+
+// The words after get that are no KIND of the other commands.
+const (
+	getSources  = "sources"
+	getImages   = "images"
+	getAffected = "affected"
+	getClusters = "clusters"
+)
+
+var getWords = []string{"all", "ks", "hr", "rs", getSources, getImages, getAffected, getClusters}
+
+type getOptions struct {
+	renderFlags
+	selection
+
+	// What is one of getWords, or empty for a KIND.
+	What   string
+	Files  []string
+	Format string
+	out    outputFile
+}
+
+func newGetCommand(env *Env) *cobra.Command {
+	var opts getOptions
+	cmd := &cobra.Command{
+		Use:   "get (" + strings.Join(getWords, "|") + ") [NAME|FILE...]",
+		Short: "List Flux objects, images or clusters",
+		Long: `List what the tree holds.
+
+  all, ks, hr, rs, sources   Flux objects, with their state, revision and chart
+  images                     container images, with what runs them
+  affected FILE...           the Flux objects that a change to these files would render again
+  clusters                   the entry points below the path`,
+		Example: `  flate get hr -p ./clusters/prod
+  flate get ks apps -o yaml
+  flate get images -o name
+  flate get affected $(git diff --name-only main)
+  flate get clusters -o json`,
+		ValidArgsFunction: completeGet(env, &opts.renderFlags),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := opts.parseWords(args)
+			if err != nil {
+				return err
+			}
+			w, err := opts.open(env, cmd, path)
+			if err != nil {
+				return err
+			}
+			defer w.close()
+			return runGet(cmd.Context(), w, &opts)
+		},
+	}
+	opts.renderFlags.register(cmd)
+	opts.selection.register(cmd.Flags())
+	opts.out.register(cmd.Flags())
+	addChoice(cmd, &opts.Format, "output", "o", "the format", listing.Formats...)
+	return cmd
+}
+
+// parseWords reads the arguments, and returns the path among them, if any.
+func (opts *getOptions) parseWords(args []string) (string, error) {
+	choices := "it is one of " + strings.Join(getWords, ", ")
+	if len(args) == 0 {
+		return "", errors.New("say what to get\n  hint: " + choices)
+	}
+	word := strings.ToLower(args[0])
+	if _, isKind := kindWords[word]; isKind {
+		return opts.parseArgs(args)
+	}
+	if opts.What = word; slices.Contains(getWords, word+"s") {
+		opts.What += "s"
+	}
+	switch opts.What {
+	case getAffected:
+		opts.Files = args[1:]
+		return "", nil
+	case getSources, getImages, getClusters:
+		return opts.parseArgs(append([]string{"all"}, args[1:]...))
+	}
+	return "", fmt.Errorf("cannot get %q\n  hint: %s", args[0], cmp.Or(suggest.Hint(word, slices.AppendSeq(slices.Clone(getWords), maps.Keys(kindWords))), choices))
+}
+
+func runGet(ctx context.Context, w *workspace, opts *getOptions) error {
+	if err := opts.compile(); err != nil {
+		return err
+	}
+	if opts.What == getClusters {
+		return opts.listClusters(ctx, w)
+	}
+	files, err := w.inCheckout(opts.Files)
+	if err != nil {
+		return err
+	}
+	w.admit = opts.What != getImages && opts.What != getAffected
+	result, err := w.simulate(ctx)
+	if err != nil {
+		return err
+	}
+	filter := listing.Filter{Namespace: opts.Namespace, Name: opts.Name, Labels: opts.selector}
+	if opts.What == getSources {
+		filter.Kinds = listing.Sources
+	} else if opts.Kind != (manifest.GroupKind{}) {
+		filter.Kinds = []manifest.GroupKind{opts.Kind}
+	}
+	var list listing.List
+	switch opts.What {
+	case getImages:
+		list = listing.Images(result, filter)
+	case getAffected:
+		list = listing.Affected(result, filter, func(c *simulate.Cluster) map[manifest.ID]string {
+			return affected.Units(c, result.Checkout.Tree(), files)
+		})
+	default:
+		list = listing.Objects(result, filter)
+	}
+	if listing.Empty(list) {
+		if err := opts.check(result); err != nil && opts.Name != "" && verdict(result) == nil {
+			return err
+		}
+		w.env.note("there is nothing to list")
+	}
+	return w.answer(result, &opts.out, func(out io.Writer) error { return listing.Write(out, list, opts.Format) })
+}
+
+// listClusters renders nothing, unless only a render can tell whether the path is an entry point.
+func (opts *getOptions) listClusters(ctx context.Context, w *workspace) error {
+	entries, err := w.entries(w.checkout, w.dir)
+	if err != nil {
+		return err
+	}
+	if len(entries) == 1 && !discovery.HoldsFlux(w.checkout.Tree(), entries[0].Dir) {
+		if _, err := w.simulate(ctx); err != nil {
+			return err
+		}
+	}
+	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Write(out, listing.Clusters(entries), opts.Format) })
+}
+
+// answer prints the answer to a question, and ends as the tree does: a failure may be hiding a part of it.
+func (w *workspace) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
+	if err := to.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result)) }); err != nil {
+		return err
+	}
+	err := verdict(result)
+	if err != nil {
+		w.env.note("%v, so a part of it may be missing here; flate test says why", err)
+	}
+	return err
+}
+
+// inCheckout returns the paths of files in the repository. A relative one starts
+// at the working directory or, as Git prints it, at the root of the repository.
+func (w *workspace) inCheckout(files []string) ([]string, error) {
+	root, err := export.Resolve(w.checkout.Root)
+	if err != nil {
+		return nil, err
+	}
+	exists := func(name string) bool {
+		_, err := fs.Stat(w.checkout.Tree(), name)
+		return err == nil
+	}
+	var names []string
+	for _, file := range files {
+		// The file need not exist, and may be a link that Git tracks.
+		dir, err := export.Resolve(filepath.Dir(file))
+		if err != nil {
+			return nil, err
+		}
+		name, err := filepath.Rel(root, filepath.Join(dir, filepath.Base(file)))
+		inside, fromRoot := err == nil && filepath.IsLocal(name), path.Clean(filepath.ToSlash(file))
+		switch name = filepath.ToSlash(name); {
+		case inside && (exists(name) || exists(path.Dir(name)) && !exists(fromRoot) || !filepath.IsLocal(file)):
+		case filepath.IsLocal(file):
+			name = fromRoot
+		default:
+			return nil, fmt.Errorf("%s is outside the repository %s", file, w.checkout.Root)
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
