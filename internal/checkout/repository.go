@@ -179,24 +179,22 @@ func (r *repository) readIndex() []*index.Entry {
 	return tracked.Entries
 }
 
-// trackedFrom returns the first index entry at or after a name.
-func (r *repository) trackedFrom(name string) *index.Entry {
+// trackedFrom returns the index entries at and after a name.
+func (r *repository) trackedFrom(name string) []*index.Entry {
 	entries := r.index()
 	i, _ := slices.BinarySearchFunc(entries, name, func(e *index.Entry, name string) int { return strings.Compare(e.Name, name) })
-	if i == len(entries) {
-		return &index.Entry{}
-	}
-	return entries[i]
+	return entries[i:]
 }
 
 // tracked returns the index entry of a path, or nil.
 func (r *repository) tracked(name string) *index.Entry {
-	if entry := r.trackedFrom(name); entry.Name == name {
-		return entry
+	if entries := r.trackedFrom(name); len(entries) > 0 && entries[0].Name == name {
+		return entries[0]
 	}
 	return nil
 }
 
 func (r *repository) tracksBelow(dir string) bool {
-	return strings.HasPrefix(r.trackedFrom(dir+"/").Name, dir+"/")
+	entries := r.trackedFrom(dir + "/")
+	return len(entries) > 0 && strings.HasPrefix(entries[0].Name, dir+"/")
 }

@@ -115,21 +115,23 @@ func (r *repository) tree(dir string, hash plumbing.Hash) *filetree.Tree {
 		}
 		entries := make([]*filetree.Tree, len(tree.Entries))
 		for i, entry := range tree.Entries {
-			name := path.Join(dir, entry.Name)
-			read := func() ([]byte, error) { return r.blob(name, entry.Hash) }
-			switch entry.Mode {
-			case filemode.Dir:
-				entries[i] = r.tree(name, entry.Hash)
-			case filemode.Submodule:
-				entries[i] = filetree.Empty(entry.Name)
-			case filemode.Symlink:
-				entries[i] = filetree.Link(entry.Name, read)
-			default:
-				entries[i] = filetree.File(entry.Name, read).ExecutableIf(func() bool { return entry.Mode == filemode.Executable })
-			}
+			entries[i] = r.entry(path.Join(dir, entry.Name), entry.Mode, entry.Hash).Named(entry.Name)
 		}
 		return entries, nil
 	})
+}
+
+func (r *repository) entry(name string, mode filemode.FileMode, hash plumbing.Hash) *filetree.Tree {
+	read := func() ([]byte, error) { return r.blob(name, hash) }
+	switch mode {
+	case filemode.Dir:
+		return r.tree(name, hash)
+	case filemode.Submodule:
+		return filetree.Empty(path.Base(name))
+	case filemode.Symlink:
+		return filetree.Link(path.Base(name), read)
+	}
+	return filetree.File(path.Base(name), read).ExecutableIf(func() bool { return mode == filemode.Executable })
 }
 
 func (r *repository) blob(name string, hash plumbing.Hash) ([]byte, error) {

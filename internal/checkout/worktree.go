@@ -102,8 +102,33 @@ func (w *workTree) dir(dir string, above []ignoreRule, excluded bool) *filetree.
 				entries = append(entries, file.ExecutableIf(func() bool { return w.isExecutable(name) }))
 			}
 		}
+		if absent := w.leftOut(dir, has); absent != nil {
+			return append(entries, absent...), nil
+		}
 		return entries, withoutPath(err)
 	})
+}
+
+// leftOut returns the entries of a directory that a sparse checkout keeps off the disk. Flux still sees them.
+func (w *workTree) leftOut(dir string, onDisk func(name string) bool) (entries []*filetree.Tree) {
+	if w.repo == nil || w.repo.core("sparseCheckout") != "true" {
+		return nil
+	}
+	prefix := strings.TrimPrefix(dir+"/", "./")
+	for _, staged := range w.repo.trackedFrom(prefix) {
+		rest, within := strings.CutPrefix(staged.Name, prefix)
+		if !within {
+			break
+		}
+		switch name, below, _ := strings.Cut(rest, "/"); {
+		case !staged.SkipWorktree || name == "" || onDisk(name) || len(entries) > 0 && entries[len(entries)-1].Name() == name:
+		case below != "":
+			entries = append(entries, w.dir(prefix+name, nil, false))
+		default: // A sparse index has one entry for a whole directory.
+			entries = append(entries, w.repo.entry(prefix+name, staged.Mode, staged.Hash))
+		}
+	}
+	return entries
 }
 
 // withoutPath keeps the checkout's location out of messages. The tree adds the path from the root.

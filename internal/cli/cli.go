@@ -95,6 +95,9 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 		newDiffCommand(env),
 		newCommentCommand(env),
 		newInitCommand(env),
+		newPinCommand(env),
+		newVendorCommand(env),
+		newCacheCommand(env),
 		newVersionCommand(env),
 	)
 	for _, cmd := range commandsOf(root) {

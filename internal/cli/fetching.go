@@ -1,48 +1,125 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"flate/internal/cache"
 	"flate/internal/checkout"
 	"flate/internal/config"
+	"flate/internal/pin"
 	"flate/internal/source"
+	"flate/internal/source/login"
 	"flate/internal/source/transport"
+	"flate/internal/vendored"
 )
 
 // fetchFlags say where sources come from, and what is kept of them.
 type fetchFlags struct {
-	CacheDir   string
-	NoCache    bool
-	Offline    bool
-	AllowHosts []string
-	LiveInputs bool
+	CacheDir, Vendor, RegistryConfig    string
+	NoCache, NoLock, Offline, Anonymous bool
+	AllowHosts, Rewrites                []string
+	Refresh, Timeout                    time.Duration
+	LiveInputs                          bool
 }
 
 func (f *fetchFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.CacheDir, "cache-dir", "", "keep downloads and renders in `DIR` (default: flate in the user's cache directory)")
+	registerCacheDir(flags, &f.CacheDir)
 	flags.BoolVar(&f.NoCache, "no-cache", false, "neither read nor write the cache")
-	flags.BoolVar(&f.Offline, "offline", false, "make no connection")
+	flags.DurationVar(&f.Refresh, "refresh", source.DefaultRefresh, "ask again for a branch, tag or range whose cached answer is older than `DURATION`")
+	flags.BoolVar(&f.NoLock, "no-lock", false, "do not read "+pin.FileName)
+	flags.BoolVar(&f.Offline, "offline", false, "make no connection: use only --vendor and the cache")
+	flags.StringVar(&f.Vendor, "vendor", "", "read sources from the `DIR` that flate vendor wrote")
 	flags.StringSliceVar(&f.AllowHosts, "allow-hosts", nil, "fetch only from these `HOSTS`, each as host, host:port or *.domain")
-	flags.BoolVar(&f.LiveInputs, "live-inputs", false, "let input providers ask GitHub and GitLab")
-	config.Forbid(flags, "cache-dir", "live-inputs")
+	flags.StringSliceVar(&f.Rewrites, "rewrite", nil, "fetch from a mirror, as `FROM=TO`, each the start of a URL")
+	flags.DurationVar(&f.Timeout, "fetch-timeout", transport.DefaultStall, "give up on a host that sends nothing for `DURATION`")
+	flags.StringVar(&f.RegistryConfig, "registry-config", "", "look for registry logins in this Docker config `FILE` first")
+	flags.BoolVar(&f.Anonymous, "anonymous", false, "never fetch with your own logins")
+	flags.BoolVar(&f.LiveInputs, "live-inputs", false, "let input providers ask the APIs of Git hosts for open requests")
+	config.Paths(flags, "vendor")
+	config.Forbid(flags, "rewrite", "registry-config", "live-inputs", "fetch-timeout")
 }
 
-// cache returns the cache that the flags choose.
-func (f *fetchFlags) cache() *cache.Cache {
-	switch {
-	case f.NoCache:
-		return cache.Open("")
-	case f.CacheDir != "":
-		return cache.Open(f.CacheDir)
-	}
-	return cache.Open(cache.DefaultDir())
+func registerCacheDir(flags *pflag.FlagSet, dir *string) {
+	flags.StringVar(dir, "cache-dir", "", "keep downloads and renders in `DIR` (default: flate in the user's cache directory)")
+	config.Forbid(flags, "cache-dir")
 }
+
+func openCache(dir string) *cache.Cache { return cache.Open(cmp.Or(dir, cache.DefaultDir())) }
 
 // options returns those of the client that fetches for a checkout.
-func (f *fetchFlags) options(env *Env, _ *checkout.Checkout) (source.Options, error) {
-	return source.Options{
-		Cache: f.cache(), Refresh: source.DefaultRefresh, Now: env.Now,
-		Policy: transport.Policy{Offline: f.Offline, AllowHosts: f.AllowHosts},
-	}, nil
+func (f *fetchFlags) options(env *Env, repository *checkout.Checkout) (options source.Options, err error) {
+	if err := f.check(); err != nil {
+		return options, err
+	}
+	options = source.Options{
+		Cache: openCache(f.CacheDir), Refresh: f.Refresh, Now: env.Now,
+		Policy: transport.Policy{Offline: f.Offline, AllowHosts: f.AllowHosts, Stall: f.Timeout},
+	}
+	if f.NoCache {
+		options.Cache = cache.Open("")
+	}
+	for _, text := range f.Rewrites {
+		rewrite, err := source.ParseRewrite(text)
+		if err != nil {
+			return options, fmt.Errorf("--rewrite: %w", err)
+		}
+		options.Rewrites = append(options.Rewrites, rewrite)
+	}
+	if !f.Anonymous {
+		user := &login.User{RegistryConfig: f.RegistryConfig, Remotes: repository.Remotes}
+		if options.User = user; repository.IsGit() {
+			user.Repository = repository.Root
+		}
+	}
+	if f.Vendor != "" {
+		if options.Vendor, err = vendored.Open(f.Vendor); err != nil {
+			return options, fmt.Errorf("--vendor: %w", err)
+		}
+	}
+	return options, nil
+}
+
+func (f *fetchFlags) check() error {
+	for i, host := range f.AllowHosts {
+		if f.AllowHosts[i] = strings.TrimSpace(host); strings.ContainsAny(f.AllowHosts[i], "/@ ") {
+			return fmt.Errorf("--allow-hosts: %q is not a host; write host, host:port or *.domain, with commas between them", transport.Redact(host))
+		}
+	}
+	if _, err := os.Stat(f.RegistryConfig); f.RegistryConfig != "" && err != nil {
+		return fmt.Errorf("--registry-config: %w", err)
+	}
+	if f.Timeout <= 0 || f.Refresh < 0 {
+		return errors.New("--fetch-timeout must be above 0, and --refresh 0 or above")
+	}
+	return nil
+}
+
+// pins returns those of the lock file in one state of the repository. Since Flux
+// does not read that file or a vendor directory, the user is told of both.
+func (w *workspace) pins(state *checkout.Checkout) (source.Answers, error) {
+	if state == w.checkout && w.sourceOptions.Vendor != nil {
+		w.env.note("sources come from the vendor directory %s", w.flags.fetch.Vendor)
+	}
+	if w.flags.fetch.NoLock {
+		return nil, nil
+	}
+	lock, err := pin.Load(state.Tree())
+	switch {
+	case err != nil && state != w.checkout: // A broken baseline must not block the change that repairs it.
+		w.env.note("the baseline's pins are not used: %v", err)
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case state == w.checkout && len(lock.Entries) > 0:
+		w.env.note("%s pins %s", pin.FileName, english.Plural(len(lock.Entries), "reference", ""))
+	}
+	return lock.Pins(), nil
 }

@@ -39,6 +39,8 @@ func setUpScript(env *testscript.Env) error {
 	home := env.T().(testing.TB).TempDir()
 	fixtures, err := filepath.Abs("../../fixtures")
 	env.Vars = append(env.Vars, "HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "FIXTURES="+fixtures)
+	// With PATH=$ONLY_FLATE, flate finds no other program.
+	env.Setenv("ONLY_FLATE", filepath.SplitList(env.Getenv("PATH"))[0])
 	return errors.Join(err, hosttest.Setup(env))
 }
 

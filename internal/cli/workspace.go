@@ -77,6 +77,8 @@ type workspace struct {
 	keys   sops.Keys
 	// sourceOptions may be changed until the first render.
 	sourceOptions source.Options
+	// renderAll sets aside the renders that earlier runs have left in the cache.
+	renderAll bool
 	// admit has the API server judge the objects, and assume lists the kinds whose absent objects are taken to exist.
 	admit  bool
 	assume []manifest.GroupKind
@@ -197,6 +199,9 @@ func commandName(cmd *cobra.Command) string {
 func (w *workspace) share() *simulate.Shared {
 	w.once.Do(func() {
 		table := memo.New(w.sourceOptions.Cache.Renders(), version.Build())
+		if w.renderAll {
+			table = memo.New(nil, "")
+		}
 		w.shared = simulate.NewShared(source.New(w.sourceOptions), table, w.flags.Concurrency)
 	})
 	return w.shared
@@ -205,13 +210,18 @@ func (w *workspace) share() *simulate.Shared {
 func (w *workspace) close() {
 	if w.shared != nil {
 		w.shared.Client.Close()
+		w.sourceOptions.Cache.Tidy(w.env.Now())
 	}
 }
 
 // options returns those of a run over a directory in one state of the repository: the work tree, or the baseline of a diff.
 func (w *workspace) options(state *checkout.Checkout, dir string) (simulate.Options, error) {
 	entries, err := w.entries(state, dir)
-	return simulate.Options{Checkout: state, Entries: entries, Settings: func(entry discovery.Entry) (simulate.Settings, error) {
+	if err != nil {
+		return simulate.Options{}, err
+	}
+	pins, err := w.pins(state)
+	return simulate.Options{Checkout: state, Entries: entries, Pins: pins, Settings: func(entry discovery.Entry) (simulate.Settings, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		return w.settings(entry)

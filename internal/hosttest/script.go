@@ -2,6 +2,7 @@ package hosttest
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -44,7 +45,7 @@ func Setup(env *testscript.Env) error {
 //	serve login HOST USER PASSWORD
 //	serve private HOST DIR    demand a client certificate; write ca.crt, tls.crt and tls.key
 //	serve ssh HOST DIR        write id_ed25519 and known_hosts, and set $AGENT to an agent's socket
-//	serve fault HOST FAULT    stall, cut, endless, a status, a URL to redirect to, or none
+//	serve fault HOST FAULT    stall, cut, endless, flaky, a status, a URL to redirect to, or none
 //	requests                  print the requests since the last call; with "!", assert that there were none
 //	expand FILE...            replace ${NAME} in files with the script's variables that are set
 func Commands() map[string]func(*testscript.TestScript, bool, []string) {
@@ -96,7 +97,7 @@ func namedFault(name string) Intercept {
 	if strings.Contains(name, "://") {
 		return Redirect(name)
 	}
-	return map[string]Intercept{"stall": Stall, "cut": Cut, "endless": Endless}[name]
+	return map[string]Intercept{"stall": Stall, "cut": Cut, "endless": Endless, "flaky": Every(2, Fail(http.StatusServiceUnavailable))}[name]
 }
 
 func requestsCommand(ts *testscript.TestScript, negated bool, _ []string) {

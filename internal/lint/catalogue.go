@@ -28,6 +28,7 @@ var Catalogue = []Kind{
 	{CodeDangling, "A pod, Ingress or route names an object or key that nothing provides or promises."},
 	{"dropped-field", "A field is dropped without an error, often because it is misspelt or misplaced."},
 	{"empty-variable", "A variable is not set, and becomes empty."},
+	{"held-in-cluster", "The cluster state fixes a source at a commit or digest that its manifest lacks."},
 	{"ignored-test-failure", "A Helm test would be refused, and the release ignores failed tests."},
 	{"labels-lost", "A label or annotation is not a string, so Flux drops them all."},
 	{"local-revision", "A revision was read from your clone, because its host could not be asked."},

@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,7 +61,7 @@ func (l *Lock) Apply(request Request, survey Surveyor) (*Lock, []Change, error) 
 	e.admit(after)
 	e.drop(after)
 	if i := slices.IndexFunc(e.Entries, func(entry Entry) bool { return !entry.Pin.fits(entry.Kind) }); i >= 0 {
-		return nil, nil, fmt.Errorf("cannot hold %s: %q was not found", e.Entries[i].Reference, request.Revision)
+		return nil, nil, fmt.Errorf("cannot hold %s at %q: %w", e.Entries[i].Reference, request.Revision, cmp.Or(errors.Join(after.Failures...), source.ErrNotFound))
 	}
 	return e.Lock, changes(l, e.Lock, after.held()), nil
 }

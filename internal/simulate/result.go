@@ -45,6 +45,7 @@ type Cluster struct {
 	assumed []manifest.ID
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
+	fetches   fetches
 }
 
 // Listed returns the units that get a verdict, by ID: Flux's objects, and those of the user's operators.

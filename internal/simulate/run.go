@@ -94,7 +94,7 @@ func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
 	if err != nil {
 		return nil, from, err
 	}
-	options := scheduler.Options{Slots: r.slots, Controllers: r.controllers(c, from)}
+	options := scheduler.Options{Slots: r.slots, Controllers: c.fetches.trace(r.controllers(c, from))}
 	if r.progress != nil {
 		options.Progress = func(settled, known int) { r.progress(c.Name, settled, known) }
 	}

@@ -51,6 +51,8 @@ type Options struct {
 	Checkout *checkout.Checkout
 	// Entries are the clusters to run: see [discovery.Find].
 	Entries []discovery.Entry
+	// Pins are those of the checkout's lock file. Nil leaves any that the context has.
+	Pins fetch.Answers
 	// Settings returns what the user says about a cluster. It is called for one at a time.
 	Settings func(discovery.Entry) (Settings, error)
 	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
@@ -98,6 +100,9 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 		}
 		settings.Mappings = settings.Mappings.For(options.Checkout)
 		runs[i] = &run{Shared: shared, Settings: settings, checkout: options.Checkout, entry: entry, progress: options.Progress}
+	}
+	if options.Pins != nil {
+		ctx = fetch.WithPins(ctx, options.Pins)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for i, r := range runs {

@@ -32,7 +32,7 @@ func (c *Client) blob(ctx context.Context, r request, digest string, download fu
 	if errors.Is(err, fs.ErrNotExist) {
 		blob, err = c.cachedBlob(ctx, r, digest, download)
 	}
-	traceOf(ctx).read(r.ref, blob, err)
+	note(ctx, r.ref, err, func(t *Trace) { t.blobs[digest] = blob })
 	return blob, err
 }
 
@@ -67,7 +67,7 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 			// A later run must ask again, and not trust the answer that led here.
 			cache.Save(c.cache, r.cacheKey(), "stale")
 			err := fmt.Errorf("%s: %w: want %s, got %s", r.ref, errChanged, digest, got)
-			if _, pinned := c.pins.find(r.ref); pinned {
+			if _, pinned := pinsOf(ctx).find(r.ref); pinned {
 				return nil, fmt.Errorf("%w; if the change is expected, run flate pin --update", err)
 			}
 			return nil, transport.Errorf(ErrUnreachable, "%w", err) // A reply was damaged, or the content has just changed.

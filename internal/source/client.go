@@ -69,12 +69,6 @@ type Vendor struct {
 // A Client does each piece of work once, and remembers failures too. It is safe
 // for concurrent use. Make a new one to see moving references move.
 type Client struct {
-	*work
-	pins Answers
-}
-
-// work is what a client shares with those that [Client.WithPins] derives from it.
-type work struct {
 	options Options
 	cache   *cache.Cache
 	web     *transport.Transport
@@ -98,13 +92,8 @@ func New(options Options) *Client {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Client{work: &work{options: options, cache: options.Cache, web: transport.New(options.Policy)}}
+	return &Client{options: options, cache: options.Cache, web: transport.New(options.Policy)}
 }
-
-// WithPins returns a client that shares c's work, and for which a lock file's
-// answers outrank all others. A pin with no digest names only a branch, tag or
-// version, which is then looked up.
-func (c *Client) WithPins(pins Answers) *Client { return &Client{c.work, pins} }
 
 // Close closes idle connections.
 func (c *Client) Close() { c.web.Close() }

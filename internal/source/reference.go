@@ -82,8 +82,16 @@ func (r Resolution) Revision() string {
 	return r.Name + "@" + r.Digest
 }
 
-// Concealed returns the reference with a hash for its URL, which may hold a secret.
-func (r Reference) Concealed() Reference {
+// Concealed returns the reference as it may be written to a file: with a hash
+// for a URL that has a query, or in which mask finds a secret value.
+func (r Reference) Concealed(mask func(string) string) Reference {
+	if strings.Contains(r.URL, "?") || mask(r.URL) != r.URL {
+		return r.hashed()
+	}
+	return r
+}
+
+func (r Reference) hashed() Reference {
 	r.URL = cache.Digest([]byte(r.URL))
 	return r
 }
@@ -91,17 +99,29 @@ func (r Reference) Concealed() Reference {
 // Answers holds resolutions by their reference, which may be concealed.
 type Answers map[Reference]Resolution
 
+// Concealed returns the answers as they may be written to a file: see [Reference.Concealed].
+func (a Answers) Concealed(mask func(string) string) Answers {
+	concealed := make(Answers, len(a))
+	for ref, resolution := range a {
+		if mask(resolution.URL) != resolution.URL {
+			resolution.URL = "" // The index gives it again.
+		}
+		concealed[ref.Concealed(mask)] = resolution
+	}
+	return concealed
+}
+
 func (a Answers) find(ref Reference) (Resolution, bool) {
 	resolution, ok := a[ref]
 	if !ok && len(a) > 0 {
-		resolution, ok = a[ref.Concealed()]
+		resolution, ok = a[ref.hashed()]
 	}
 	return resolution, ok
 }
 
 // hasChartsOf reports whether any answer is for a chart of a repository.
 func (a Answers) hasChartsOf(repository Reference) bool {
-	concealed := repository.Concealed()
+	concealed := repository.hashed()
 	for ref := range a {
 		if ref.Kind == KindChart && (ref.URL == repository.URL || ref.URL == concealed.URL) {
 			return true

@@ -32,6 +32,20 @@ func (c *Client) request(ref Reference, creds Credentials) request {
 	return request{ref, to}
 }
 
+type pinsKey struct{}
+
+// WithPins returns a context under which a lock file's answers outrank all
+// others, so that the two sides of a diff can share one client. A pin with no
+// digest names only a branch, tag or version, which is then looked up.
+func WithPins(ctx context.Context, pins Answers) context.Context {
+	return context.WithValue(ctx, pinsKey{}, pins)
+}
+
+func pinsOf(ctx context.Context) Answers {
+	pins, _ := ctx.Value(pinsKey{}).(Answers)
+	return pins
+}
+
 // resolve answers a reference that no hold can name.
 func (c *Client) resolve(ctx context.Context, r request, ask func(target) (Resolution, error)) (Resolution, error) {
 	return c.resolveHeld(ctx, r, func(to target, _ string) (Resolution, error) { return ask(to) })
@@ -40,7 +54,7 @@ func (c *Client) resolve(ctx context.Context, r request, ask func(target) (Resol
 // resolveHeld answers a reference from the lock file, or else by lookUp. Where
 // a pin has only a name, ask is given it in place of what the reference tracks.
 func (c *Client) resolveHeld(ctx context.Context, r request, ask func(to target, held string) (Resolution, error)) (resolution Resolution, err error) {
-	resolution, pinned := c.pins.find(r.ref)
+	resolution, pinned := pinsOf(ctx).find(r.ref)
 	if held := resolution.Name; !pinned || held != "" && resolution.Digest == "" {
 		question := r
 		if held != "" {
@@ -48,7 +62,7 @@ func (c *Client) resolveHeld(ctx context.Context, r request, ask func(to target,
 		}
 		resolution, err = c.lookUp(ctx, question, func(to target) (Resolution, error) { return ask(to, held) })
 	}
-	traceOf(ctx).resolved(r.ref, resolution, err)
+	note(ctx, r.ref, err, func(t *Trace) { t.answers[r.ref] = resolution })
 	return resolution, err
 }
 
@@ -60,7 +74,7 @@ func (c *Client) lookUp(ctx context.Context, r request, ask func(target) (Resolu
 				return resolution, nil
 			}
 		}
-		if kept, ok := cache.Load[record](c.cache, r.cacheKey()); ok && c.trusts(r.ref, kept) {
+		if kept, ok := cache.Load[record](c.cache, r.cacheKey()); ok && c.trusts(ctx, r.ref, kept) {
 			kept.Resolution.AsUser = kept.AsUser
 			return kept.Resolution, nil
 		}
@@ -68,7 +82,7 @@ func (c *Client) lookUp(ctx context.Context, r request, ask func(target) (Resolu
 	})
 }
 
-func (c *Client) trusts(ref Reference, kept record) bool {
+func (c *Client) trusts(ctx context.Context, ref Reference, kept record) bool {
 	age := c.options.Now().Sub(kept.Checked)
 	switch digest := kept.Resolution.Digest; {
 	case !ref.Pinnable() && ref.Kind != KindOCI && ref.Kind != KindGit && digest != "" && !c.cache.Has(digest):
@@ -78,7 +92,7 @@ func (c *Client) trusts(ref Reference, kept record) bool {
 	case kept.Resolution.Status != 0:
 		return false // Whoever puts a missing file in place expects the next run to see it.
 	}
-	return ref.Fixed() || 0 <= age && age < c.options.Refresh || ref.Track == indexTrack && c.pins.hasChartsOf(ref)
+	return ref.Fixed() || 0 <= age && age < c.options.Refresh || ref.Track == indexTrack && pinsOf(ctx).hasChartsOf(ref)
 }
 
 func (c *Client) ask(ctx context.Context, r request, ask func(target) (Resolution, error)) (Resolution, error) {

@@ -6,20 +6,22 @@ import (
 	"sync"
 )
 
-// A Trace notes what was fetched under a context, wherever the answers came
-// from. Its zero value is empty, and a nil Trace notes nothing.
+// A Trace notes what was fetched under a context, wherever the answers came from.
 type Trace struct {
-	mu          sync.Mutex
-	resolutions map[Reference]Resolution
-	failures    map[Reference]error
-	blobs       map[string]Blob
+	outer *Trace
+
+	mu       sync.Mutex
+	answers  Answers
+	failures map[Reference]error
+	blobs    map[string]Blob
 }
 
 type traceKey struct{}
 
-// WithTrace returns a context whose fetches are noted in trace.
-func WithTrace(ctx context.Context, trace *Trace) context.Context {
-	return context.WithValue(ctx, traceKey{}, trace)
+// WithTrace returns a context whose fetches are noted in a new trace, and still in any that ctx has.
+func WithTrace(ctx context.Context) (context.Context, *Trace) {
+	trace := &Trace{outer: traceOf(ctx)}
+	return context.WithValue(ctx, traceKey{}, trace), trace
 }
 
 func traceOf(ctx context.Context) *Trace {
@@ -27,40 +29,27 @@ func traceOf(ctx context.Context) *Trace {
 	return trace
 }
 
-func note[K comparable, V any](t *Trace, in *map[K]V, key K, value V) {
+// note records the failure of a reference, or else calls add, in each trace of a context.
+func note(ctx context.Context, ref Reference, err error, add func(*Trace)) {
+	for t := traceOf(ctx); t != nil; t = t.outer {
+		t.mu.Lock()
+		if t.answers == nil {
+			t.answers, t.failures, t.blobs = Answers{}, map[Reference]error{}, map[string]Blob{}
+		}
+		if err != nil {
+			t.failures[ref] = err
+		} else {
+			add(t)
+		}
+		t.mu.Unlock()
+	}
+}
+
+// Answers returns the references that were resolved.
+func (t *Trace) Answers() Answers {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if *in == nil {
-		*in = map[K]V{}
-	}
-	(*in)[key] = value
-}
-
-func (t *Trace) resolved(ref Reference, resolution Resolution, err error) {
-	switch {
-	case t == nil:
-	case err != nil:
-		note(t, &t.failures, ref, err)
-	default:
-		note(t, &t.resolutions, ref, resolution)
-	}
-}
-
-func (t *Trace) read(ref Reference, blob Blob, err error) {
-	switch {
-	case t == nil:
-	case err != nil:
-		note(t, &t.failures, ref, err)
-	default:
-		note(t, &t.blobs, blob.Digest, blob)
-	}
-}
-
-// Resolutions returns the references that were resolved.
-func (t *Trace) Resolutions() map[Reference]Resolution {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return maps.Clone(t.resolutions)
+	return maps.Clone(t.answers)
 }
 
 // Failures returns the references that could not be resolved, or whose content could not be had.

@@ -42,7 +42,18 @@ func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reade
 	if err := o.Decode(&repo); err != nil {
 		return invalid(err)
 	}
-	files, outcome := c.clone(ctx, o, &repo.Spec, r)
+	ref := gitRef(&repo.Spec)
+	hold, warnings := findHold(o, r, "commit")
+	if _, mapped := c.Mappings.lookup(o.ID); mapped || hold != nil && hold.Manager == "" && o.ID == c.Root {
+		hold, warnings = nil, nil
+	}
+	if hold != nil {
+		ref.Commit = ""
+		hold.Displaces, ref.Commit = source.GitReference(repo.Spec.URL, ref), hold.Revision
+		hold.Reference = source.GitReference(repo.Spec.URL, ref)
+	}
+	files, outcome := c.clone(ctx, o, &repo.Spec, ref, hold != nil && hold.Manager != "", r)
+	outcome = hold.describe(outcome, warnings)
 	if files == nil {
 		return outcome
 	}
@@ -65,10 +76,10 @@ func gitRef(spec *sourcev1.GitRepositorySpec) source.GitRef {
 	return ref
 }
 
-// clone returns the files, or else nil and the final outcome.
-func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, r *store.Reader) (*clone, scheduler.Outcome) {
-	ref := gitRef(spec)
-	if local := c.local(o); local != nil {
+// clone returns the files, or else nil and the final outcome. A commit that is
+// held in the cluster is never the work tree, not even for the root.
+func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref source.GitRef, held bool, r *store.Reader) (*clone, scheduler.Outcome) {
+	if local := c.local(o); local != nil && !held {
 		files, status := c.localClone(local, ref)
 		return files, scheduler.Outcome{Status: status, Warnings: unverified(spec)}
 	}
@@ -80,9 +91,14 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 		return nil, scheduler.Stop(*a.Denied)
 	}
 	own := c.ownRepository(spec.URL, r)
-	if own != nil && own.follows(ref) {
+	if own != nil && !held && own.follows(ref) {
 		files, status := c.localClone(c.Checkout, ref)
 		return files, finish(a, false, status)
+	}
+	if own != nil && held {
+		if files, outcome := c.fromOwnClone(ref, finish(a, false, store.Status{})); files != nil {
+			return files, outcome
+		}
 	}
 	commit, err := c.Client.Git(ctx, spec.URL, ref, a.Credentials)
 	if err == nil {

@@ -22,11 +22,21 @@ func (c *Controller) oci(ctx context.Context, o *manifest.Object, r *store.Reade
 	if err := o.Decode(&repo); err != nil {
 		return invalid(err)
 	}
-	a := access.ForRegistry(r, c.Facts, o)
+	ref := c.ociRef(&repo)
+	hold, warnings := findHold(o, r, "digest")
+	if hold != nil {
+		ref.Digest = ""
+		hold.Displaces, ref.Digest = source.OCIReference(repo.Spec.URL, ref), hold.Revision
+		hold.Reference = source.OCIReference(repo.Spec.URL, ref)
+	}
+	return hold.describe(c.pull(ctx, &repo, ref, access.ForRegistry(r, c.Facts, o)), warnings)
+}
+
+func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref source.OCIRef, a *access.Access) scheduler.Outcome {
 	if a.Denied != nil {
 		return scheduler.Stop(*a.Denied)
 	}
-	image, err := c.Client.OCI(ctx, repo.Spec.URL, c.ociRef(&repo), a.Credentials)
+	image, err := c.Client.OCI(ctx, repo.Spec.URL, ref, a.Credentials)
 	switch {
 	case errors.Is(err, source.ErrInvalidURL):
 		return finish(a, false, atField(a.Failure(err, reasonURLInvalid, "URL validation failed"), "spec.url"))
@@ -35,7 +45,7 @@ func (c *Controller) oci(ctx context.Context, o *manifest.Object, r *store.Reade
 	case err != nil:
 		return finish(a, false, atField(a.Failure(err, sourcev1.OCIPullFailedReason, "failed to determine artifact digest"), "spec.ref"))
 	}
-	result, err := c.layer(ctx, &repo, image)
+	result, err := c.layer(ctx, repo, image)
 	if err != nil {
 		return finish(a, image.AsUser, atField(a.Failure(err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer"), "spec.layerSelector"))
 	}

@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"flate/internal/cache"
+	"flate/internal/config"
+	"flate/internal/pin"
+	"flate/internal/simulate"
+	"flate/internal/source"
+	"flate/internal/terminal"
+)
+
+type pinOptions struct {
+	renderFlags
+
+	Update, Rollback, Release bool
+	Hold, Holder              string
+	Check, KeepGoing          bool
+	Format                    string
+}
+
+func newPinCommand(env *Env) *cobra.Command {
+	var opts pinOptions
+	cmd := &cobra.Command{
+		Use:   "pin [--update [NAME...] | --rollback NAME | --hold NAME=REV | --release [NAME...] | --check]",
+		Short: "Fix every branch, tag and range in " + pin.FileName,
+		Long: `Resolve every moving reference to a commit, digest or version, and write ` + pin.FileName + ` at the root of the
+repository. Later runs render those revisions. A pin that exists stays where it is until you move it.
+
+NAME is a Flux object that follows the reference, as NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME, or a chart or a URL.`,
+		Example: `  flate pin
+  flate pin --update podinfo
+  flate pin --hold podinfo=6.7.0
+  flate pin --check -p ./clusters/prod`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := opts.request(env, args)
+			if err != nil {
+				return err
+			}
+			w, err := opts.open(env, cmd, "")
+			if err != nil {
+				return err
+			}
+			defer w.close()
+			return runPin(cmd.Context(), w, &opts, request)
+		},
+	}
+	flags := cmd.Flags()
+	opts.register(cmd)
+	flags.BoolVar(&opts.Update, "update", false, "advance the named pins, or all")
+	flags.BoolVar(&opts.Rollback, "rollback", false, "return the named pins to their previous ones")
+	flags.StringVar(&opts.Hold, "hold", "", "keep a pin at a commit, digest, tag or version, as `NAME=REV`")
+	flags.StringVar(&opts.Holder, "holder", "", "`WHO` a hold is recorded for (default: your user name)")
+	flags.BoolVar(&opts.Release, "release", false, "end the named holds, or all, and restore the pins that they displaced")
+	flags.BoolVar(&opts.Check, "check", false, "write nothing, and fail if --update would change the file; with --offline, if the tree no longer matches it")
+	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "write what was resolved even after a failure")
+	addChoice(cmd, &opts.Format, "output", "o", "the format", "table", "json")
+	cmd.MarkFlagsMutuallyExclusive("update", "rollback", "hold", "release", "check")
+	config.Forbid(flags, "update", "rollback", "hold", "holder", "release", "check")
+	return cmd
+}
+
+func (opts *pinOptions) request(env *Env, names []string) (pin.Request, error) {
+	request := pin.Request{Names: names, Now: env.Now()}
+	switch {
+	case opts.Update:
+		request.Action = pin.Update
+	case opts.Release:
+		request.Action = pin.Release
+	case opts.Rollback && len(names) == 0:
+		return request, errors.New("--rollback needs the NAME of what to roll back")
+	case opts.Rollback:
+		request.Action = pin.Rollback
+	case len(names) > 0:
+		return request, fmt.Errorf("%q needs --update, --rollback or --release\n  hint: a path is given as -p PATH", names[0])
+	case opts.Hold != "":
+		at := strings.LastIndex(opts.Hold, "=")
+		if at <= 0 || at == len(opts.Hold)-1 {
+			return request, errors.New("--hold takes NAME=REV, where REV is a commit, digest, tag or version")
+		}
+		request.Action, request.Names, request.Revision = pin.HoldAt, []string{opts.Hold[:at]}, opts.Hold[at+1:]
+		request.Holder = cmp.Or(opts.Holder, env.Getenv("GITHUB_ACTOR"), env.Getenv("GITLAB_USER_LOGIN"), env.Getenv("USER"), env.Getenv("USERNAME"), "flate pin --hold")
+	}
+	return request, nil
+}
+
+func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Request) error {
+	// The file is read from the disk, where it is written, even if Git ignores it.
+	old, err := pin.Load(os.DirFS(w.checkout.Root))
+	if err != nil {
+		return err
+	}
+	if opts.Check && !opts.fetch.Offline {
+		request.Action = pin.Update
+	}
+	w.askHosts()
+	opts.fetch.NoLock = true
+	var result *simulate.Result
+	var survey *pin.Survey
+	lock, changes, err := old.Apply(request, func(pins source.Answers) (_ *pin.Survey, err error) {
+		if result, err = w.simulate(source.WithPins(ctx, pins)); err != nil {
+			return nil, err
+		}
+		survey = pin.SurveyOf(result, w.inScope)
+		return survey, nil
+	})
+	if err != nil {
+		return err
+	}
+	failure := w.reportGaps(result, survey.Failures)
+	if failure != nil && !opts.KeepGoing {
+		w.env.note("%s is unchanged; --keep-going pins what could be resolved", pin.FileName)
+		return failure
+	}
+	if err := opts.print(w.masked(w.env.Stdout, result), changes); err != nil {
+		return err
+	}
+	return cmp.Or(opts.save(w, old, lock), failure)
+}
+
+func (opts *pinOptions) save(w *workspace, old, lock *pin.Lock) error {
+	path := filepath.Join(w.checkout.Root, pin.FileName)
+	switch same := bytes.Equal(old.Bytes(), lock.Bytes()); {
+	case same && (opts.Check || old.Version != 0):
+		w.env.note("%s is up to date", pin.FileName)
+		return nil
+	case opts.Check:
+		w.env.printError(fmt.Errorf("%s is stale\n  hint: run flate pin --update", pin.FileName))
+		return errFailures
+	}
+	if err := cache.WriteFile(path, lock.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("%s: %w", pin.FileName, err)
+	}
+	w.env.note("wrote %s with %s", pin.FileName, english.Plural(len(lock.Entries), "pin", ""))
+	return nil
+}
+
+// askHosts makes a command that records answers get fresh ones, unless it may not connect or was told otherwise.
+func (w *workspace) askHosts() {
+	if !config.Given(w.cmd.Flags().Lookup("refresh")) {
+		w.sourceOptions.Refresh = 0
+	}
+	if !w.flags.fetch.Offline {
+		w.sourceOptions.Vendor = nil
+	}
+}
+
+// inScope reports whether the command would run the cluster at a path, if one were there.
+func (w *workspace) inScope(cluster string) bool {
+	return len(w.flags.Clusters) == 0 && (w.dir == "." || cluster == w.dir || strings.HasPrefix(cluster, w.dir+"/"))
+}
+
+// reportGaps says why a run has not seen all that the tree fetches, and returns the error to end with, if any.
+func (w *workspace) reportGaps(result *simulate.Result, unfetched []error) error {
+	if verdict(result) != nil {
+		return w.problems(result)
+	}
+	out := w.masked(w.env.Stderr, result)
+	for _, err := range unfetched {
+		_, _ = fmt.Fprintln(out, terminal.Text("error: "+err.Error()))
+	}
+	if len(unfetched) > 0 {
+		return errUnreachable
+	}
+	return nil
+}
+
+var longHash = regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{28,}\b`)
+
+func (opts *pinOptions) print(out io.Writer, changes []pin.Change) error {
+	if opts.Format == "json" {
+		return json.NewEncoder(out).Encode(struct {
+			Pins []pin.Change `json:"pins"`
+		}{append([]pin.Change{}, changes...)})
+	}
+	var text bytes.Buffer
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "STATE\tUSED BY\tREFERENCE\tREVISION")
+	for _, change := range changes {
+		names, revision := change.Names(), cmp.Or(change.Revision, change.Was)
+		if len(names) > 1 {
+			names[0] += fmt.Sprintf(" and %d more", len(names)-1)
+		}
+		if change.Was != "" && change.Revision != "" {
+			revision = change.Was + " -> " + change.Revision
+		}
+		if change.HeldBy != "" {
+			revision += " (held by " + change.HeldBy + ")"
+		}
+		row := terminal.Text(fmt.Sprintf("%s\t%s\t%s\t%s", change.State, append(names, "")[0], change.Reference, revision))
+		_, _ = fmt.Fprintln(table, longHash.ReplaceAllString(row, "$1"))
+	}
+	_ = table.Flush()
+	_, err := out.Write(text.Bytes())
+	return err
+}
