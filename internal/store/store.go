@@ -59,7 +59,7 @@ func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic
 	after := slices.Clone(before)
 	var previous *manifest.Object
 	if i := slices.IndexFunc(after, func(c Claim) bool { return c.Owner == owner }); i >= 0 {
-		previous, after = after[i].Object, slices.Delete(after, i, i+1)
+		previous, after = before[i].Object, slices.Delete(after, i, i+1)
 	}
 	if object != nil {
 		after = append(after, Claim{owner, object})

@@ -44,7 +44,11 @@ func Check(data []byte) error {
 	if !shape.aliased && shape.depth < MaxDepth/2 {
 		return nil
 	}
-	// Documents are parsed one by one, so that a broken one does not hide the next.
+	return measure(data)
+}
+
+// measure parses the documents one by one, so that a broken one does not hide the next.
+func measure(data []byte) error {
 	m := measurer{sizes: map[*yaml.Node]extent{}}
 	for document := range bytes.SplitSeq(data, []byte("\n---")) {
 		stream := yaml.NewDecoder(bytes.NewReader(document))
