@@ -6,18 +6,13 @@ import (
 	"flag"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/fluxcd/pkg/ssa/normalize"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"flate/internal/admission/fluxcrd"
 	"flate/internal/apply"
-	"flate/internal/facts"
-	"flate/internal/kinds"
 	"flate/internal/manifest"
 )
 
@@ -25,6 +20,7 @@ var (
 	mistakes = flag.Int("mistakes", 6000, "number of mistakes to make")
 	seed     = flag.Uint64("seed", 1, "seed of the mistakes")
 	rendered = flag.String("objects", "", "pattern of files with more rendered objects, such as the output of flate build")
+	record   = flag.Bool("record", false, "write the recording of verdicts anew")
 )
 
 // A trial holds a real server and a simulated one with the same content.
@@ -69,101 +65,45 @@ func (tr trial) send(o *manifest.Object, request apply.Request, dryRun bool) str
 	return ""
 }
 
-// verdicts returns the server's refusal and flate's. A node port is checked only when it is stored.
-func (tr trial) verdicts(o *manifest.Object, request apply.Request) (server, flate string) {
+// verdict returns the server's refusal. A node port is checked only when it is stored.
+func (tr trial) verdict(o *manifest.Object, request apply.Request) string {
 	stored := o.ID.Kind == "Service" && strings.Contains(o.JSON(), "nodePort") && !strings.Contains(o.JSON(), "finalizers")
-	if server = tr.send(o, request, !stored); server == "" && stored {
+	refusal := tr.send(o, request, !stored)
+	if refusal == "" && stored {
 		tr.do(http.MethodDelete, tr.path(o, true), "")
 	}
-	applier := apply.Applier{Scopes: tr.kinds, Admitter: tr.admitter}
-	if refusals := applier.Each(tr.reader(), request, []*manifest.Object{o}).Refusals; len(refusals) > 0 {
-		flate = refusals[0].Message
-	}
-	return server, flate
+	return refusal
 }
 
-// install puts into both servers what the objects need, and returns those that are fit for trials.
-func (tr trial) install(t *testing.T, objects []*manifest.Object) []*manifest.Object {
+// newTrial starts a server, and returns the objects that are fit for trials.
+func newTrial(t *testing.T, objects []*manifest.Object) (trial, []*manifest.Object) {
 	t.Helper()
-	defined := map[manifest.GroupKind]*manifest.Object{}
-	for _, o := range objects {
-		// The server would call a conversion webhook that is not there.
-		if o.Defines != nil && !strings.Contains(o.JSON(), `"strategy":"Webhook"`) {
-			defined[manifest.GroupKind{Group: o.Defines.Group, Kind: o.Defines.Kind}] = o
-		}
-	}
-	done := map[manifest.ID]bool{}
-	put := func(o *manifest.Object) {
-		if o == nil || done[o.ID] {
-			return
-		}
+	server := startServer(t)
+	tr := trial{server, newCluster(t, server.version(), true)}
+	fit := tr.install(t, objects, func(o *manifest.Object) {
 		if refusal := tr.send(o, apply.Request{}, false); refusal != "" {
 			t.Fatalf("installing %s: %s", o.ID, refusal)
 		}
-		tr.put(o)
-		done[o.ID] = true
-	}
-	var fit []*manifest.Object
-	for _, o := range objects {
-		if o.ID.Namespace != "" {
-			put(parse(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+o.ID.Namespace+"}}")[0])
-		}
-		info, _ := tr.kinds.Lookup(tr.reader(), o.APIVersion, o.ID.Kind)
-		if info.Provider == kinds.Flux {
-			put(fluxcrd.Get(facts.NewestFlux, info.Plural, o.ID.Group))
-		} else if info.Provider == 0 {
-			put(defined[o.ID.GroupKind()])
-		}
-		const largest = 100_000 // keeps a run to minutes
-		if _, served := tr.kinds.Lookup(tr.reader(), o.APIVersion, o.ID.Kind); served && len(o.JSON()) < largest {
-			fit = append(fit, anew(o))
-		}
-	}
+	})
+	served := map[manifest.GroupKind]bool{}
 	for _, o := range fit {
-		if !done[o.ID.GroupKind().Named("", "")] {
-			done[o.ID.GroupKind().Named("", "")] = true
+		if !served[o.ID.GroupKind()] {
+			served[o.ID.GroupKind()] = true
 			tr.await(o.ID.Kind, func() bool { code, _ := tr.do(http.MethodGet, tr.path(o, false), ""); return code == http.StatusOK })
 		}
 	}
-	return fit
+	return tr, fit
 }
 
-// anew renames the objects that may be in the server, so that every trial is a first apply.
-func anew(o *manifest.Object) *manifest.Object {
-	if o.Defines == nil && !o.ID.Is(manifest.Namespace) && !strings.HasPrefix(o.ID.Name, "system:") {
-		return o
-	}
-	renamed, _ := o.Edit(func(content map[string]any) {
-		name := o.ID.Name + "-new"
-		if o.Defines != nil {
-			manifest.Field[map[string]any](content, "spec")["group"] = "new." + o.Defines.Group
-			name = o.Defines.Plural + ".new." + o.Defines.Group
-		}
-		manifest.Field[map[string]any](content, "metadata")["name"] = name
-	})
-	return renamed
-}
-
-// normalized returns what a Kustomization sends in place of an object.
-func normalized(o *manifest.Object) *manifest.Object {
-	u := &unstructured.Unstructured{Object: o.Copy()}
-	if normalize.Unstructured(u) != nil {
-		return o
-	}
-	sent, _ := manifest.New(u.Object)
-	return sent
-}
-
-func TestVerdictsEqualARealServers(t *testing.T) {
+func TestRealServerAgreesOnMistakes(t *testing.T) {
 	objects := valid(t)
 	files, _ := filepath.Glob(*rendered)
 	for _, file := range files {
 		objects = append(objects, parseFile(t, file)...)
 	}
-	server := startServer(t)
-	tr := trial{server, newCluster(t, server.version(), true)}
-	objects = slices.DeleteFunc(tr.install(t, objects), func(o *manifest.Object) bool {
-		byServer, byFlate := tr.verdicts(o, apply.Request{})
+	tr, objects := newTrial(t, objects)
+	objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool {
+		byServer, byFlate := tr.verdict(o, apply.Request{}), tr.refusal(o, apply.Request{})
 		if byServer == "" && byFlate != "" {
 			t.Errorf("flate refuses %s as it is: %s", o.ID, byFlate)
 		}
@@ -171,30 +111,48 @@ func TestVerdictsEqualARealServers(t *testing.T) {
 	})
 	bungler := newBungler(*seed, objects)
 	var refused, caught, falselyRefused int
-	for i := range *mistakes {
-		o, what := bungler.next()
-		// Half go as a Kustomization sends them, and the rest as Helm 4 and Helm 3 do.
-		var request apply.Request
-		switch how := i % 8; {
-		case how < 4:
-			o, what = normalized(o), what+" (normalized)"
-		case how == 7:
-			request.ClientSide, what = true, what+" (created)"
-		}
-		switch byServer, byFlate := tr.verdicts(o, request); {
+	for range *mistakes {
+		o, request, what := bungler.attempt()
+		switch byServer, byFlate := tr.verdict(o, request), tr.refusal(o, request); {
 		case byServer != "" && byFlate != "":
 			refused, caught = refused+1, caught+1
 		case byServer != "":
 			refused++
-			t.Logf("missed: %s %s\n\t%.400s", o.ID, what, byServer)
+			t.Logf("missed: %s\n\t%.400s", what, byServer)
 		case byFlate != "":
 			falselyRefused++
-			t.Errorf("false refusal: %s %s\n\t%.400s", o.ID, what, byFlate)
+			t.Errorf("false refusal: %s\n\t%.400s", what, byFlate)
 		}
 	}
 	t.Logf("Kubernetes %s, %d objects, %d mistakes: the server refuses %d, flate catches %d (%.2f%%) and refuses %d more",
-		server.version(), len(objects), *mistakes, refused, caught, 100*float64(caught)/float64(refused), falselyRefused)
+		tr.version(), len(objects), *mistakes, refused, caught, 100*float64(caught)/float64(refused), falselyRefused)
 	if caught*100 < refused*98 {
 		t.Error("flate catches less than 98%")
+	}
+}
+
+func TestRealServerAgreesWithTheRecording(t *testing.T) {
+	old, _ := os.ReadFile(recording)
+	tr, objects := newTrial(t, valid(t))
+	text, bungler := tr.version(), newBungler(1, objects)
+	if !*record && !strings.HasPrefix(string(old), text+"\n") {
+		t.Skipf("the recording is not of Kubernetes %s", text)
+	}
+	for i := range recordedMistakes {
+		if i%100 == 0 {
+			text += "\n"
+		}
+		if o, request, _ := bungler.attempt(); tr.verdict(o, request) == "" {
+			text += "."
+		} else {
+			text += "x"
+		}
+	}
+	if *record {
+		if err := os.WriteFile(recording, []byte(text+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	} else if string(old) != text+"\n" {
+		t.Error("the recording is out of date: run again with -record")
 	}
 }

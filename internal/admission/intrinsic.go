@@ -86,14 +86,16 @@ func (b *batch) inspectAll(subjects []*subject) {
 			parts = append(parts, s.JSON(), fmt.Sprint(s.info.Provider, digest(s.crd)))
 		}
 	}
-	verdicts := b.remember(memo.KeyOf(parts...), func() [][]diag.Diagnostic {
+	// Even a hash of a secret value would let a guess at it be tested.
+	secret := slices.ContainsFunc(subjects, func(s *subject) bool { return len(s.Secrets) > 0 })
+	verdicts := b.remember(memo.KeyOf(parts...), secret, func() [][]diag.Diagnostic {
 		verdicts := make([][]diag.Diagnostic, len(subjects))
 		for i, s := range subjects {
 			if s.Defines == nil || s.info.Provider != kinds.Kubernetes {
 				verdicts[i] = b.inspect(s, s.Copy())
 				continue
 			}
-			verdicts[i] = b.remember(memo.KeyOf("definition", server, digest(s.Object)), func() [][]diag.Diagnostic {
+			verdicts[i] = b.remember(memo.KeyOf("definition", server, digest(s.Object)), len(s.Secrets) > 0, func() [][]diag.Diagnostic {
 				return [][]diag.Diagnostic{b.inspect(s, s.Copy())}
 			})[0]
 		}
@@ -104,13 +106,13 @@ func (b *batch) inspectAll(subjects []*subject) {
 	}
 }
 
-func (b *batch) remember(key memo.Key, judge func() [][]diag.Diagnostic) [][]diag.Diagnostic {
+func (b *batch) remember(key memo.Key, secret bool, judge func() [][]diag.Diagnostic) [][]diag.Diagnostic {
 	var verdicts [][]diag.Diagnostic
 	entry, judged := b.Memo.Do(key, nil, func() *memo.Entry {
 		verdicts = judge()
 		data, err := json.Marshal(verdicts)
 		// A message may quote a value that came from a Secret.
-		private := slices.ContainsFunc(verdicts, func(v []diag.Diagnostic) bool { return len(v) > 0 })
+		private := secret || slices.ContainsFunc(verdicts, func(v []diag.Diagnostic) bool { return len(v) > 0 })
 		return &memo.Entry{Data: data, Private: private, Transient: err != nil}
 	})
 	if !judged && json.Unmarshal(entry.Data, &verdicts) != nil {

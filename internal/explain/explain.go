@@ -146,6 +146,9 @@ func (q inquiry) explain() (Explanation, error) {
 		}
 	}
 	e.Field = &Value{Name: q.Field, Value: value, At: q.finder.Field(q.Owner, o, q.Field).String()}
+	if q.Owner.Is(manifest.HelmRelease) && (e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() || e.Field.At == q.finder.Unit(q.Owner, "").String()) {
+		e.Field.From, e.Field.At = "the chart: no value of the release is like it", ""
+	}
 	return e, nil
 }
 

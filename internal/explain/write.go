@@ -87,16 +87,18 @@ func linkRows(links []Link) (rows [][]string) {
 func valueRows(values []Value) (rows [][]string) {
 	for _, v := range values {
 		text, _ := manifest.AppendJSON(nil, v.Value) // it was parsed from YAML
-		rows = append(rows, []string{v.Name + " = " + string(text), v.From, v.At})
+		if origin := strings.Trim(v.From+", "+v.At, ", "); origin != "" {
+			text = fmt.Appendf(text, "  (%s)", origin)
+		}
+		rows = append(rows, []string{v.Name + " = " + string(text)})
 	}
 	return rows
 }
 
 var trailingSpace = regexp.MustCompile(`(?m) +$`)
 
-// section prints a heading and its rows, if there are any. A long first cell gets a line of its own.
+// section prints a heading and its rows, if there are any.
 func section(out *bytes.Buffer, heading string, rows [][]string) {
-	const widest = 72
 	if len(rows) == 0 {
 		return
 	}
@@ -106,11 +108,7 @@ func section(out *bytes.Buffer, heading string, rows [][]string) {
 		for i := range row {
 			row[i] = terminal.Line(row[i])
 		}
-		if len(row[0]) > widest && len(row) > 1 && row[1]+row[len(row)-1] != "" {
-			_, _ = fmt.Fprintf(table, "  %s\n", row[0]) // a buffer takes all
-			row[0] = "  "
-		}
-		_, _ = fmt.Fprintf(table, "  %s\n", strings.Join(row, "\v"))
+		_, _ = fmt.Fprintf(table, "  %s\n", strings.Join(row, "\v")) // a buffer takes all
 	}
 	_ = table.Flush()
 	fmt.Fprintf(out, "\n%s\n%s", heading, trailingSpace.ReplaceAll(text.Bytes(), nil))

@@ -118,6 +118,10 @@ func (f *Finder) inValues(u *scheduler.Unit, steps []fieldpath.Step) (Position, 
 				}
 			} else if isScalar(steps) {
 				score-- // a template that copies keys copies their values
+				// Or it joins those of a map, such as an image's repository and tag.
+				if part, _ := value.(string); len(part) > 2 && strings.Contains(text, part) && len(above) > 1 && above[len(above)-2] == keys[len(keys)-1] {
+					score = convincing
+				}
 			}
 			if score >= most && path != "" {
 				best, most = func() Position { return given.at(path) }, score

@@ -64,14 +64,12 @@ func compile(version any) *Schema {
 		return nil
 	}
 	dropDescriptions(root)
-	var external extensionsv1.JSONSchemaProps
 	var props apiextensions.JSONSchemaProps
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(root, &external) != nil ||
-		extensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil) != nil {
+	external, err := toProps(root)
+	if err != nil || extensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, &props, nil) != nil {
 		return nil
 	}
 	s := &Schema{hasStatus: manifest.Field[map[string]any](version, "subresources", "status") != nil}
-	var err error
 	if s.structure, err = structural.NewStructural(&props); err != nil {
 		return nil
 	}

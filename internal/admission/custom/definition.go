@@ -24,16 +24,13 @@ func ValidateDefinition(content map[string]any, server native.Server) []diag.Dia
 		return found
 	}
 	delete(content, "status")
-	for _, version := range manifest.Field[[]any](content, "spec", "versions") {
-		dropDescriptions(manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"))
-	}
-	var external extensionsv1.CustomResourceDefinition
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &external); err != nil {
+	external, err := toDefinition(content)
+	if err != nil {
 		return malformed(err)
 	}
-	extensionsv1.SetObjectDefaults_CustomResourceDefinition(&external)
+	extensionsv1.SetObjectDefaults_CustomResourceDefinition(external)
 	var crd apiextensions.CustomResourceDefinition
-	if err := extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&external, &crd, nil); err != nil {
+	if err := extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(external, &crd, nil); err != nil {
 		return malformed(err)
 	}
 	crd.Generation = 1
@@ -49,6 +46,26 @@ func ValidateDefinition(content map[string]any, server native.Server) []diag.Dia
 		}
 	}
 	return append(found, native.Refusals(errs)...)
+}
+
+// toDefinition gives content its Go type, less the descriptions. It takes the schemas out of content.
+func toDefinition(content map[string]any) (*extensionsv1.CustomResourceDefinition, error) {
+	schemas := map[int]map[string]any{}
+	for i, version := range manifest.Field[[]any](content, "spec", "versions") {
+		if root := manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"); root != nil {
+			dropDescriptions(root)
+			delete(manifest.Field[map[string]any](version, "schema"), "openAPIV3Schema")
+			schemas[i] = root
+		}
+	}
+	crd := &extensionsv1.CustomResourceDefinition{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, crd)
+	for i, root := range schemas {
+		if err == nil {
+			crd.Spec.Versions[i].Schema.OpenAPIV3Schema, err = toProps(root)
+		}
+	}
+	return crd, err
 }
 
 var hoisted = regexp.MustCompile(`^spec\.(validation|additionalPrinterColumns|subresources|selectableFields)\b`)

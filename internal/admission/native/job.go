@@ -1,12 +1,14 @@
 package native
 
 import (
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // The verdict on a time zone does not depend on the machine.
 
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 )
 
@@ -74,6 +76,10 @@ func jobSpec(s site, spec *batchv1.JobSpec) {
 			mayEnum(s.at("onPodConditions").index(j).at("status"), condition.Status, "True", "False", "Unknown")
 		}
 		if codes := rule.OnExitCodes; codes != nil {
+			if name := codes.ContainerName; name != nil {
+				named := slices.ContainsFunc(slices.Concat(spec.Template.Spec.Containers, spec.Template.Spec.InitContainers), func(c corev1.Container) bool { return c.Name == *name })
+				s.at("onExitCodes", "containerName").invalidIf(!named, *name, "must be one of the container or initContainer names in the pod template")
+			}
 			mustEnum(s.at("onExitCodes", "operator"), codes.Operator, "In", "NotIn")
 			s.at("onExitCodes", "values").requireIf(len(codes.Values) == 0, "at least one value is required")
 			for j, code := range codes.Values {

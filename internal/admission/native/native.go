@@ -17,7 +17,6 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -154,8 +153,6 @@ func nameFormat(s site, obj metav1.Object) format {
 		return dnsLabel
 	case *corev1.Service:
 		return s.serviceName()
-	case *storagev1.CSIDriver:
-		return anyCase(dnsSubdomain)
 	case *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding, *policyv1.PodDisruptionBudget, *aggregatedAPI:
 		return pathSegment
 	}

@@ -194,5 +194,8 @@ func profiles(s site, seccomp *corev1.SeccompProfile, appArmor *corev1.AppArmorP
 	}
 	if appArmor != nil {
 		profile(s.at("appArmorProfile"), string(appArmor.Type), appArmor.LocalhostProfile)
+		if name := appArmor.LocalhostProfile; name != nil {
+			s.at("appArmorProfile", "localhostProfile").invalidIf(*name == "" || *name != strings.TrimSpace(*name), *name, "must not be empty or padded with whitespace")
+		}
 	}
 }

@@ -79,7 +79,10 @@ func limitRange(s site, r *corev1.LimitRange) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(item.MaxLimitRequestRatio)) {
 			ratio := item.MaxLimitRequestRatio[name]
-			s.at("maxLimitRequestRatio").key(string(name)).invalidIf(ratio.CmpInt64(1) < 0, ratio.String(), "ratio is less than 1")
+			s, low, high := s.at("maxLimitRequestRatio").key(string(name)), item.Min[name], item.Max[name]
+			s.invalidIf(ratio.CmpInt64(1) < 0, ratio.String(), "ratio is less than 1")
+			s.invalidIf(low.Sign() > 0 && high.Sign() > 0 && ratio.AsApproximateFloat64() > high.AsApproximateFloat64()/low.AsApproximateFloat64()*(1+1e-9),
+				ratio.String(), "ratio is greater than max/min")
 		}
 	}
 }

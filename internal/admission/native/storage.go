@@ -89,10 +89,16 @@ func storageClass(s site, c *storagev1.StorageClass) {
 	_, unnamed := c.Parameters[""]
 	s.at("parameters").invalidIf(unnamed, "", "field can not be empty.")
 	for i, term := range c.AllowedTopologies {
+		s, keys := s.at("allowedTopologies").index(i).at("matchLabelExpressions"), distinct{}
+		s.requireIf(len(term.MatchLabelExpressions) == 0, "")
 		for j, r := range term.MatchLabelExpressions {
-			s := s.at("allowedTopologies").index(i).at("matchLabelExpressions").index(j)
+			s, values := s.index(j), distinct{}
 			s.at("key").is(r.Key, qualifiedName)
+			keys.add(s.at("key"), r.Key)
 			s.at("values").requireIf(len(r.Values) == 0, "")
+			for k, value := range r.Values {
+				values.add(s.at("values").index(k), value)
+			}
 		}
 	}
 }

@@ -125,7 +125,9 @@ func admissionPolicy(s site, p *registrationv1.ValidatingAdmissionPolicy) {
 	s, spec := s.at("spec"), &p.Spec
 	enumIfSet(s.at("failurePolicy"), spec.FailurePolicy, "Fail", "Ignore")
 	if spec.ParamKind != nil {
-		s.at("paramKind", "apiVersion").must(spec.ParamKind.APIVersion)
+		s.at("paramKind", "apiVersion").must(spec.ParamKind.APIVersion, func(apiVersion string) []string {
+			return validation.IsDNS1035Label(apiVersion[strings.LastIndex(apiVersion, "/")+1:])
+		})
 		s.at("paramKind", "kind").must(spec.ParamKind.Kind, anyCase(validation.IsDNS1035Label))
 	}
 	if spec.MatchConstraints == nil {
