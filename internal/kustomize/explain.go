@@ -30,11 +30,20 @@ type Failure struct {
 // wrapping matches what kustomize puts in front of a cause for each directory on the way to it.
 var wrapping = regexp.MustCompile(`^(?s:.*)(?:recursed (?:accumulation of|merging from) path '[^']*'|couldn't make target for path '[^']*'|kustomize build failed|accumulating (?:resources|components)): `)
 
+// lastCause drops the wrapping of a message, and the quotes that closed it.
+func lastCause(message string) string {
+	cause := strings.TrimSpace(wrapping.ReplaceAllString(message, ""))
+	for strings.HasSuffix(cause, `"`) && (strings.Count(cause, `"`)%2 == 1 || strings.HasSuffix(cause, `""`)) {
+		cause = cause[:len(cause)-1]
+	}
+	return cause
+}
+
 // explain works out which file a failed build stumbled over. kustomize's errors
 // are text only, so this goes by what the build last did to its file system.
 func (b *build) explain(err error) *Failure {
 	message := strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(err.Error())
-	f := &Failure{Message: message, Cause: diag.Diagnostic{Message: strings.TrimRight(wrapping.ReplaceAllString(message, ""), "\"\n")}}
+	f := &Failure{Message: message, Cause: diag.Diagnostic{Message: lastCause(message)}}
 	entry, listed := b.mentions[b.view.lastMissed]
 	switch {
 	case b.failedEntry.file != "":
