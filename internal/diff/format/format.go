@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"flate/internal/diff"
+	"flate/internal/terminal"
 )
 
 // The formats.
@@ -94,6 +95,7 @@ func writeJSON(out io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(out, strings.ReplaceAll(text.String(), oldCommand, `#\u0023[`))
+	// The escapes of terminal.Text are JSON's too.
+	_, err := io.WriteString(out, strings.ReplaceAll(terminal.Text(text.String()), oldCommand, `#\u0023[`))
 	return err
 }

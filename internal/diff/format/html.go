@@ -83,7 +83,7 @@ func writeHTML(out io.Writer, r *diff.Review, o Options) error {
 		err = t.Execute(&text, p)
 	}
 	if err == nil {
-		_, err = io.WriteString(out, strings.NewReplacer(oldCommand, "#&#35;[", "##vso[", "#&#35;vso[").Replace(text.String()))
+		_, err = io.WriteString(out, strings.ReplaceAll(text.String(), oldCommand, "#&#35;["))
 	}
 	return err
 }

@@ -83,7 +83,9 @@ func where(r *diff.Review, s diff.Scope) string {
 	switch {
 	case !slices.Equal(s.Clusters, r.Clusters):
 		return " in " + strings.Join(s.Clusters, ", ")
-	case len(r.Clusters) > 1:
+	case len(r.Clusters) == 2:
+		return " in both clusters"
+	case len(r.Clusters) > 2:
 		return " in all " + plural(len(r.Clusters), "cluster")
 	}
 	return ""
