@@ -17,6 +17,7 @@ import (
 	"flate/internal/config"
 	"flate/internal/diff"
 	"flate/internal/discovery"
+	"flate/internal/locate"
 	"flate/internal/simulate"
 )
 
@@ -118,7 +119,7 @@ func (b *baseline) pair(w *workspace, before, after *simulate.Result) []diff.Clu
 	var clusters []diff.Cluster
 	rest := slices.Clone(before.Clusters)
 	for _, c := range after.Clusters {
-		pair := diff.Cluster{Name: c.Name, After: c}
+		pair := diff.Cluster{Name: c.Name, After: c, Finder: locate.New(c.Result, after.Checkout.Tree())}
 		if i := slices.IndexFunc(rest, func(old *simulate.Cluster) bool {
 			return place(old, b.dir) == place(c, w.dir) || len(before.Clusters)+len(after.Clusters) == 2 && len(rest) == 1
 		}); i >= 0 {

@@ -45,6 +45,7 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
   flate diff hr podinfo ./clusters/prod --base HEAD
   flate diff -o markdown --output-file review.md --fail-on danger
   flate diff images -o json`,
+		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Images = len(args) > 0 && (args[0] == "images" || args[0] == "image"); opts.Images {
 				args = args[1:]

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/locate"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
@@ -21,6 +22,8 @@ import (
 type Cluster struct {
 	Name          string
 	Before, After *simulate.Cluster
+	// Finder, if set, locates the failures of After.
+	Finder *locate.Finder
 }
 
 // Options say what is compared and shown.

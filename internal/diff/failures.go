@@ -31,7 +31,9 @@ func (c *comparison) failures(side *simulate.Cluster) map[manifest.ID]Failure {
 		if cause.Subject() != u.ID {
 			f.Message = cause.Subject().String() + ": " + f.Message
 		}
-		f.Message = mask.Text(f.Message)
+		if f.Message = mask.Text(f.Message); side == c.After && c.Finder != nil {
+			f.Location = mask.Distinctive().Text(c.Finder.Diagnostic(cause).String())
+		}
 		found[u.ID] = f
 	}
 	for _, d := range side.Diagnostics {

@@ -32,11 +32,12 @@ func prose(text string) string {
 			out, span = append(out, code(strings.Join(span, " "))+ending), nil
 		}
 	}
-	for word := range strings.FieldsSeq(text) {
+	words := strings.Fields(text)
+	for i, word := range words {
 		bare := strings.TrimRight(word, ",;.")
-		switch letters := strings.Trim(bare, "():"); {
-		case word == arrow, letters != "" && !strings.ContainsFunc(letters, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) &&
-			!strings.HasPrefix(bare, ":") && (len(out) > 0 || !unicode.IsDigit(rune(word[0])) || letters == word):
+		endsSetting := i == len(words)-1 && len(span) > 0 && strings.HasSuffix(span[len(span)-1], ":")
+		switch {
+		case isPlain(word, i == 0) && !endsSetting:
 			flush("")
 			out = append(out, word)
 		case bare == "" || bare == word:
@@ -48,6 +49,13 @@ func prose(text string) string {
 	}
 	flush("")
 	return strings.Join(out, " ")
+}
+
+// isPlain reports whether a word means nothing to Markdown. At the start of a line, "1." would begin a list.
+func isPlain(word string, first bool) bool {
+	letters := strings.TrimPrefix(strings.TrimRight(word, ",;.:)"), "(")
+	return word == arrow || letters != "" && (!first || letters == word) &&
+		!strings.ContainsFunc(letters, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // code returns text as a code span on one line.

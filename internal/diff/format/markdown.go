@@ -10,6 +10,7 @@ import (
 
 	"flate/internal/diff"
 	"flate/internal/manifest"
+	"flate/internal/terminal"
 )
 
 // markdown returns a comment within the limit. The summary comes first, and is
@@ -133,10 +134,4 @@ func markdownSummary(r *diff.Review, most int) string {
 }
 
 // shorten keeps one message from filling the comment.
-func shorten(text string) string {
-	const longest = 1500
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
-}
+func shorten(text string) string { return terminal.Cut(text, 1500) }
