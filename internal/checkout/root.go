@@ -22,7 +22,7 @@ func guessRoot(dir string) string {
 				count++
 			}
 		}
-		if count > bestCount {
+		if count > bestCount || count > 0 && count == bestCount && root == conventional {
 			best, bestCount = root, count
 		}
 		if filepath.Base(root) == "clusters" && conventional == "" {

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
 
@@ -42,24 +40,4 @@ func setUpScript(env *testscript.Env) error {
 	// With PATH=$ONLY_FLATE, flate finds no other program.
 	env.Setenv("ONLY_FLATE", filepath.SplitList(env.Getenv("PATH"))[0])
 	return errors.Join(err, hosttest.Setup(env))
-}
-
-// "exits N program args" runs a program and checks its exit code. stdout and stderr then match its output.
-func init() {
-	scriptCommands["exits"] = func(ts *testscript.TestScript, neg bool, args []string) {
-		if neg || len(args) < 2 {
-			ts.Fatalf("usage: exits N program [args]")
-		}
-		code := 0
-		if err := ts.Exec(args[1], args[2:]...); err != nil {
-			exit, ok := errors.AsType[*exec.ExitError](err)
-			if !ok {
-				ts.Fatalf("%v", err)
-			}
-			code = exit.ExitCode()
-		}
-		if strconv.Itoa(code) != args[0] {
-			ts.Fatalf("exit code %d, want %s", code, args[0])
-		}
-	}
 }

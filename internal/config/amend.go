@@ -67,12 +67,23 @@ func Amend(data []byte, additions []Addition) ([]byte, error) {
 			return nil, err
 		}
 	}
+	untagMerges(top)
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(&document); err != nil {
 		return nil, err
 	}
 	return out.Bytes(), encoder.Close()
+}
+
+// untagMerges keeps the encoder from printing "!!merge <<".
+func untagMerges(node *yaml.Node) {
+	if node.Tag == "!!merge" {
+		node.Tag = ""
+	}
+	for _, below := range node.Content {
+		untagMerges(below)
+	}
 }
 
 func (a Addition) addTo(section *yaml.Node) error {
@@ -85,7 +96,8 @@ func (a Addition) addTo(section *yaml.Node) error {
 	}
 	value := parsed.Content[0]
 	if !a.InList {
-		*child(section, a.Key, yaml.ScalarNode) = *value
+		old := child(section, a.Key, yaml.ScalarNode)
+		old.Value, old.Tag, old.Style = value.Value, value.Tag, value.Style
 		return nil
 	}
 	list := child(section, a.Key, yaml.SequenceNode)
@@ -113,6 +125,12 @@ func child(mapping *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
 		}
 		return mapping.Content[i+1]
 	}
-	mapping.Style, mapping.Content = 0, append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{Kind: kind})
-	return mapping.Content[len(mapping.Content)-1]
+	// A key of the mapping's own hides one that it merges in, so it starts as a copy of that.
+	value := &yaml.Node{Kind: kind}
+	merged, _ := new(File).entries(mapping, "") // it has been parsed before
+	if i := slices.IndexFunc(merged, func(e entry) bool { return e.name == key }); i >= 0 {
+		value = expanded(merged[i].value)
+	}
+	mapping.Style, mapping.Content = 0, append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
+	return child(mapping, key, kind)
 }

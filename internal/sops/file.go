@@ -21,7 +21,7 @@ var (
 	dotenvMark = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
 	iniMark    = regexp.MustCompile(`(?m)^\[sops\]\r?$`)
 	// flatKey matches the age entries in the metadata of a dotenv or INI file.
-	flatKey = regexp.MustCompile(`(?m)^(?:sops_)?age__list_\d+__map_enc *= *(.*?)\r?$`)
+	flatKey = regexp.MustCompile(`(?s)age__list_\d+__map_enc *= *"*(-----BEGIN.*?-----END[A-Z ]*-----)`)
 )
 
 // File returns the plain form of a file that SOPS wrote, in any of its formats,
@@ -123,13 +123,20 @@ func (o *opener) lines(data []byte, ini bool) []byte {
 			section = []string{strings.Trim(name, "[]")}
 		}
 		switch {
-		case ini && section[0] == "sops", !ini && strings.HasPrefix(name, "sops_"), strings.Contains(line, ",type:comment]"):
+		case ini && section[0] == "sops", !ini && strings.HasPrefix(name, "sops_"):
+		case strings.Contains(line, ",type:comment]") && strings.Contains(line, Ciphertext):
+			if start := strings.Index(line, Ciphertext); o.key != nil {
+				out.WriteString(line[:start] + manifest.ScalarText(o.value(strings.TrimSpace(line[start:]), section)) + "\n")
+			}
 		case assigns && strings.HasPrefix(sealed, Ciphertext):
 			plain := manifest.ScalarText(o.value(sealed, append(slices.Clip(section), name)))
 			out.WriteString(key + "=" + strings.TrimSuffix(value, sealed) + strings.ReplaceAll(plain, "\n", `\n`) + "\n")
 		default:
 			out.WriteString(line)
 		}
+	}
+	if ini { // the blank line that set the metadata apart
+		return []byte(strings.TrimRight(out.String(), "\r\n") + "\n")
 	}
 	return []byte(out.String())
 }
