@@ -23,6 +23,8 @@ type Draft struct {
 	Content map[string]any
 	// Warnings get their Object from [Draft.Object].
 	Warnings []diag.Diagnostic
+
+	exports []byte // see [manifest.Object.Exports]
 }
 
 // Own sets the labels that name an owner, such as those of the prefix kustomize.toolkit.fluxcd.io.
@@ -68,6 +70,9 @@ func (a *Applier) Normalize(d *Draft) error {
 		d.Warnings = append(d.Warnings, a.Dropped(d.Content)...)
 	}
 	u := &unstructured.Unstructured{Object: d.Content}
+	if inputs := manifest.Field[[]any](d.Content, "status", "exportedInputs"); inputs != nil && u.GetKind() == manifest.InputProvider.Kind {
+		d.exports, _ = manifest.AppendJSON(nil, inputs) // It was read from JSON or YAML.
+	}
 	if err := normalize.UnstructuredList([]*unstructured.Unstructured{u}); err != nil {
 		return err
 	}
@@ -99,7 +104,7 @@ func (d *Draft) Object(origin manifest.Origin, secrets []string) (*manifest.Obje
 	if err != nil {
 		return nil, err
 	}
-	object.Origin, object.Secrets = origin, secrets
+	object.Origin, object.Secrets, object.Exports = origin, secrets, string(d.exports)
 	for i := range d.Warnings {
 		d.Warnings[i].Object = object
 	}

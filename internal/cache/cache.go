@@ -12,6 +12,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,6 +35,7 @@ const (
 type Cache struct {
 	dir    string
 	memory sync.Map // relative file name → []byte
+	sound  sync.Map // digest → true, once the blob was written or checked
 }
 
 // DefaultDir returns flate's directory in the user's cache directory, or "" if
@@ -76,19 +78,30 @@ func blobName(digest string) string {
 func (c *Cache) Put(data []byte) string {
 	digest := Digest(data)
 	c.write(blobName(digest), data)
+	c.sound.Store(digest, true)
 	return digest
 }
 
-// Has reports whether a blob is stored, without reading it. [Cache.Get] may
-// still find it damaged or evicted.
+// Has reports whether a sound blob is stored. It checks a file once, without
+// keeping its content, so [Cache.Get] may still find it evicted.
 func (c *Cache) Has(digest string) bool {
-	if !ValidDigest(digest) {
-		return false
-	}
-	if _, ok := c.memory.Load(blobName(digest)); ok {
+	if _, ok := c.sound.Load(digest); ok {
 		return true
 	}
-	return c.onDisk(blobName(digest))
+	if !ValidDigest(digest) || !c.onDisk(blobName(digest)) {
+		return false
+	}
+	file, err := os.Open(filepath.Join(c.dir, blobName(digest)))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil || "sha256:"+hex.EncodeToString(sum.Sum(nil)) != digest {
+		return false
+	}
+	c.sound.Store(digest, true)
+	return true
 }
 
 // Get returns the blob with that digest. The caller must not change it.

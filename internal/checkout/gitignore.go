@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -30,7 +31,7 @@ func parseIgnore(text, dir string) []ignoreRule {
 		line, rule.negated = strings.CutPrefix(line, "!")
 		line, rule.dirOnly = strings.CutSuffix(line, "/")
 		rule.anchored = strings.Contains(line, "/")
-		rule.glob = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(strings.TrimPrefix(line, "/"))
+		rule.glob = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(bytewise(strings.TrimPrefix(line, "/")))
 		if strings.HasSuffix(rule.glob, "/**") { // In Git it does not match the directory itself.
 			rule.glob += "/*"
 		}
@@ -46,9 +47,21 @@ func ignored(rules []ignoreRule, name string, isDir bool) bool {
 		if rule.anchored {
 			subject = strings.TrimPrefix(name, rule.base)
 		}
-		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, subject) {
+		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, bytewise(subject)) {
 			return !rule.negated
 		}
 	}
 	return false
+}
+
+// bytewise makes each byte a character, since Git's "?" and "[…]" match one byte.
+func bytewise(text string) string {
+	if utf8.RuneCountInString(text) == len(text) {
+		return text
+	}
+	runes := make([]rune, len(text))
+	for i := range runes {
+		runes[i] = rune(text[i])
+	}
+	return string(runes)
 }

@@ -94,9 +94,11 @@ func (r *Repo) Mirror(dir string) {
 // ServeHTTP speaks Git's smart protocol.
 func (r *Repo) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	request = request.Clone(request.Context())
-	request.URL.Path = "/info/refs"
-	if request.Method == http.MethodPost {
+	switch {
+	case request.Method == http.MethodPost:
 		request.URL.Path = "/git-upload-pack"
+	case strings.HasSuffix(request.URL.Path, "/info/refs"):
+		request.URL.Path = "/info/refs"
 	}
 	(&cgi.Handler{
 		Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,

@@ -55,6 +55,9 @@ type Object struct {
 	Seeded bool
 	// AnyKey marks a promised Secret or ConfigMap that may hold keys beyond those it lists.
 	AnyKey bool
+	// Exports is the JSON of the status.exportedInputs that an input provider was
+	// written with. Flux removes it, and offline it stands in for what would be fetched.
+	Exports string
 	// Defines summarises a CustomResourceDefinition, and is nil for other kinds.
 	Defines *Definition
 
@@ -142,5 +145,5 @@ func (o *Object) Equal(other *Object) bool {
 		return o == other
 	}
 	return o.Role == other.Role && o.AnyKey == other.AnyKey && len(o.Secrets) == len(other.Secrets) &&
-		o.body.json == other.body.json
+		o.Exports == other.Exports && o.body.json == other.body.json
 }

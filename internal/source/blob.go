@@ -76,7 +76,7 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 	}
 	_, err := c.downloads.do(ctx, request{Reference{Track: digest}, r.to}, func() (_ struct{}, err error) {
 		defer c.lock(digest)()
-		if !c.holds(digest) {
+		if !c.cache.Has(digest) {
 			_, err = fetch(ctx)
 		}
 		return struct{}{}, err
@@ -91,15 +91,6 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 		}
 		return fetch(context.WithoutCancel(ctx))
 	}}, nil
-}
-
-// holds reports whether the cache has a blob. Offline it is checked now, since a damaged one cannot be replaced later.
-func (c *Client) holds(digest string) bool {
-	if c.options.Policy.Offline {
-		_, ok := c.cache.Get(digest)
-		return ok
-	}
-	return c.cache.Has(digest)
 }
 
 // content resolves a reference whose answer is the digest of whatever download returns.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -185,6 +186,8 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 		return nil, transport.Errorf(ErrNoVersion, "no '%s' chart with version matching '%s' found%s", name, version, hint)
 	case len(found.URLs) == 0:
 		return nil, fmt.Errorf("chart '%s' has no downloadable URLs", name)
+	case strings.HasPrefix(found.URLs[0], "oci://"): // The helm program follows it, and Flux does not (fluxcd/source-controller#1749).
+		return nil, fmt.Errorf(`unsupported protocol scheme "oci": the index points to %.200q; use an OCIRepository, or a HelmRepository of type oci`, found.URLs[0])
 	}
 	return found, nil
 }

@@ -4,7 +4,7 @@ package inputprovider
 
 import (
 	"context"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"hash/adler32"
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"flate/internal/access"
 	"flate/internal/diag"
@@ -72,7 +73,7 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	}
 	text, err := manifest.AppendJSON(nil, map[string]any{"spec": o.Content()["spec"]})
 	if err == nil {
-		err = json.Unmarshal(text, &decoded)
+		err = stdjson.Unmarshal(text, &decoded)
 	}
 	if err != nil {
 		return scheduler.Stop(store.Fail(reasonFailed, "%v", err))
@@ -114,6 +115,9 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 // committed returns the object's own status.exportedInputs.
 func (p *provider) committed() (inputs []Input, ok bool) {
 	list, ok := manifest.Field[map[string]any](p.object.Content(), "status")[ExportsField].([]any)
+	if p.object.Exports != "" {
+		ok = json.Unmarshal([]byte(p.object.Exports), &list) == nil
+	}
 	for _, item := range list {
 		if input, isMap := item.(Input); isMap {
 			inputs = append(inputs, input)

@@ -37,8 +37,8 @@ func Errorf(kind error, format string, args ...any) error {
 
 // Redact returns a URL without its login and query, either of which may hold a secret.
 func Redact(address string) string {
-	address, _, _ = strings.Cut(address, "?")
-	return WithoutLogin(address)
+	address, _, _ = strings.Cut(WithoutLogin(address), "?")
+	return address
 }
 
 // WithoutLogin returns a URL without its user and password. An SSH URL keeps its user.
@@ -48,8 +48,8 @@ func WithoutLogin(address string) string {
 		return address
 	}
 	end := len(rest) // A malformed password may hold a slash.
-	if _, err := url.Parse(address); err == nil && strings.Contains(rest, "/") {
-		end = strings.Index(rest, "/")
+	if _, err := url.Parse(address); err == nil {
+		end = strings.IndexAny(rest+"/", "/?#")
 	}
 	at := strings.LastIndex(rest[:end], "@")
 	if at < 0 {
