@@ -2,12 +2,18 @@
 
 GO ?= go
 SHARED ?= ../shared
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 export CGO_ENABLED ?= 0
 
-.PHONY: build test race lint shared-tools bench conform ci
+.PHONY: build dist test race lint shared-tools bench conform ci
 
 build: ## bin/flate
 	$(GO) build -o bin/flate ./cmd/flate
+
+dist: ## release archives and their checksums, in dist/
+	rm -rf dist
+	$(GO) run ./tools/dist -version $(VERSION) $(PLATFORMS)
 
 test: ## all tests
 	$(GO) test ./...
