@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [apiserver]
+
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errname, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]

@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 export CGO_ENABLED ?= 0
 
-.PHONY: build dist test race lint shared-tools bench conform ci
+.PHONY: build dist test test-sops test-apiserver schemas race lint shared-tools bench conform ci
 
 build: ## bin/flate
 	$(GO) build -o bin/flate ./cmd/flate
@@ -17,6 +17,16 @@ dist: ## release archives and their checksums, in dist/
 
 test: ## all tests
 	$(GO) test ./...
+
+test-sops: build ## decrypt an export with the sops library, which is slow to compile
+	$(GO) test -C tools/sopstest -count 1 ./...
+
+test-apiserver: ## compare admission with the etcd and kube-apiserver on the PATH; FIDELITY takes -seed, -mistakes and -record
+	$(GO) test -tags apiserver -count 1 -timeout 30m -v -run RealServer ./internal/admission \
+		-args -objects '$(abspath $(SHARED))/corpus/*/want/objects.yaml' $(FIDELITY)
+
+schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network
+	$(GO) run ./internal/admission/fluxcrd/generate internal/admission/fluxcrd/schemas
 
 race: ## the engine under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race ./internal/store ./internal/emit ./internal/scheduler ./internal/memo

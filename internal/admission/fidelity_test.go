@@ -58,7 +58,11 @@ func (tr trial) send(o *manifest.Object, request apply.Request, dryRun bool) str
 	}
 	switch code, body := tr.do(method, tr.path(o, !request.ClientSide)+query, o.JSON()); {
 	case code == 0:
-		tr.apiServer.t.Fatal(body)
+		// The server hangs up on a request that it panics over.
+		if code, _ := tr.do(http.MethodGet, "/readyz", ""); code == 0 {
+			tr.t.Fatal(body)
+		}
+		return body
 	case code >= http.StatusBadRequest:
 		return body
 	}

@@ -154,8 +154,12 @@ func (opts *getOptions) listClusters(ctx context.Context, w *workspace) error {
 		return err
 	}
 	if len(entries) == 1 && !discovery.HoldsFlux(w.checkout.Tree(), entries[0].Dir) {
-		if _, err := w.simulate(ctx); err != nil {
+		result, err := w.simulate(ctx)
+		if err != nil {
 			return err
+		}
+		if c := result.Clusters[0]; c.Unit(c.Root) != nil && c.Unit(c.Root).Status.Failed() {
+			return w.problems(result)
 		}
 	}
 	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Write(out, listing.Clusters(entries), opts.Format) })

@@ -22,6 +22,7 @@ type testOptions struct {
 	selection
 
 	Format       string
+	Verbose      bool
 	ListWarnings bool
 	Watch        bool
 	out          outputFile
@@ -58,6 +59,7 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	opts.out.register(flags)
 	registerWatch(flags, &opts.Watch)
 	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats...)
+	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
 	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
 	config.Forbid(flags, "list-warnings")
 	return cmd
@@ -83,8 +85,8 @@ func runTest(ctx context.Context, w *workspace, opts *testOptions) error {
 		}
 	}
 	r := report.New(result, options)
-	colour := opts.out.path == "" && w.env.colours(w.env.Stdout)
-	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return r.Write(out, opts.Format, colour) }); err != nil {
+	style := report.Style{Colour: opts.out.path == "" && w.env.colours(w.env.Stdout), Verbose: opts.Verbose}
+	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return r.Write(out, opts.Format, style) }); err != nil {
 		return err
 	}
 	return outcome(r)
@@ -107,7 +109,7 @@ func (w *workspace) reportOptions() report.Options {
 // error that the command is to end with: that of [verdict], or one for a warning that was made an error.
 func (w *workspace) problems(result *simulate.Result) error {
 	r := report.New(result, w.reportOptions())
-	_ = r.WriteProblems(w.env.Stderr, w.env.colours(w.env.Stderr)) // there is nowhere else to say it
+	_ = r.WriteProblems(w.env.Stderr, report.Style{Colour: w.env.colours(w.env.Stderr)}) // there is nowhere else to say it
 	return outcome(r)
 }
 

@@ -35,6 +35,8 @@ type Diagnostic struct {
 	Object *manifest.Object `json:"-"`
 	// Field is a path in that object, such as "spec.ports[0].name".
 	Field string
+	// Related is the other object that a warning is owed to, if any. Those that share it have one cause.
+	Related manifest.ID
 
 	// File and Line are set where the cause is a file rather than an object.
 	// File is relative to the artifact of Source, or to this machine if that is zero.

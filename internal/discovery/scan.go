@@ -36,7 +36,7 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 		switch {
 		case err != nil:
 		case entry.IsDir():
-			if name != dir && skipped(entry.Name()) {
+			if name != dir && (skipped(entry.Name()) || exported(tree, name)) {
 				return fs.SkipDir
 			}
 		case keep != nil && !keep(name):
@@ -57,6 +57,15 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 
 func skipped(dir string) bool {
 	return strings.HasPrefix(dir, ".") || dir == "node_modules" || dir == "testdata"
+}
+
+// ExportMarker starts the kustomization file of a directory that flate export owns.
+const ExportMarker = "# flate export owns this directory, and replaces all that is in it."
+
+// exported reports whether a directory holds the output of a cluster, which looks like one.
+func exported(tree fs.FS, dir string) bool {
+	index, _ := fs.ReadFile(tree, path.Join(dir, konfig.DefaultKustomizationFileName()))
+	return bytes.HasPrefix(index, []byte(ExportMarker))
 }
 
 func (s *survey) read(file string) {

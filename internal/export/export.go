@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"flate/internal/discovery"
 	"flate/internal/manifest"
 	"flate/internal/placeholder"
 	"flate/internal/sops"
@@ -176,13 +177,15 @@ func unknown(item Item) string {
 	return ""
 }
 
-// marker starts the kustomization file of a directory that flate owns.
-const marker = "# flate export owns this directory, and replaces all that is in it."
-
 const indexFile = "kustomization.yaml"
 
+// isIndex reports whether flate wrote a kustomization file, and so owns its directory.
+func isIndex(file []byte) bool {
+	return bytes.HasPrefix(manifest.Text(file), []byte(discovery.ExportMarker))
+}
+
 func index(names []string) []byte {
-	text := bytes.NewBufferString(marker + "\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:")
+	text := bytes.NewBufferString(discovery.ExportMarker + "\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:")
 	if len(names) == 0 {
 		text.WriteString(" []")
 	}

@@ -29,7 +29,7 @@ func (p *Plan) planParent() error {
 		if err == nil {
 			before, err = os.ReadFile(file)
 		}
-		if err == nil && bytes.HasPrefix(manifest.Text(before), []byte(marker)) {
+		if err == nil && isIndex(before) {
 			err = errors.New("it belongs to another export, which would remove this one")
 		}
 		if err == nil {
@@ -67,18 +67,21 @@ func setListed(file []byte, dir string, listed bool) ([]byte, error) {
 		return file, nil
 	}
 	edited := editItems(resources, at, dir, text)
-	printed, err := encode(&document)
-	if err != nil {
-		return nil, err
-	}
-	var want, got any
-	if yaml.Unmarshal(printed, &want) != nil || yaml.Unmarshal(edited, &got) != nil || !reflect.DeepEqual(want, got) {
-		edited = printed
+	if !means(edited, &document) {
+		if edited, err = encode(&document); err != nil || !means(edited, &document) {
+			return nil, fmt.Errorf("its layout cannot be kept; edit the entry %q of resources by hand", dir)
+		}
 	}
 	if bytes.Contains(file, []byte("\r\n")) {
 		edited = bytes.ReplaceAll(edited, []byte("\n"), []byte("\r\n"))
 	}
 	return edited, nil
+}
+
+// means reports whether text reads as document does.
+func means(text []byte, document *yaml.Node) bool {
+	var want, got any
+	return document.Decode(&want) == nil && yaml.Unmarshal(text, &got) == nil && reflect.DeepEqual(want, got)
 }
 
 // resourcesOf returns the list of resources, which it makes if need be.

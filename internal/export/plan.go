@@ -87,7 +87,7 @@ func (p *Plan) read() error {
 	if err != nil {
 		return err
 	}
-	if index, _ := os.ReadFile(p.path(indexFile)); !bytes.HasPrefix(manifest.Text(index), []byte(marker)) {
+	if index, _ := os.ReadFile(p.path(indexFile)); !isIndex(index) {
 		return ErrNotOwned
 	}
 	return fs.WalkDir(os.DirFS(p.dir), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -11,7 +11,7 @@ import (
 
 // bootstrap finds an object whose namespace or CRD may not be there yet when a fresh cluster first applies it.
 func (c *check) bootstrap() {
-	consequence := "on a fresh cluster it fails until a retry comes after that"
+	consequence := "on a fresh cluster it fails until a later retry"
 	if c.unit.ID.Is(manifest.HelmRelease) {
 		consequence = "on a fresh cluster the install may fail or miss it, and is not retried by default"
 	}
@@ -73,8 +73,9 @@ func (c *check) ordered(field string, needed store.Key, consequence string) {
 		}
 	}
 	if provider != nil && c.first(provider.ID, "order") {
-		c.warn(CodeBootstrapOrder, field, fmt.Sprintf("it needs %s from %s, and nothing orders that before %s: %s", needed.ID, provider.ID, c.unit.ID, consequence),
+		c.warn(CodeBootstrapOrder, field, fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID, consequence),
 			c.orderHint(provider))
+		c.found[len(c.found)-1].Related = provider.ID
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // they also cover what that applies. Their value is a list of ids with commas.
 const (
 	SilenceAnnotation = "flate/silence"
-	ErrorOnAnnotation  = "flate/error-on"
+	ErrorOnAnnotation = "flate/error-on"
 )
 
 // All stands for every id in [Levels].

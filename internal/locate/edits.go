@@ -234,7 +234,7 @@ func (p passage) operates(steps []fieldpath.Step) (best match) {
 		switch {
 		case scalar(operation, "op") == "test" || shared < min(len(parts), len(steps)):
 			continue
-		case value != nil && shared < len(steps):
+		case value != nil && shared == len(parts):
 			m = passage{value, p.start}.find(steps[shared:], true)
 			m.depth += shared
 		default:

@@ -41,6 +41,7 @@ type Finding struct {
 	anchor      locate.Position
 	excerpt     []locate.Line
 	unreachable bool
+	related     manifest.ID
 }
 
 func (f Finding) isError() bool { return f.Severity == diag.Error }
@@ -94,7 +95,7 @@ func (v view) finding(d diag.Diagnostic, finder *locate.Finder) Finding {
 	f := Finding{
 		Severity: d.Severity, ID: d.Code, Message: mask(d.Message), Hint: mask(d.Hint), Clusters: []string{v.Name},
 		Owner: v.secrets.Text(d.Unit.String()), Field: v.secrets.Text(d.Field),
-		File: v.secrets.Text(at.File), Line: at.Line, at: v.secrets.Text(at.String()), anchor: at,
+		File: v.secrets.Text(at.File), Line: at.Line, at: v.secrets.Text(at.String()), anchor: at, related: d.Related,
 	}
 	if d.Object != nil && d.Object.ID != d.Unit {
 		f.Object = v.secrets.Text(d.Object.ID.String())

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/admission"
 	"flate/internal/diag"
+	"flate/internal/lint"
 	"flate/internal/store"
 	"flate/internal/terminal"
 )
@@ -16,9 +18,16 @@ import (
 // Formats lists those that [Report.Write] knows, the default first.
 var Formats = []string{"text", "json", "junit", "sarif", "github"}
 
-// Write prints the report in one of the [Formats]. colour counts only for text.
-func (r *Report) Write(w io.Writer, format string, colour bool) (err error) {
-	out := &page{colour: colour}
+// A Style says how text for people looks. The other formats always hold everything.
+type Style struct {
+	Colour bool
+	// Verbose prints every warning, and not only the first few of each id.
+	Verbose bool
+}
+
+// Write prints the report in one of the [Formats].
+func (r *Report) Write(w io.Writer, format string, style Style) (err error) {
+	out := &page{Style: style}
 	switch format {
 	case "json":
 		err = writeJSON(out, r)
@@ -40,8 +49,8 @@ func (r *Report) Write(w io.Writer, format string, colour bool) (err error) {
 }
 
 // WriteProblems prints only the findings, for a command whose result is something else.
-func (r *Report) WriteProblems(w io.Writer, colour bool) error {
-	out := &page{colour: colour}
+func (r *Report) WriteProblems(w io.Writer, style Style) error {
+	out := &page{Style: style}
 	r.writeFindings(out)
 	_, err := w.Write(out.Bytes())
 	return err
@@ -57,7 +66,7 @@ func writeJSON(w io.Writer, value any) error {
 // A page collects output, so that it is written whole.
 type page struct {
 	bytes.Buffer
-	colour bool
+	Style
 }
 
 var colours = map[string]int{
@@ -67,7 +76,7 @@ var colours = map[string]int{
 
 // word returns a state or a severity in its colour.
 func (p *page) word(word string) string {
-	if !p.colour {
+	if !p.Colour {
 		return word
 	}
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colours[word], word)
@@ -90,11 +99,60 @@ func (r *Report) writeVerdicts(out *page) {
 
 // writeFindings puts the errors last, where a person looks first in a terminal or a log.
 func (r *Report) writeFindings(out *page) {
-	errors := r.Summary.Errors
-	for _, f := range slices.Concat(r.Findings[errors:], r.Findings[:errors]) {
-		out.WriteString(out.word(string(f.Severity)) + ": " + f.text(len(r.Clusters) > 1) + "\n")
+	write := func(findings []Finding) {
+		for _, f := range findings {
+			out.WriteString(out.word(string(f.Severity)) + ": " + f.text(len(r.Clusters) > 1) + "\n")
+		}
 	}
+	errors, warnings := r.Findings[:r.Summary.Errors], r.Findings[r.Summary.Errors:]
+	var unshown []string
+	if !out.Verbose {
+		warnings, unshown = r.abridge(warnings)
+	}
+	write(warnings)
+	if unshown != nil {
+		fmt.Fprintf(out, "more warnings, which flate test -v prints: %s\n\n", strings.Join(unshown, ", "))
+	}
+	write(errors)
 }
+
+// abridge returns the warnings that are worth a first look, by id, and counts the others.
+func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string) {
+	var ids []string
+	for _, f := range warnings {
+		ids = union(ids, f.ID)
+	}
+	for _, id := range ids {
+		most := 5
+		// What a failed owner would have applied is missed by others too.
+		if r.Summary.States[store.Degraded]+r.Summary.States[store.Pending] > 0 && slices.Contains(consequences, id) {
+			most = 0
+		}
+		var ofKind []Finding
+		left := 0
+		for _, f := range warnings {
+			same := slices.IndexFunc(ofKind, func(first Finding) bool { return first.related == f.related && !f.related.IsZero() })
+			switch {
+			case f.ID != id:
+			case same >= 0:
+				first := &ofKind[same]
+				first.Also = slices.DeleteFunc(union(slices.Clone(first.Also), f.Owner), func(owner string) bool { return owner == first.Owner })
+				first.Clusters = union(slices.Clone(first.Clusters), f.Clusters...)
+			case len(ofKind) < most:
+				ofKind = append(ofKind, f)
+			default:
+				left++
+			}
+		}
+		if shown = append(shown, ofKind...); left > 0 {
+			unshown = append(unshown, fmt.Sprintf("%d %s", left, id))
+		}
+	}
+	return shown, unshown
+}
+
+// consequences holds the ids of the warnings that something is absent.
+var consequences = []string{admission.MissingNamespace, admission.UnknownKind, admission.MissingPermission, admission.MissingObject, lint.CodeDangling}
 
 // text returns all of a finding but its severity, as whole lines.
 func (f Finding) text(nameClusters bool) string {

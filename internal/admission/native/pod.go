@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
+	podresource "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 )
 
@@ -60,10 +61,27 @@ func podAnnotations(s site, annotations map[string]string, spec *corev1.PodSpec)
 	}
 }
 
+// podResources checks the budget of a whole pod, which is dropped before 1.34.
+func podResources(s site, spec *corev1.PodSpec) {
+	if spec.Resources == nil || s.minor < 34 {
+		return
+	}
+	resources(s, spec.Resources)
+	needed := podresource.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, podresource.PodResourcesOptions{})
+	for name, request := range spec.Resources.Requests {
+		s.at("requests").key(string(name)).invalidIf(request.Cmp(needed[name]) < 0, request.String(), "must be greater than or equal to aggregate container requests")
+	}
+	for name, limit := range spec.Resources.Limits {
+		exceeded := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return limit.Cmp(c.Resources.Limits[name]) < 0 })
+		s.at("limits").key(string(name)).invalidIf(exceeded, limit.String(), "must be greater than or equal to the limit of each container")
+	}
+}
+
 func podSpec(s site, spec *corev1.PodSpec, claims []string) {
 	volumes := podVolumes(s.at("volumes"), spec.Volumes, claims)
 	grace := ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	names, ports := distinct{}, distinct{}
+	podResources(s.at("resources"), spec)
 	s.at("containers").requireIf(len(spec.Containers) == 0, "")
 	for i := range spec.Containers {
 		s, c := s.at("containers").index(i), &spec.Containers[i]

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -91,6 +92,7 @@ func storageClass(s site, c *storagev1.StorageClass) {
 	for i, term := range c.AllowedTopologies {
 		s, keys := s.at("allowedTopologies").index(i).at("matchLabelExpressions"), distinct{}
 		s.requireIf(len(term.MatchLabelExpressions) == 0, "")
+		s.forbidIf(slices.ContainsFunc(c.AllowedTopologies[:i], func(earlier corev1.TopologySelectorTerm) bool { return reflect.DeepEqual(earlier, term) }), "repeats an earlier term")
 		for j, r := range term.MatchLabelExpressions {
 			s, values := s.index(j), distinct{}
 			s.at("key").is(r.Key, qualifiedName)

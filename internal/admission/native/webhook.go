@@ -164,7 +164,9 @@ func admissionPolicyBinding(s site, b *registrationv1.ValidatingAdmissionPolicyB
 	}
 	s = s.at("validationActions")
 	s.requireIf(len(spec.ValidationActions) == 0, "at least one validation action is required")
+	actions := distinct{}
 	for i, action := range spec.ValidationActions {
+		actions.add(s.index(i), string(action))
 		enum(s.index(i), action, "Audit", "Deny", "Warn")
 	}
 	s.invalidIf(slices.Contains(spec.ValidationActions, "Deny") && slices.Contains(spec.ValidationActions, "Warn"), spec.ValidationActions,

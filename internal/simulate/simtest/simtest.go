@@ -1,0 +1,52 @@
+// Package simtest gives the tests of views a result to look at. Call [Shop].
+package simtest
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"flate/internal/checkout"
+	"flate/internal/discovery"
+	"flate/internal/simulate"
+	"flate/internal/source"
+	"flate/internal/source/transport"
+)
+
+// Shop renders fixtures/shop, with admission, for a test that runs in a package of internal.
+// The files of overlay, a txtar archive, are added to it. One named "file+" is appended to that file.
+func Shop(t testing.TB, overlay string) *simulate.Result {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir, shop := t.TempDir(), os.DirFS("../../fixtures/shop")
+	must(os.CopyFS(dir, shop))
+	for _, file := range txtar.Parse([]byte(overlay)).Files {
+		name, appends := strings.CutSuffix(file.Name, "+")
+		if appends {
+			before, err := fs.ReadFile(shop, name)
+			must(err)
+			file.Data = append(before, file.Data...)
+		}
+		must(os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700))
+		must(os.WriteFile(filepath.Join(dir, name), file.Data, 0o600))
+	}
+	repository, err := checkout.OpenRoot(dir)
+	must(err)
+	client := source.New(source.Options{Policy: transport.Policy{Offline: true}})
+	t.Cleanup(client.Close)
+	result, err := simulate.Run(t.Context(), simulate.NewShared(client, nil, 0), simulate.Options{
+		Checkout: repository, Entries: discovery.Find(repository.Tree(), "."),
+		Settings: func(discovery.Entry) (simulate.Settings, error) { return simulate.Settings{Admit: true}, nil },
+	})
+	must(err)
+	return result
+}
