@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"flate/internal/config"
+	"flate/internal/process"
 	"flate/internal/simulate"
 	"flate/internal/terminal"
 	"flate/internal/version"
@@ -53,6 +54,8 @@ func verdict(result *simulate.Result) error {
 
 // Main runs the command that args name, and returns the exit code.
 func Main(ctx context.Context, args []string, env Env) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	root := newRoot(&env)
 	root.SetArgs(withoutEmptyValues(root, args))
 	switch err := root.ExecuteContext(ctx); {
@@ -80,7 +83,13 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
   flate build ./clusters/prod
   flate diff --base main`,
 		Version: version.Release(), SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return config.FromEnvironment(cmd.Flags(), env.Getenv) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := config.FromEnvironment(cmd.Flags(), env.Getenv)
+			if limit, _ := cmd.Flags().GetInt("max-memory"); limit > 0 { // not every command has it
+				cmd.SetContext(process.WithMemoryLimit(cmd.Context(), limit))
+			}
+			return err
+		},
 	}
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

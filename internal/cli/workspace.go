@@ -35,6 +35,7 @@ type renderFlags struct {
 	NoConfig     bool
 	Clusters     []string
 	Concurrency  int
+	MaxMemory    int
 	Progress     string
 	Timings      bool
 
@@ -57,6 +58,8 @@ func (f *renderFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.Decrypt, "decrypt", false, "decrypt SOPS files with your own keys")
 	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "print secret values")
 	flags.BoolVar(&f.WipeSecrets, "wipe-secrets", false, "mask secret values, which is the default")
+	flags.IntVar(&f.MaxMemory, "max-memory", 4096, "give up once flate holds `N` MiB")
+	config.Forbid(flags, "max-memory")
 	config.Paths(flags, "path")
 	config.Narrows(flags, "path", "cluster")
 	config.Forbid(flags, "config", "no-config", "decrypt", "show-secrets")

@@ -17,9 +17,10 @@ func TestAFailureNamesItsFileLineAndFix(t *testing.T) {
 		},
 		"broken YAML in a base": {
 			files{"app/kustomization.yaml": "resources: [../base]\n", "base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": account + "---\nkind: A\n\tname: b\n"},
-			"base/a.yaml:5: invalid YAML",
+			"base/a.yaml:6: invalid YAML",
 		},
-		"a stray values file": {files{"app/values.yaml": "replicas: 3\n"}, "app/values.yaml:1: this document is not a Kubernetes object: it has no kind; without a kustomization.yaml"},
+		"a wrong indent far down": {files{"app/a.yaml": account + "a:\n  b: 1\n  c:\n    d: 1\n   e: 1\nf: 1\n"}, "app/a.yaml:8: invalid YAML: did not find expected key; "},
+		"a stray values file":     {files{"app/values.yaml": "replicas: 3\n"}, "app/values.yaml:1: this document is not a Kubernetes object: it has no kind; without a kustomization.yaml"},
 		"an unknown field in a base": {
 			files{"app/kustomization.yaml": "resources: [../base]\n", "base/kustomization.yaml": "resources: []\nnamespce: x\n"},
 			`base/kustomization.yaml:2: invalid Kustomization: json: unknown field "namespce"`,

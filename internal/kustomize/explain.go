@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -104,7 +105,7 @@ func (b *build) blameFile(d *diag.Diagnostic, file, message string) bool {
 	switch {
 	case problem != "":
 		d.Message = problem
-		if b.generated && strings.HasPrefix(entry.text, "./") && !b.hasFile(entry.file) {
+		if b.generated && !strings.HasPrefix(problem, "invalid YAML") && strings.HasPrefix(entry.text, "./") && !b.hasFile(entry.file) {
 			d.Hint = "without a kustomization.yaml Flux takes every YAML file below spec.path for manifests; add one that lists them, or put this file in .sourceignore"
 		}
 	case unknown != nil:
@@ -152,10 +153,10 @@ func firstFault(data []byte, manifests bool) (int, string) {
 		if errors.Is(err, io.EOF) {
 			return 0, ""
 		}
-		if err == nil {
-			err = document.Decode(&content)
-		}
 		if err != nil {
+			return faultyLine(data, err), "invalid YAML: " + yamlPrefix.ReplaceAllString(err.Error(), "")
+		}
+		if err := document.Decode(&content); err != nil {
 			if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
 				line, _ := strconv.Atoi(match[1])
 				return line, "invalid YAML: " + match[2]
@@ -166,6 +167,26 @@ func firstFault(data []byte, manifests bool) (int, string) {
 			return document.Content[0].Line, "this document is not a Kubernetes object: it has no " + lacks
 		}
 	}
+}
+
+var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// faultyLine returns the line at which a text first gives a syntax error. The
+// error itself names, roughly, where the enclosing map or list starts.
+func faultyLine(data []byte, fault error) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(data) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		for stream := yaml.NewDecoder(bytes.NewReader(data[:ends[i]])); ; {
+			if err := stream.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == fault.Error()
+			}
+		}
+	})
 }
 
 func lacking(document any) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
@@ -19,6 +20,11 @@ var schema struct {
 	// parsed is set while the built-in schema is loaded. Only patches need it,
 	// and parsing it costs as much as thirty small builds.
 	parsed bool
+}
+
+func init() {
+	// Each "copy" of a JSON patch can double an object.
+	jsonpatch.AccumulatedCopySizeLimit = 4 << 20
 }
 
 // errOwnSchema ends a build that meets an openapi field under the read lock.
@@ -60,7 +66,7 @@ func run(v *view, dir string) (resmap.ResMap, error) {
 		schema.parsed = false
 	}()
 	openapi.Schema()
-	v.alone, v.abort = true, nil
+	v.alone, v.abort, v.tally = true, nil, tally{}
 	return runKrusty(v, dir)
 }
 

@@ -50,6 +50,7 @@ func (b *build) inParts(dir string, top *types.Kustomization) ([]*manifest.Objec
 		return nil, false
 	}
 	parts := make([][]*manifest.Object, (len(files)+partSize-1)/partSize)
+	var budget yamlguard.Budget
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range parts {
@@ -57,7 +58,7 @@ func (b *build) inParts(dir string, top *types.Kustomization) ([]*manifest.Objec
 		k.Resources = nil
 		for j, file := range files[i*partSize : min(len(files), (i+1)*partSize)] {
 			data, err := b.view.raw(file)
-			if ok = err == nil && !bytes.Contains(data, []byte("config.k")) && b.ctx.Err() == nil; !ok {
+			if ok = err == nil && !bytes.Contains(data, []byte("config.k")) && budget.Check(data) == nil && b.ctx.Err() == nil; !ok {
 				break
 			}
 			name := strconv.Itoa(j) + ".yaml"
@@ -84,13 +85,14 @@ func (b *build) inParts(dir string, top *types.Kustomization) ([]*manifest.Objec
 // leaves returns the files that entries lead to, and reports whether only plain lists lie on the way.
 func (b *build) leaves(dir string, entries []string) ([]string, bool) {
 	var files []string
-	const mostNested, mostFiles = 32, 200_000
+	const mostNested, mostEntries = 32, 100_000
+	walked := 0
 	var walk func(dir string, entries []string, depth int) bool
 	walk = func(dir string, entries []string, depth int) bool {
 		for _, text := range entries {
 			_, remote := parseRemote(text)
 			target := path.Join(dir, text)
-			if remote || isHTTP(text) || b.confine(dir, entry{text: text}) != nil || depth > mostNested || len(files) > mostFiles {
+			if walked++; remote || isHTTP(text) || b.confine(dir, entry{text: text}) != nil || depth > mostNested || walked > mostEntries {
 				return false
 			}
 			if b.view.isFile(target) {

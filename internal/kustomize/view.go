@@ -11,8 +11,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-
-	"flate/internal/yamlguard"
 )
 
 // sourceRoot is where the artifact is mounted. A fixed place keeps the location
@@ -34,6 +32,7 @@ type view struct {
 	decrypt   func(file string, data []byte) ([]byte, error)
 	encrypted map[string]bool
 
+	tally tally
 	// alone is set while the build holds the write lock on the schema.
 	alone bool
 	// abort is the first error that must end the build. kustomize takes most
@@ -126,7 +125,7 @@ func (v *view) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	v.lastRead, v.lastMissed = name, ""
-	err = yamlguard.Check(data)
+	err = v.tally.charge(name, data)
 	switch {
 	case err != nil:
 	case v.encrypted[name] && v.decrypt != nil:

@@ -19,7 +19,8 @@ import (
 
 // A runner runs the templates of one Render.
 type runner struct {
-	meter *templatelimit.Meter
+	meter  *templatelimit.Meter
+	budget yamlguard.Budget
 	// all holds the functions, which are bound to this runner.
 	all   template.FuncMap
 	input map[string]any
@@ -88,7 +89,7 @@ func (r *runner) execute(t *template.Template, input map[string]any) (string, er
 	if err != nil {
 		return "", errors.New(templatelimit.Tidy(err.Error()))
 	}
-	return text, yamlguard.Check([]byte(text))
+	return text, r.budget.Check([]byte(text))
 }
 
 // deepCopy also makes whole numbers int64, as the API server stores them (rs-input-types).

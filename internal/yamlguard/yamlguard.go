@@ -11,16 +11,16 @@ import (
 	"flate/internal/manifest"
 )
 
-// The limits of one file.
+// The limits of one file, or of all that one render reads.
 const (
 	// MaxBytes bounds its size.
-	MaxBytes = 32 << 20
+	MaxBytes = 64 << 20
 	// MaxDepth bounds the nesting of maps and lists.
 	MaxDepth = 500
 	// MaxAliased bounds the nodes that its aliases add, with each 64 bytes of text counting as one more.
 	MaxAliased = 500_000
-	// MaxNodes bounds the nodes that it spells out.
-	MaxNodes = 1_500_000
+	// MaxNodes bounds the lines and the items in brackets that it spells out.
+	MaxNodes = 1_000_000
 )
 
 // A LimitError names the limit that a text is past.
@@ -30,26 +30,33 @@ func (e *LimitError) Error() string { return "it passes the limit of " + e.Limit
 
 // Check returns a [*LimitError] if data is past a limit. Text that is not YAML
 // passes: whoever parses it reports that.
-func Check(data []byte) error {
-	if len(data) > MaxBytes {
-		return &LimitError{fmt.Sprintf("%d MiB for one file", MaxBytes>>20)}
+func Check(data []byte) error { return new(Budget).Check(data) }
+
+// A Budget holds the texts of one render to the limits together. It belongs to one goroutine.
+type Budget struct{ bytes, nodes, aliased int }
+
+// Check is [Check] for one more text.
+func (b *Budget) Check(data []byte) error {
+	if b.bytes += len(data); b.bytes > MaxBytes {
+		return &LimitError{fmt.Sprintf("%d MiB of YAML in one render", MaxBytes>>20)}
 	}
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		data = manifest.Text(data)
 	}
 	shape := survey(data)
-	if shape.marks > MaxNodes {
-		return &LimitError{fmt.Sprintf("%d YAML nodes for one file", MaxNodes)}
+	if b.nodes += shape.marks; b.nodes > MaxNodes {
+		return &LimitError{fmt.Sprintf("%d YAML lines and flow items in one render", MaxNodes)}
 	}
 	if !shape.aliased && shape.depth < MaxDepth/2 {
 		return nil
 	}
-	return measure(data)
+	return b.measure(data)
 }
 
 // measure parses the documents one by one, so that a broken one does not hide the next.
-func measure(data []byte) error {
-	m := measurer{sizes: map[*yaml.Node]extent{}}
+func (b *Budget) measure(data []byte) error {
+	m := measurer{sizes: map[*yaml.Node]extent{}, aliased: b.aliased}
+	defer func() { b.aliased = m.aliased }()
 	for document := range bytes.SplitSeq(data, []byte("\n---")) {
 		stream := yaml.NewDecoder(bytes.NewReader(document))
 		for {

@@ -30,7 +30,7 @@ func TestCheck(t *testing.T) {
 		"more than the parser nests":   {strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000), ""},
 		"nested blocks":                {indented.String(), "nesting"},
 		"nested lists on one line":     {strings.Repeat("- ", 600) + "x\n", "nesting"},
-		"too many nodes":               {"[" + strings.Repeat("a,", MaxNodes+1) + "]", "YAML nodes"},
+		"too many nodes":               {"[" + strings.Repeat("a,", MaxNodes+1) + "]", "YAML lines"},
 		"too many bytes":               {strings.Repeat("#", MaxBytes+1), "MiB"},
 		"aliases in a UTF-16 text":     {"\xff\xfe" + strings.Join(strings.Split(laughs(", "), ""), "\x00") + "\x00", "aliases"},
 		"a large text used by aliases": {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]\n", "aliases"},
@@ -49,7 +49,7 @@ func FuzzGlanceMissesNothing(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if Check([]byte(text)) == nil && !strings.HasPrefix(text, "\xfe") && !strings.HasPrefix(text, "\xff") {
-			if err := measure([]byte(text)); err != nil {
+			if err := new(Budget).measure([]byte(text)); err != nil {
 				t.Errorf("%v: %q", err, text)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flate/internal/manifest"
+	"flate/internal/process/usage"
 )
 
 func onPath(program string) bool {
@@ -57,7 +58,7 @@ func (b *bench) baseline(scratch string) (sample, error) {
 			mu.Lock()
 			defer mu.Unlock()
 			total.CPU += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-			total.Memory = max(total.Memory, peakMemory(cmd.ProcessState))
+			total.Memory = max(total.Memory, usage.PeakMemory(cmd.ProcessState))
 			return nil
 		})
 	}

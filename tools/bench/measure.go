@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"flate/internal/process/usage"
 )
 
 // The works that can be measured in a checkout.
@@ -41,7 +43,7 @@ func timed(cmd *exec.Cmd) (sample, error) {
 	if err := cmd.Run(); err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%s", cmd, err, said.Bytes())
 	}
-	return sample{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakMemory(cmd.ProcessState)}, nil
+	return sample{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), usage.PeakMemory(cmd.ProcessState)}, nil
 }
 
 // measure takes turns between the works, so that a change in the machine's speed meets them all.

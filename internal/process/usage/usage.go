@@ -1,0 +1,2 @@
+// Package usage tells benchmarks what a finished process has used.
+package usage
