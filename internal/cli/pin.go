@@ -130,6 +130,9 @@ func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Req
 	if err := opts.print(w.masked(w.env.Stdout, result), changes); err != nil {
 		return err
 	}
+	if n := survey.Unpinnable(); n > 0 {
+		w.env.note("%s cannot be pinned; flate vendor stores their content", english.Plural(n, "file, bucket or API listing", "files, buckets or API listings"))
+	}
 	return cmp.Or(opts.save(w, old, lock), failure)
 }
 

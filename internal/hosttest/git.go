@@ -83,6 +83,21 @@ func (r *Repo) Commit(ref string, files Files) string {
 	return r.tips[ref]
 }
 
+// Explode makes a branch whose few objects stand for a billion files.
+func (r *Repo) Explode(branch string) {
+	entry := "100644 blob " + Git(r.t, r.Dir, "hash-object", "-w", "--stdin")
+	var tree string
+	for range 9 {
+		var listing string
+		for name := range 10 {
+			listing += fmt.Sprintf("%s\t%d\n", entry, name)
+		}
+		tree = runGit(r.t, r.Dir, listing, "mktree")
+		entry = "040000 tree " + tree
+	}
+	Git(r.t, r.Dir, "branch", branch, Git(r.t, r.Dir, "commit-tree", "-m", branch, tree))
+}
+
 // Tag gives a commit an annotated tag, in place of any of that name.
 func (r *Repo) Tag(name, commit string) { Git(r.t, r.Dir, "tag", "--force", "-m", name, name, commit) }
 

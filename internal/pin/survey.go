@@ -59,3 +59,14 @@ type Surveyor func(source.Answers) (*Survey, error)
 func (s *Survey) held() []Use {
 	return slices.DeleteFunc(slices.Clone(s.Uses), func(use Use) bool { return use.Holder == "" })
 }
+
+// Unpinnable counts the files, buckets and API listings that were fetched. Their hosts keep no earlier state to ask for.
+func (s *Survey) Unpinnable() int {
+	urls := map[string]bool{}
+	for _, use := range s.Uses {
+		if kind := use.Reference.Kind; use.Resolution.Status == 0 && (kind == source.KindFile || kind == source.KindBucket || kind == source.KindForge) {
+			urls[use.Reference.URL] = true
+		}
+	}
+	return len(urls)
+}

@@ -99,6 +99,14 @@ func TestGitRepositoriesThatCannotBeRead(t *testing.T) {
 	}
 }
 
+func TestGitTreeThatRepeatsItself(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Repo(gitURL).Explode("main")
+	_, err := newClient(t, hosts).Git(t.Context(), gitURL, source.GitRef{}, anonymous)
+	wantError(t, err, source.ErrLimit, "file count limit")
+}
+
 func TestGitLogins(t *testing.T) {
 	t.Parallel()
 	hosts := hosttest.New(t)

@@ -124,7 +124,7 @@ func (a *advert) encode(w want) ([]byte, error) {
 		request.Depth, wanted = packp.DepthCommits(1), append(wanted, capability.Shallow)
 	}
 	if w.commitsOnly && a.capabilities.Supports(capability.Filter) {
-		request.Filter, wanted = packp.FilterBlobNone(), append(wanted, capability.Filter)
+		request.Filter, wanted = packp.FilterTreeDepth(0), append(wanted, capability.Filter)
 	}
 	for _, name := range wanted {
 		if a.capabilities.Supports(name) {

@@ -18,7 +18,9 @@ type request struct {
 type record struct {
 	Resolution Resolution
 	AsUser     bool
-	Checked    time.Time
+	// Personal marks an answer that the user's own login fetched, for whatever reason.
+	Personal bool
+	Checked  time.Time
 }
 
 func (r request) cacheKey() string {
@@ -87,6 +89,8 @@ func (c *Client) trusts(ctx context.Context, ref Reference, kept record) bool {
 	switch digest := kept.Resolution.Digest; {
 	case !ref.Pinnable() && ref.Kind != KindOCI && ref.Kind != KindGit && digest != "" && !c.cache.Has(digest):
 		return false // The content is evicted, and cannot be asked for by digest.
+	case kept.Personal && c.options.User == nil:
+		return false
 	case c.options.Policy.Offline:
 		return true
 	case kept.Resolution.Status != 0:
@@ -100,15 +104,17 @@ func (c *Client) ask(ctx context.Context, r request, ask func(target) (Resolutio
 		return Resolution{}, c.offline(r.ref.String())
 	}
 	var resolution Resolution
+	var personal bool
 	asUser, err := c.try(ctx, r.ref.Kind, r.to, func(to target) (err error) {
 		resolution, err = ask(to)
+		personal = to.creds.own
 		return err
 	})
 	if err != nil {
 		return Resolution{}, err
 	}
 	resolution.AsUser = asUser
-	cache.Save(c.cache, r.cacheKey(), record{resolution, asUser, c.options.Now()})
+	cache.Save(c.cache, r.cacheKey(), record{resolution, asUser, personal, c.options.Now()})
 	return resolution, nil
 }
 

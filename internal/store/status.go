@@ -68,6 +68,13 @@ func Wait(id manifest.ID, reason, format string, args ...any) Status {
 // Suspend returns the status of a suspended object.
 func Suspend() Status { return Status{State: Suspended, Message: "reconciliation is suspended"} }
 
+// Disable returns the status of an object that an annotation suspends, which Flux shows as Ready.
+func Disable() Status {
+	status := Suspend()
+	status.Reason = "ReconciliationDisabled"
+	return status
+}
+
 // At returns s with one cause: its message, at a field of its own object, with a hint.
 func (s Status) At(field, hint string) Status {
 	s.Causes = []diag.Diagnostic{{Message: s.Message, Field: field, Hint: hint}}

@@ -40,7 +40,7 @@ func (c *Controller) Reconcile(_ context.Context, o *manifest.Object, r *store.R
 		return scheduler.Stop(store.Fail(reasonValidationFailed, "%v", err))
 	}
 	if strings.EqualFold(generator.Annotations["source.extensions.fluxcd.io/reconcile"], "disabled") {
-		return scheduler.Stop(store.Succeed("ReconciliationDisabled", "Reconciliation is disabled"))
+		return scheduler.Stop(store.Disable())
 	}
 	g := &generation{object: o, spec: &generator.Spec, sources: map[string]*artifact.Artifact{}}
 	stop := g.validate(c.Facts.Source.NoCrossNamespaceRefs)
@@ -55,9 +55,10 @@ func (c *Controller) Reconcile(_ context.Context, o *manifest.Object, r *store.R
 
 // A generation is one reconciliation.
 type generation struct {
-	object  *manifest.Object
-	spec    *watcherv1.ArtifactGeneratorSpec
-	sources map[string]*artifact.Artifact // by alias
+	object   *manifest.Object
+	spec     *watcherv1.ArtifactGeneratorSpec
+	sources  map[string]*artifact.Artifact // by alias
+	unpacked filetree.Budget
 }
 
 func (g *generation) validate(noCrossNamespaceRefs bool) *store.Status {
@@ -143,7 +144,7 @@ func failure(field, format string, args ...any) store.Status {
 // build returns the artifact, or the field at fault.
 func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	field := fmt.Sprintf("spec.artifacts[%d]", output.index)
-	var staging staging
+	staging := staging{unpacked: &g.unpacked}
 	for i, op := range output.Copy {
 		if err := staging.apply(op, g.tree); err != nil {
 			return nil, fmt.Sprintf("%s.copy[%d]", field, i), fmt.Errorf("failed to apply copy operation from '%s' to '%s': %w", op.From, op.To, err)

@@ -21,6 +21,8 @@ const wildcards = "*?[]"
 type staging struct {
 	filetree.Builder
 	budget filetree.Budget
+	// unpacked is shared by all artifacts of a generator, since what is unpacked stays in memory.
+	unpacked *filetree.Budget
 }
 
 // A copier carries out one operation.
@@ -180,7 +182,7 @@ func isTarball(name string) bool {
 func (c *copier) extract(name string, archive *filetree.Tree, to string) error {
 	data, err := archive.Bytes()
 	if err = cmp.Or(err, c.Mkdir(to)); err == nil {
-		err = c.Extract(data, to, &c.budget)
+		err = c.Extract(data, to, c.unpacked)
 	}
 	if err != nil {
 		return fmt.Errorf("failed to extract tarball '%s': %w", name, err)

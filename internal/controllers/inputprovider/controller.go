@@ -80,7 +80,7 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	}
 	p := &provider{c, decoded.Spec, o}
 	if strings.EqualFold(o.Annotations()[annotationPrefix+"reconcile"], "disabled") {
-		return scheduler.Stop(store.Succeed("ReconciliationDisabled", "Reconciliation is disabled"))
+		return scheduler.Stop(store.Disable())
 	}
 	alwaysOpen, err := checkSchedules(p.Schedule, o.Annotations()[annotationPrefix+"reconcileTimeout"])
 	if err != nil {

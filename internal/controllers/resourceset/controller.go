@@ -57,9 +57,7 @@ type reconciliation struct {
 // Reconcile implements [scheduler.Controller].
 func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
 	if strings.EqualFold(object.Annotations()[settemplate.Reconcile], "disabled") {
-		status := store.Suspend()
-		status.Reason = "ReconciliationDisabled"
-		return scheduler.Stop(status)
+		return scheduler.Stop(store.Disable())
 	}
 	var typed struct {
 		Spec spec `json:"spec"`

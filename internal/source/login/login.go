@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// helperTimeout bounds the wait for a credential helper.
+// helperTimeout bounds the wait for a credential helper or an SSH agent.
 const helperTimeout = 20 * time.Second
 
 // A User looks logins up when a host asks for one. It is safe for concurrent use.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kevinburke/ssh_config"
 	sshagent "github.com/xanzy/ssh-agent"
@@ -55,6 +56,9 @@ func agentKeys(socket []string) (keys []ssh.Signer, closeAgent func()) {
 		holder, conn, err = sshagent.New()
 	} else if conn, err = net.Dial("unix", socket[0]); err == nil {
 		holder = agent.NewClient(conn)
+	}
+	if conn != nil {
+		_ = conn.SetDeadline(time.Now().Add(helperTimeout))
 	}
 	if err == nil {
 		keys, _ = holder.Signers()
