@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 export CGO_ENABLED ?= 0
 
-.PHONY: build dist test test-sops test-apiserver schemas race lint shared-tools bench conform ci
+.PHONY: build dist test test-sops test-apiserver docs schemas race lint shared-tools bench conform ci
 
 build: ## bin/flate
 	$(GO) build -o bin/flate ./cmd/flate
@@ -24,6 +24,9 @@ test-sops: build ## decrypt an export with the sops library, which is slow to co
 test-apiserver: ## compare admission with the etcd and kube-apiserver on the PATH; FIDELITY takes -seed, -mistakes and -record
 	$(GO) test -tags apiserver -count 1 -timeout 30m -v -run RealServer ./internal/admission \
 		-args -objects '$(abspath $(SHARED))/corpus/*/want/objects.yaml' $(FIDELITY)
+
+docs: ## write the command reference and the schema of .flate.yaml
+	$(GO) test ./internal/cli -run Reference -update
 
 schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network
 	$(GO) run ./internal/admission/fluxcrd/generate internal/admission/fluxcrd/schemas

@@ -90,7 +90,7 @@ var excesses = []excess{
 		}
 	}},
 	// These come last, since a child's peak counts the memory of the test that starts it.
-	{name: "lines", limit: "1000000 YAML lines", files: oneFile(func() string { return someConfigMap + "x:\n" + strings.Repeat("- a\n", 2_000_000) })},
+	{name: "nodes", limit: "1000000 YAML nodes", files: oneFile(func() string { return someConfigMap + "x:\n" + strings.Repeat("- a\n", 2_000_000) })},
 	{name: "file size", limit: "64 MiB of YAML", files: oneFile(func() string { return someConfigMap + strings.Repeat("#", 65<<20) })},
 }
 

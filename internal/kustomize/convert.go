@@ -40,7 +40,7 @@ func (b *build) convert(built resmap.ResMap) ([]*manifest.Object, error) {
 // Content returns what the node's MarshalJSON stands for. That prints the node
 // and parses it again; the everyday kinds of node are read directly instead.
 func Content(node *yaml.RNode) (map[string]any, error) {
-	if value, ok := plainValue(node.YNode()); ok {
+	if value, ok := plainValue(node.YNode(), false); ok {
 		if content, ok := value.(map[string]any); ok {
 			return content, nil
 		}
@@ -58,17 +58,17 @@ func slowContent(node *yaml.RNode) (map[string]any, error) {
 }
 
 // plainValue converts a node that printing and parsing would not change, and otherwise reports false.
-func plainValue(node *yaml.Node) (any, bool) {
+func plainValue(node *yaml.Node, inFlow bool) (any, bool) {
 	if node == nil || node.Style&yaml.TaggedStyle != 0 {
 		return nil, false
 	}
-	switch node.Kind {
+	switch inFlow = inFlow || node.Style&yaml.FlowStyle != 0; node.Kind {
 	case yaml.MappingNode:
 		entries := make(map[string]any, len(node.Content)/2)
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			key, _ := plainValue(node.Content[i])
+			key, _ := plainValue(node.Content[i], inFlow)
 			name, isText := key.(string)
-			value, ok := plainValue(node.Content[i+1])
+			value, ok := plainValue(node.Content[i+1], inFlow)
 			if _, repeated := entries[name]; !isText || !ok || repeated || name == "<<" {
 				return nil, false
 			}
@@ -79,19 +79,19 @@ func plainValue(node *yaml.Node) (any, bool) {
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			var ok bool
-			if items[i], ok = plainValue(item); !ok {
+			if items[i], ok = plainValue(item, inFlow); !ok {
 				return nil, false
 			}
 		}
 		return items, true
 	case yaml.ScalarNode:
-		return plainScalar(node)
+		return plainScalar(node, inFlow)
 	default:
 		return nil, false
 	}
 }
 
-func plainScalar(node *yaml.Node) (any, bool) {
+func plainScalar(node *yaml.Node, inFlow bool) (any, bool) {
 	text := node.Value
 	switch tag := node.ShortTag(); {
 	case tag == yaml.NodeTagString:
@@ -102,12 +102,15 @@ func plainScalar(node *yaml.Node) (any, bool) {
 	case node.Style != 0:
 		return nil, false
 	case tag == yaml.NodeTagNull:
-		return nil, text == "null" || text == "~"
+		return nil, text == "null" || text == "~" || text == "" && !inFlow
 	case tag == yaml.NodeTagBool:
 		return text == "true", text == "true" || text == "false"
 	case tag == yaml.NodeTagInt:
 		whole, err := strconv.ParseInt(text, 10, 64)
 		return whole, err == nil && strconv.FormatInt(whole, 10) == text
+	case tag == yaml.NodeTagFloat:
+		fraction, err := strconv.ParseFloat(text, 64)
+		return fraction, err == nil && strings.Contains(text, ".") && strconv.FormatFloat(fraction, 'f', -1, 64) == text
 	}
 	return nil, false
 }

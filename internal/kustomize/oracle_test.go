@@ -217,7 +217,7 @@ func TestBuildsInParallelKeepTheirOwnSchema(t *testing.T) {
 
 func FuzzContentEqualsKustomizes(f *testing.F) {
 	for _, value := range []string{
-		"yes", "'yes'", "0755", "0o7", "0x1f", "1_000", "+1", "-0", "1.0", "1e3", "2024-01-02", "~", "null", "Null", "", "True", "!!str 1", "!!binary aGk=", "9223372036854775808",
+		"yes", "'yes'", "0755", "0o7", "0x1f", "1_000", "+1", "-0", "1.0", "0.25", "-1.5", "1e3", "{b: }", "[{b: }]", "\n- \n- b:", "2024-01-02", "~", "null", "Null", "", "True", "!!str 1", "!!binary aGk=", "9223372036854775808",
 		"|\n  a\n  b\n", "|+\n  a\n\n", "|2\n    a\n  b\n", ">\n  a\n   b\n  c\n", ">+\n  a\n\n", "\"a\\tb\\n\"", "\" a\\n\"", "a\n  b", "[a, 1, {b: c}, []]", "{1: a}", "{<<: {a: 1}}", "&x [a]\nb: *x", "{a: 1, a: 2}",
 	} {
 		f.Add("a: " + value)

@@ -19,8 +19,10 @@ const (
 	MaxDepth = 500
 	// MaxAliased bounds the nodes that its aliases add, with each 64 bytes of text counting as one more.
 	MaxAliased = 500_000
-	// MaxNodes bounds the lines and the items in brackets that it spells out.
+	// MaxNodes bounds the nodes that it spells out, with each line of a text counting as one.
 	MaxNodes = 1_000_000
+	// MaxDocumentNodes bounds those of one document, which the libraries print at a cost of 2 KiB a node.
+	MaxDocumentNodes = 300_000
 )
 
 // A LimitError names the limit that a text is past.
@@ -45,7 +47,10 @@ func (b *Budget) Check(data []byte) error {
 	}
 	shape := survey(data)
 	if b.nodes += shape.marks; b.nodes > MaxNodes {
-		return &LimitError{fmt.Sprintf("%d YAML lines and flow items in one render", MaxNodes)}
+		return &LimitError{fmt.Sprintf("%d YAML nodes in one render", MaxNodes)}
+	}
+	if shape.largest > MaxDocumentNodes {
+		return &LimitError{fmt.Sprintf("%d YAML nodes in one document", MaxDocumentNodes)}
 	}
 	if !shape.aliased && shape.depth < MaxDepth/2 {
 		return nil
@@ -74,20 +79,31 @@ func (b *Budget) measure(data []byte) error {
 
 // A shape is what a glance at a text shows, each figure erring on the high side.
 type shape struct {
-	aliased      bool
-	depth, marks int
+	aliased bool
+	depth   int
+	// marks counts the nodes, and largest those of one document.
+	marks, largest int
 }
 
 func survey(data []byte) shape {
 	var s shape
 	anchors := map[string]bool{}
-	column, flow, leading := 0, 0, true
+	column, flow, leading, before := 0, 0, true, 0
 	for i, c := range data {
 		switch c {
 		case '\n', '\r':
 			column, leading = 0, true
-			s.marks++
+			if s.marks++; c == '\r' && i+1 < len(data) && data[i+1] == '\n' {
+				s.marks--
+			}
+			if rest := data[i+1:]; bytes.HasPrefix(rest, []byte("---")) && (len(rest) == 3 || rest[3] <= ' ') {
+				s.largest, before = max(s.largest, s.marks-before), s.marks
+			}
 			continue
+		case ':', '-':
+			if (c == ':' || leading) && i+1 < len(data) && data[i+1] <= ' ' {
+				s.marks++
+			}
 		case '[', '{':
 			flow++
 			s.marks++
@@ -109,6 +125,7 @@ func survey(data []byte) shape {
 		}
 		s.depth = max(s.depth, column+flow)
 	}
+	s.largest = max(s.largest, s.marks-before)
 	return s
 }
 

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
+
+	"flate/internal/config"
+)
+
+// checkGenerated compares a file of the docs with what it is made from, or with -update rewrites it.
+func checkGenerated(t *testing.T, name, want string) {
+	t.Helper()
+	if *update {
+		writeFile(t, "../../docs", name, want)
+	}
+	got, _ := os.ReadFile(filepath.Join("../../docs", name))
+	if diff := cmp.Diff(want, string(got)); diff != "" {
+		t.Errorf("docs/%s is stale; run make docs (-want +got):\n%s", name, diff)
+	}
+}
+
+func TestReferenceIsCurrent(t *testing.T) {
+	root := newRoot(&Env{})
+	probe := &cobra.Command{}
+	new(renderFlags).register(probe)
+	var page strings.Builder
+	fmt.Fprintf(&page, "# Commands\n\n<!-- \"make docs\" writes this page from the commands' own help. -->\n\n%s\n", root.Long)
+	for _, cmd := range commandsOf(root) {
+		if !cmd.Runnable() || cmd.Hidden {
+			continue
+		}
+		fmt.Fprintf(&page, "\n## %s\n\n%s.\n\n```text\n%s\n", cmd.CommandPath(), cmd.Short, cmd.UseLine())
+		if cmd.Long != "" {
+			fmt.Fprintf(&page, "\n%s\n", cmd.Long)
+		}
+		fmt.Fprintf(&page, "```\n\n```sh\n%s\n```\n", strings.TrimSpace(strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")))
+		renders := cmd.Flags().Lookup("config") != nil
+		flagTable(&page, cmd.Flags(), func(flag *pflag.Flag) bool { return !renders || probe.Flags().Lookup(flag.Name) == nil })
+		if renders {
+			page.WriteString("\nIt also takes the [flags for rendering](#flags-for-rendering).\n")
+		}
+	}
+	page.WriteString("\n## Flags for rendering\n\nA flag marked † cannot be set in `.flate.yaml`.\n")
+	flagTable(&page, probe.Flags(), func(*pflag.Flag) bool { return true })
+	checkGenerated(t, "commands.md", page.String())
+}
+
+func flagTable(page *strings.Builder, flags *pflag.FlagSet, keep func(*pflag.Flag) bool) {
+	header := "\n| Flag | Meaning |\n| --- | --- |\n"
+	escape := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden || !keep(flag) {
+			return
+		}
+		value, meaning := pflag.UnquoteUsage(flag)
+		name := strings.TrimSpace("--" + flag.Name + " " + value)
+		if flag.Shorthand != "" {
+			name = "-" + flag.Shorthand + ", " + name
+		}
+		if name = "`" + strings.ReplaceAll(name, "|", `\|`) + "`"; !config.Settable(flag) {
+			name += " †"
+		}
+		if !strings.Contains(" false 0 0s [] ", " "+flag.DefValue+" ") && flag.DefValue != "" {
+			meaning += " (default " + flag.DefValue + ")"
+		}
+		fmt.Fprintf(page, "%s| %s | %s |\n", header, name, escape.Replace(meaning))
+		header = ""
+	})
+}
+
+func TestReferenceSchemaJudgesFilesAsFlateDoes(t *testing.T) {
+	text := transcribe(t, "init", "--schema").Stdout
+	checkGenerated(t, "flate.schema.json", text)
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	compiler := jsonschema.NewCompiler()
+	if err == nil {
+		err = compiler.AddResource("flate.schema.json", document)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := compiler.MustCompile("flate.schema.json")
+	files := map[string]bool{
+		"kube-verison: '1.33'": false, "show-secrets: true": false, "clusters: {a: {offline: true}}": false, "commands: {biuld: {}}": false,
+		"version: 2": false, "operators: [{kind: A}]": false, "{root: true, api-versions: a/v1, commands: {build: {output: json}}}": true,
+	}
+	for _, block := range blocksOf(t, "../../docs/configuration.md", "yaml") {
+		files[block] = true
+	}
+	for file, valid := range files {
+		var value any
+		if err := yaml.Unmarshal([]byte(file), &value); err != nil {
+			t.Fatal(err)
+		}
+		parsed, err := config.Parse(t.TempDir(), config.Name, []byte(file))
+		if err == nil {
+			err = parsed.Check(configurable(newRoot(&Env{})))
+		}
+		if schemaErr := schema.Validate(value); (err == nil) != valid || (schemaErr == nil) != valid {
+			t.Errorf("flate says %v, and the schema %v, of\n%s", err, schemaErr, file)
+		}
+	}
+}
