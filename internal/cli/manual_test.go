@@ -89,6 +89,7 @@ var flateLine = regexp.MustCompile(`(?m)(?:^ *(?:- )?(?:run: )?(?:bin/)?|` + "`"
 func TestCommandLinesParse(t *testing.T) {
 	for _, page := range pages(t) {
 		text := strings.Join(blocksOf(t, page, "sh|yaml"), "") + strings.Join(regexp.MustCompile("`flate [^`\n]*`").FindAllString(readPage(t, page), -1), "\n")
+		text = regexp.MustCompile(`\$\([^)]*\)`).ReplaceAllString(text, "substituted")
 		for _, match := range flateLine.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
 			args, err := shlex.Split(strings.TrimSuffix(match[1], `\`))
 			if err != nil {
