@@ -22,17 +22,15 @@ var (
 	runtimeClassKind  = manifest.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
 )
 
-// namespaceOf returns a namespace as policies see it, and whether the store holds it.
-func (b *batch) namespaceOf(name string) (*corev1.Namespace, bool) {
-	content := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
-	o, known := b.r.Get(manifest.Namespace.Named("", name))
-	if known {
+// namespaceOf returns a namespace as policies see it. One that the store lacks has only its name.
+func (b *batch) namespaceOf(name string) *corev1.Namespace {
+	if o, known := b.r.Get(manifest.Namespace.Named("", name)); known {
 		if namespace, ok := native.Decode(o.Content()).(*corev1.Namespace); ok {
-			return namespace, true
+			return namespace
 		}
 	}
-	namespace, _ := native.Decode(content).(*corev1.Namespace)
-	return namespace, false
+	namespace, _ := native.Decode(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}).(*corev1.Namespace)
+	return namespace
 }
 
 func (b *batch) limitsIn(namespace string, kind corev1.LimitType) []corev1.LimitRangeItem {
@@ -86,7 +84,7 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 		class(runtimeClassKind, "spec.runtimeClassName", *name)
 	}
 	found = append(found, b.limitPod(pod)...)
-	namespace, _ := b.namespaceOf(pod.Namespace)
+	namespace := b.namespaceOf(pod.Namespace)
 	if violation := native.PodSecurity(namespace.Labels, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, b.server); violation != "" {
 		found = append(found, b.excuse(s, refuse("spec", violation, "harden the pod, or lower the namespace's pod-security.kubernetes.io/enforce label"))...)
 	}

@@ -10,10 +10,7 @@ import (
 
 // "fixture NAME" copies a repository from fixtures into the current directory. A file that is there already stays.
 func init() {
-	scriptCommands["fixture"] = func(ts *testscript.TestScript, neg bool, args []string) {
-		if neg || len(args) != 1 {
-			ts.Fatalf("usage: fixture NAME")
-		}
+	scriptCommand("fixture NAME", 1, func(ts *testscript.TestScript, args []string) {
 		from := os.DirFS(filepath.Join(ts.Getenv("FIXTURES"), args[0]))
 		ts.Check(fs.WalkDir(from, ".", func(name string, entry fs.DirEntry, err error) error {
 			if _, absent := os.Stat(ts.MkAbs(name)); err != nil || absent == nil {
@@ -26,5 +23,5 @@ func init() {
 			ts.Check(err)
 			return os.WriteFile(ts.MkAbs(name), data, 0o600)
 		}))
-	}
+	})
 }

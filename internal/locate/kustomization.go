@@ -16,6 +16,7 @@ import (
 // A lineage is the declaration of one object, with the IDs that it has had.
 type lineage struct {
 	declaration
+	// ids is nil for a remote base, whose objects are not known.
 	ids []manifest.ID
 	// document is the manifest, for a declaration that is a file.
 	document passage
@@ -41,35 +42,47 @@ func Built(u *scheduler.Unit, o *manifest.Object) *manifest.Object {
 
 // lineage returns the declaration that fits an object best, and whether any does.
 func (f *Finder) lineage(u *scheduler.Unit, built *manifest.Object) (best lineage, found bool) {
-	detail, ok := u.Detail.(*kustomization.Detail)
-	if !ok {
-		return best, false
-	}
-	most := 0
-	consider := func(candidate lineage, score int) {
-		if score > most {
-			best, most = candidate, score
+	most, candidates := 0, f.candidates(u, built.ID.Kind)
+	for i := range candidates {
+		score := likeRemote
+		if ids := candidates[i].ids; ids != nil {
+			score = likeness(ids[len(ids)-1], built.ID)
 		}
+		if score > most {
+			best, most = candidates[i], score
+		}
+	}
+	return best, most > 0
+}
+
+// candidates returns what may have become the objects of one kind in a Kustomization. It parses only the files that mention the kind.
+func (f *Finder) candidates(u *scheduler.Unit, kind string) []lineage {
+	key := [2]manifest.ID{u.ID, {Kind: kind}}
+	found, known := f.lineages[key]
+	detail, isBuild := u.Detail.(*kustomization.Detail)
+	if known || !isBuild {
+		return found
 	}
 	for _, d := range f.layout(u, detail) {
 		switch {
 		case d.generator != nil:
-			ids := d.identities(manifest.GroupKind{Kind: d.kind}.Named(d.generator.Namespace, d.generator.Name))
-			consider(lineage{declaration: d, ids: ids}, likeness(ids[len(ids)-1], built.ID))
+			found = append(found, lineage{declaration: d, ids: d.identities(manifest.GroupKind{Kind: d.kind}.Named(d.generator.Namespace, d.generator.Name))})
 		case d.file == "":
-			consider(lineage{declaration: d, ids: []manifest.ID{built.ID}}, likeRemote)
+			found = append(found, lineage{declaration: d})
 		default:
 			file := f.file(detail.Source, d.file)
-			if _, parsed := f.documents[file]; !parsed && !bytes.Contains(f.read(file), []byte(built.ID.Kind)) {
+			if _, parsed := f.documents[file]; !parsed && !bytes.Contains(f.read(file), []byte(kind)) {
 				continue
 			}
 			for _, document := range f.parse(file) {
-				ids := d.identities(document.id())
-				consider(lineage{d, ids, document}, likeness(ids[len(ids)-1], built.ID))
+				if id := document.id(); id.Kind == kind {
+					found = append(found, lineage{d, d.identities(id), document})
+				}
 			}
 		}
 	}
-	return best, most > 0
+	f.lineages[key] = found
+	return found
 }
 
 // How well a declaration fits an object. Patches, replacements and hashes rename, so a name need not be exact.
@@ -115,7 +128,7 @@ func (f *Finder) inKustomization(u *scheduler.Unit, o *manifest.Object, field st
 // stepsIn follows a field as it was written: the data of a Secret may have been stringData.
 func stepsIn(built *manifest.Object, field string) []fieldpath.Step {
 	if rest, isData := strings.CutPrefix(field, "data"); isData && built.ID.Is(manifest.Secret) {
-		if _, written := fieldpath.Value(built.Content(), "stringData"+rest); written {
+		if _, written := fieldpath.Value(built.Content(), "stringData"+rest); written || built.Content()["data"] == nil {
 			field = "stringData" + rest
 		}
 	}

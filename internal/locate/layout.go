@@ -71,8 +71,9 @@ func (f *Finder) specLayer(u *scheduler.Unit) *layer {
 	spec := u.Object.Content()["spec"]
 	l := &layer{Kustomization: typed.Spec}
 	l.Namespace = manifest.Field[string](spec, "targetNamespace")
-	l.CommonLabels, l.CommonAnnotations = manifest.Strings(spec, "commonMetadata", "labels"), manifest.Strings(spec, "commonMetadata", "annotations")
-	names := strings.NewReplacer("^namespace", "targetNamespace", "^commonLabels", "commonMetadata.labels", "^commonAnnotations", "commonMetadata.annotations", "^", "")
+	l.Labels = []types.Label{{Pairs: manifest.Strings(spec, "commonMetadata", "labels")}}
+	l.CommonAnnotations = manifest.Strings(spec, "commonMetadata", "annotations")
+	names := strings.NewReplacer("^namespace", "targetNamespace", "^labels[0].pairs", "commonMetadata.labels", "^commonAnnotations", "commonMetadata.annotations", "^", "")
 	l.at = func(field string) Position { return f.Unit(u.ID, "spec."+names.Replace("^"+field)) }
 	return l
 }

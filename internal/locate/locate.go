@@ -60,6 +60,8 @@ type Finder struct {
 
 	documents map[Position][]passage
 	layouts   map[manifest.ID][]declaration
+	// lineages holds the candidates of a unit and a kind.
+	lineages map[[2]manifest.ID][]lineage
 	// byName holds the files of the checkout by their base name, once it is needed.
 	byName map[string][]string
 	// depth counts the owners being followed, since a Kustomization may patch itself.
@@ -68,7 +70,10 @@ type Finder struct {
 
 // New returns a Finder for a result that was rendered from checkout.
 func New(result *scheduler.Result, checkout fs.FS) *Finder {
-	return &Finder{result: result, checkout: checkout, documents: map[Position][]passage{}, layouts: map[manifest.ID][]declaration{}}
+	return &Finder{
+		result: result, checkout: checkout,
+		documents: map[Position][]passage{}, layouts: map[manifest.ID][]declaration{}, lineages: map[[2]manifest.ID][]lineage{},
+	}
 }
 
 // Diagnostic returns the position of what a diagnostic is about.

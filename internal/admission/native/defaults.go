@@ -64,7 +64,7 @@ func setDefaults(obj metav1.Object) {
 		ifNil(&o.Spec.FailedJobsHistoryLimit, 1)
 	case *corev1.Service:
 		defaultService(&o.Spec)
-	case *corev1.Endpoints:
+	case *corev1.Endpoints: //nolint:staticcheck // it is still served
 		for _, subset := range o.Subsets {
 			for i := range subset.Ports {
 				orElse(&subset.Ports[i].Protocol, "TCP")

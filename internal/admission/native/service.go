@@ -99,7 +99,7 @@ func servicePorts(s site, spec *corev1.ServiceSpec) {
 	}
 }
 
-func endpoints(s site, e *corev1.Endpoints) {
+func endpoints(s site, e *corev1.Endpoints) { //nolint:staticcheck // it is still served
 	for i, subset := range e.Subsets {
 		s := s.at("subsets").index(i)
 		s.requireIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0, "must specify `addresses` or `notReadyAddresses`")
