@@ -36,8 +36,8 @@ type repository struct {
 // openRepository returns the repository whose work tree is root, or nil.
 func openRepository(root string) (*repository, error) {
 	dir := filepath.Join(root, ".git")
-	info, err := os.Stat(dir)
-	if err != nil {
+	info, _ := os.Stat(dir)
+	if info == nil {
 		return nil, nil
 	}
 	if !info.IsDir() {

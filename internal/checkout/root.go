@@ -49,11 +49,11 @@ func namedPaths(dir string) []string {
 	field := regexp.MustCompile(`(?m)(?:^|[\s{,])path:\s*["']?([^\s"',}#]+)`)
 	var paths []string
 	seen := 0
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if seen++; err != nil || seen > enough {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
+		if seen++; entry == nil || seen > enough {
 			return fs.SkipAll
 		}
-		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || info.Size() > largest || !strings.HasSuffix(name, "ml") {
+		if info, _ := entry.Info(); info == nil || !info.Mode().IsRegular() || info.Size() > largest || !strings.HasSuffix(name, "ml") {
 			return nil
 		}
 		data, _ := os.ReadFile(filepath.Join(dir, name))

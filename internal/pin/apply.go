@@ -118,7 +118,7 @@ func (e *edit) choose() (chosen []*Entry, err error) {
 }
 
 func (e *edit) checkChoice(name string, named []*Entry) error {
-	foreign := slices.IndexFunc(e.foreign, func(use Use) bool { return use.isNamed(name) || namesReference(name, use.Reference) })
+	foreign := slices.IndexFunc(e.foreign, func(use Use) bool { return use.User.isNamed(name) || namesReference(name, use.Reference) })
 	// An entry may be only what a commit in the cluster displaces.
 	free := slices.ContainsFunc(named, func(entry *Entry) bool {
 		return slices.ContainsFunc(entry.UsedBy, func(user string) bool { return !isHeld(e.foreign, user) })
@@ -127,7 +127,7 @@ func (e *edit) checkChoice(name string, named []*Entry) error {
 	case foreign >= 0 && !free && e.Action == Update:
 	case foreign >= 0 && !free:
 		use := e.foreign[foreign]
-		return fmt.Errorf("%s is %w by %s, and only its holder can change that", use.ID, ErrHeld, use.Holder)
+		return fmt.Errorf("%s is %w by %s, and only its holder can change that", use.User.ID, ErrHeld, use.Holder)
 	case len(named) == 0:
 		return fmt.Errorf(`nothing named %q follows a moving reference; "flate pin" lists what does`, name)
 	case e.Action == Release && !slices.ContainsFunc(named, func(entry *Entry) bool { return entry.Hold != nil }):

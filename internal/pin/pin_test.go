@@ -111,9 +111,9 @@ func TestAnySequenceOfCommands(t *testing.T) {
 func TestANameForSeveralReferences(t *testing.T) {
 	other := source.GitReference("https://git.example/other", source.GitRef{Branch: "main"})
 	survey := func(pins source.Answers) (*Survey, error) {
-		s, _ := upstreamAt(1)(pins)
+		s, err := upstreamAt(1)(pins)
 		s.Uses = append(s.Uses, Use{User: User{"clusters/dev", app.ID}, Reference: other, Resolution: source.Resolution{Digest: "sha1:" + commit(2)}})
-		return s, nil
+		return s, err
 	}
 	hold := func(name string) error {
 		_, _, err := new(Lock).Apply(Request{Action: HoldAt, Names: []string{name}, Revision: commit(3)}, survey)

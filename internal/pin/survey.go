@@ -34,7 +34,7 @@ func (u User) isNamed(name string) bool {
 
 // A Use is one reference that one object resolved.
 type Use struct {
-	User
+	User       User
 	Reference  source.Reference
 	Resolution source.Resolution
 	// Holder says who has fixed a reference to a commit or digest outside the lock file.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -107,10 +109,26 @@ func (b *bucketReader) session(ctx context.Context, to target) (*minio.Core, str
 		return minio.NewCore(at.Host, &minio.Options{
 			Creds:  credentials.NewStaticV4(to.creds.Username, to.creds.Password, to.creds.BearerToken),
 			Secure: at.Scheme == "https", Region: b.ref.Region, MaxRetries: 1,
-			Transport: b.client.web.RoundTripper(to.creds.Route, fileLimit),
+			Transport: b.client.web.RoundTripper(to.creds.Route, fileLimit, listingCheck()),
 		})
 	})
 	return session, strings.Trim(at.Path, "/"), err
+}
+
+// listingCheck returns a check for the pages of a listing. S3 may send an error
+// with status 200, which the library would take for an empty bucket.
+func listingCheck() func(*transport.Response) error {
+	var pages atomic.Int64
+	return func(response *transport.Response) error {
+		switch {
+		case response.Status != http.StatusOK || !response.URL.Query().Has("encoding-type"):
+		case !bytes.Contains(response.Body, []byte("<ListBucketResult")):
+			return transport.Errorf(ErrUnreachable, "the reply is not a listing")
+		case pages.Add(1) > maxPages:
+			return fmt.Errorf("%w: the listing is longer than the limit of %d pages", ErrLimit, maxPages)
+		}
+		return nil
+	}
 }
 
 // list returns the keys below the prefix, and the top .sourceignore wherever the prefix is.
@@ -130,7 +148,7 @@ func (b *bucketReader) list(ctx context.Context, to target) (Resolution, error) 
 			return Resolution{}, fmt.Errorf("%w: bucket '%s' has more objects than the file count limit of %d", ErrLimit, bucket, filetree.MaxEntries)
 		}
 	}
-	if !strings.HasPrefix(ignore.FileName, b.ref.Prefix) {
+	if !slices.ContainsFunc(items, isIgnoreFile) && b.ref.Prefix != "" {
 		object, err := session.StatObject(ctx, bucket, ignore.FileName, minio.StatObjectOptions{})
 		if err == nil {
 			items = append(items, Item{ignore.FileName, object.ETag})
@@ -142,9 +160,11 @@ func (b *bucketReader) list(ctx context.Context, to target) (Resolution, error) 
 	return Resolution{Items: items}, ctx.Err()
 }
 
+func isIgnoreFile(item Item) bool { return item.Name == ignore.FileName }
+
 func (b *bucketReader) selected(ctx context.Context, items []Item) ([]Item, error) {
 	var patterns []byte
-	if i := slices.IndexFunc(items, func(item Item) bool { return item.Name == ignore.FileName }); i >= 0 {
+	if i := slices.IndexFunc(items, isIgnoreFile); i >= 0 {
 		blob, err := b.object(ctx, items[i])
 		if err == nil {
 			patterns, err = blob.Bytes()

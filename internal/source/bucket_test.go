@@ -75,3 +75,18 @@ func TestBucketInARegionThatOnlyAnErrorNames(t *testing.T) {
 	check(t, err)
 	wantFiles(t, bucket.Tree, files{"a.yaml": "1"})
 }
+
+func TestBucketListingsThatAreNone(t *testing.T) {
+	t.Parallel()
+	hosts, ref := hosttest.New(t), manifests
+	ref.Region = "eu-west-1"
+	for reply, kind := range map[string]error{
+		"": source.ErrUnreachable,
+		"<Error><Code>InternalError</Code></Error>": source.ErrUnreachable,
+		"<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>a</NextContinuationToken></ListBucketResult>": source.ErrLimit,
+	} {
+		hosts.File("https://s3.example", reply)
+		_, err := newClient(t, hosts).Bucket(t.Context(), ref, anonymous)
+		wantError(t, err, kind, "listing")
+	}
+}

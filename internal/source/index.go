@@ -38,6 +38,13 @@ type indexFile struct {
 
 func parseIndex(data []byte) (*index, error) {
 	whole := sync.OnceValues(func() (*indexFile, error) { return decodeIndex(data) })
+	fromWhole := func(name string) ([]*indexEntry, error) {
+		file, err := whole()
+		if err != nil {
+			return nil, err
+		}
+		return file.Entries[name], nil
+	}
 	result := &index{digest: cache.Digest(data), charts: map[string]func() ([]*indexEntry, error){}}
 	if rest, blocks := splitIndex(data); blocks != nil {
 		if _, err := decodeIndex(rest); err == nil {
@@ -47,11 +54,7 @@ func parseIndex(data []byte) (*index, error) {
 					if checkNodes(block) == nil && yaml.Unmarshal(block, &one) == nil && len(one) == 1 && one[name] != nil {
 						return one[name], nil
 					}
-					file, err := whole() // The block may use an anchor of another.
-					if err != nil {
-						return nil, err
-					}
-					return file.Entries[name], nil
+					return fromWhole(name) // The block may use an anchor of another.
 				})
 			}
 			return result, nil
@@ -61,8 +64,8 @@ func parseIndex(data []byte) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, entries := range file.Entries {
-		result.charts[name] = func() ([]*indexEntry, error) { return entries, nil }
+	for name := range file.Entries {
+		result.charts[name] = func() ([]*indexEntry, error) { return fromWhole(name) }
 	}
 	return result, nil
 }

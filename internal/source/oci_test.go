@@ -116,6 +116,42 @@ func TestOCILogins(t *testing.T) {
 	}
 }
 
+func TestOCIRegistriesThatLogInDifferently(t *testing.T) {
+	t.Parallel()
+	for name, quirk := range map[string]hosttest.Intercept{
+		"challenges only at the root": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Header.Get("Authorization") == "" && strings.Contains(r.URL.Path, "/manifests/") {
+				w.WriteHeader(http.StatusForbidden)
+				return
+			}
+			next.ServeHTTP(w, r)
+		},
+		"knows the repository by another name": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			r.URL.Path = strings.Replace(r.URL.Path, "/v2/team/", "/v2/real/", 1)
+			next.ServeHTTP(w, r)
+		},
+		"lacks OAuth": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusNotFound)
+				return
+			}
+			next.ServeHTTP(w, r)
+		},
+	} {
+		hosts := hosttest.New(t)
+		hosts.Login("registry.example", "bot", "s3cret")
+		hosts.Intercept("registry.example", quirk)
+		client := newClient(t, hosts)
+		for _, repository := range []string{"one", "two", "three"} {
+			hosts.Push("oci://registry.example/team/"+repository, files{"a": "1"})
+			hosts.Push("oci://registry.example/real/"+repository, files{"a": "1"})
+			if _, _, err := pull(t, client, "oci://registry.example/team/"+repository, source.OCIRef{}, source.Credentials{Username: "bot", RefreshToken: "s3cret"}); err != nil {
+				t.Errorf("a registry that %s: %v", name, err)
+			}
+		}
+	}
+}
+
 func TestOCIPullTakesFourRoundTrips(t *testing.T) {
 	t.Parallel()
 	hosts := hosttest.New(t)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -45,11 +46,13 @@ type registry struct {
 
 	greeting sync.Mutex // held by the first request, whose challenge the others use
 	greeted  bool
+	ping     sync.Once
 
 	mu        sync.Mutex
 	scheme    string
 	challenge map[string]string      // of the Bearer scheme, once seen
 	logins    map[string]http.Header // by repository
+	scopes    map[string]string      // that challenges have named, by repository
 	latest    http.Header
 	scoped    bool // a token of one repository failed for another
 }
@@ -61,7 +64,7 @@ func (c *Client) registry(ctx context.Context, to target) (*registry, string, er
 	}
 	host := repository.RegistryStr()
 	session, err := c.registries.do(ctx, request{to: target{host, to.creds}}, func() (*registry, error) {
-		return &registry{web: c.web, host: host, creds: to.creds, scheme: "https", logins: map[string]http.Header{}}, nil
+		return &registry{web: c.web, host: host, creds: to.creds, scheme: "https", logins: map[string]http.Header{}, scopes: map[string]string{}}, nil
 	})
 	return session, repository.RepositoryStr(), err
 }
@@ -95,24 +98,53 @@ func (r *registry) authorized(ctx context.Context, repository string, request tr
 			return nil, err
 		}
 		// A 401 is the first challenge or an expired token. A borrowed token may fail in any way.
-		challenged := response.Status == http.StatusUnauthorized && r.learn(response)
+		challenged := r.learn(response, repository) || login == nil && r.challengesOnlyAtTheRoot(ctx, response)
 		if !challenged && (!borrowed || response.Status/100 != 4) {
 			return response, registryError(response)
 		}
 	}
-	login, err := r.login(ctx, repository)
-	if err != nil {
-		return nil, err
+	for second := false; ; second = true {
+		scope := r.scope(repository)
+		login, err := r.login(ctx, repository, scope)
+		if err != nil {
+			return nil, err
+		}
+		loggedIn()
+		response, err := r.send(ctx, repository, request, login)
+		if err != nil {
+			return nil, err
+		}
+		// The registry may know the repository by another name, which only its challenge tells.
+		if second || !r.learn(response, repository) || r.scope(repository) == scope {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.scoped = r.scoped || borrowed && response.Status/100 == 2
+			return response, registryError(response)
+		}
 	}
-	loggedIn()
-	response, err := r.send(ctx, repository, request, login)
-	if err != nil {
-		return nil, err
-	}
+}
+
+// scope returns what to ask a token for: what a challenge has named, or else the usual.
+func (r *registry) scope(repository string) string {
 	r.mu.Lock()
-	r.scoped = r.scoped || borrowed && response.Status/100 == 2
-	r.mu.Unlock()
-	return response, registryError(response)
+	defer r.mu.Unlock()
+	return cmp.Or(r.scopes[repository], "repository:"+repository+":pull")
+}
+
+// challengesOnlyAtTheRoot asks /v2/, where the protocol starts, after a 403 or 404 that carried no challenge.
+func (r *registry) challengesOnlyAtTheRoot(ctx context.Context, refused *transport.Response) bool {
+	if refused.Status != http.StatusForbidden && refused.Status != http.StatusNotFound {
+		return false
+	}
+	r.ping.Do(func() {
+		root, err := r.web.Do(ctx, transport.Request{URL: refused.URL.Scheme + "://" + r.host + "/v2/", Route: r.creds.Route, Limit: manifestLimit})
+		if err == nil {
+			r.learn(root, "")
+		}
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.challenge != nil || r.creds.HasLogin()
 }
 
 func (r *registry) send(ctx context.Context, repository string, request transport.Request, login http.Header) (*transport.Response, error) {
@@ -157,7 +189,7 @@ var challengeParam = sync.OnceValue(func() *regexp.Regexp {
 func bearerChallenge(headers []string) map[string]string {
 	for _, header := range headers {
 		for i := range len(header) - len("bearer") {
-			if !strings.EqualFold(header[i:i+len("bearer ")], "bearer ") || i > 0 && !strings.Contains(", ", header[i-1:i]) {
+			if !strings.EqualFold(header[i:i+len("bearer ")], "bearer ") || i > 0 && header[i-1] != ',' && header[i-1] != ' ' {
 				continue
 			}
 			params := map[string]string{}
@@ -174,25 +206,25 @@ func bearerChallenge(headers []string) map[string]string {
 
 // learn notes a challenge, and reports whether answering it could help.
 // One from a host that the registry redirected to is not answered.
-func (r *registry) learn(response *transport.Response) bool {
-	if !sameOrigin(response.URL.String(), response.URL.Scheme+"://"+r.host) {
+func (r *registry) learn(response *transport.Response, repository string) bool {
+	if response.Status != http.StatusUnauthorized || !sameOrigin(response.URL.String(), response.URL.Scheme+"://"+r.host) {
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if challenge := bearerChallenge(response.Header.Values("Www-Authenticate")); challenge != nil {
-		r.challenge = challenge
+		r.challenge, r.scopes[repository] = challenge, challenge["scope"]
 	}
 	return r.challenge != nil || r.creds.HasLogin()
 }
 
-func (r *registry) login(ctx context.Context, repository string) (http.Header, error) {
+func (r *registry) login(ctx context.Context, repository, scope string) (http.Header, error) {
 	r.mu.Lock()
 	challenge, scheme := r.challenge, r.scheme
 	r.mu.Unlock()
 	login := r.creds.header()
 	if challenge != nil && r.creds.BearerToken == "" {
-		token, err := r.token(ctx, challenge, repository, scheme)
+		token, err := r.token(ctx, challenge, scope, scheme)
 		if err != nil {
 			return nil, err
 		}
@@ -204,28 +236,17 @@ func (r *registry) login(ctx context.Context, repository string) (http.Header, e
 	return login, nil
 }
 
-func (r *registry) token(ctx context.Context, challenge map[string]string, repository, scheme string) (string, error) {
+func (r *registry) token(ctx context.Context, challenge map[string]string, scope, scheme string) (string, error) {
 	realm, err := url.Parse(challenge["realm"])
 	if err != nil || realm.Scheme != "https" && realm.Scheme != scheme {
 		return "", fmt.Errorf("%s names a token service that is not an https URL", r.host)
 	}
 	query := realm.Query()
-	query.Set("scope", "repository:"+repository+":pull")
+	query["scope"] = strings.Fields(scope)
 	if service := challenge["service"]; service != "" {
 		query.Set("service", service)
 	}
-	request := transport.Request{Route: r.creds.Route, Limit: manifestLimit}
-	if r.creds.RefreshToken != "" {
-		query.Set("grant_type", "refresh_token")
-		query.Set("refresh_token", r.creds.RefreshToken)
-		query.Set("client_id", "flate")
-		request.Method, request.Body = http.MethodPost, []byte(query.Encode())
-		request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	} else {
-		realm.RawQuery, request.Login = query.Encode(), r.creds.header()
-	}
-	request.URL = realm.String()
-	response, err := r.web.Do(ctx, request)
+	response, err := r.askForToken(ctx, *realm, query)
 	if err == nil {
 		err = registryError(response)
 	}
@@ -237,9 +258,28 @@ func (r *registry) token(ctx context.Context, challenge map[string]string, repos
 		AccessToken string `json:"access_token"`
 	}
 	if json.Unmarshal(response.Body, &reply) != nil || reply.Token+reply.AccessToken == "" {
-		return "", fmt.Errorf("%s: the reply holds no token", transport.Redact(request.URL))
+		return "", fmt.Errorf("%s: the reply holds no token", transport.Redact(realm.String()))
 	}
 	return cmp.Or(reply.Token, reply.AccessToken), nil
+}
+
+// askForToken trades a refresh token by OAuth 2. Where there is none, or the service lacks that, it uses GET.
+func (r *registry) askForToken(ctx context.Context, realm url.URL, query url.Values) (*transport.Response, error) {
+	creds := r.creds
+	if creds.RefreshToken != "" {
+		form := maps.Clone(query)
+		maps.Copy(form, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {creds.RefreshToken}, "client_id": {"flate"}, "scope": {strings.Join(query["scope"], " ")}})
+		response, err := r.web.Do(ctx, transport.Request{
+			Method: http.MethodPost, URL: realm.String(), Body: []byte(form.Encode()), Route: creds.Route, Limit: manifestLimit,
+			Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+		})
+		if err != nil || response.Status != http.StatusNotFound && response.Status != http.StatusMethodNotAllowed {
+			return response, err
+		}
+		creds.Password = cmp.Or(creds.Password, creds.RefreshToken)
+	}
+	realm.RawQuery = query.Encode()
+	return r.web.Do(ctx, transport.Request{URL: realm.String(), Login: creds.header(), Route: creds.Route, Limit: manifestLimit})
 }
 
 // registryError adds the registry's own code, such as MANIFEST_UNKNOWN, to the error of a status.

@@ -23,7 +23,7 @@ type User interface {
 func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Credentials, error) {
 	at, err := url.Parse(address)
 	if err != nil {
-		return nil, nil
+		return nil, ErrInvalidURL
 	}
 	var found login.Login
 	switch user := c.options.User; {

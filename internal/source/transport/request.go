@@ -240,15 +240,16 @@ func relatesNext(params string) bool {
 	return false
 }
 
-// RoundTripper returns the transport for a library that makes its own requests.
-func (t *Transport) RoundTripper(route Route, limit Limit) http.RoundTripper {
-	return roundTripper{t, route, limit}
+// RoundTripper returns the transport for a library that makes its own requests. check may refuse a reply.
+func (t *Transport) RoundTripper(route Route, limit Limit, check func(*Response) error) http.RoundTripper {
+	return roundTripper{t, route, limit, check}
 }
 
 type roundTripper struct {
 	transport *Transport
 	route     Route
 	limit     Limit
+	check     func(*Response) error
 }
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -258,6 +259,9 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	if passing(response.Status) {
 		return nil, response.Err()
+	}
+	if err := r.check(response); err != nil {
+		return nil, err
 	}
 	return &http.Response{
 		StatusCode: response.Status, Status: http.StatusText(response.Status), Header: response.Header, Request: request,

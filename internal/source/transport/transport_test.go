@@ -20,14 +20,11 @@ import (
 
 const address = "https://a.example/file"
 
-func get(t *testing.T, policy transport.Policy, request transport.Request) (string, error) {
+func get(t *testing.T, policy transport.Policy, request transport.Request) error {
 	web := transport.New(policy)
 	defer web.Close()
-	response, err := web.Get(t.Context(), request)
-	if err != nil {
-		return "", err
-	}
-	return string(response.Body), nil
+	_, err := web.Get(t.Context(), request)
+	return err
 }
 
 func TestRetries(t *testing.T) {
@@ -60,7 +57,7 @@ func TestRetries(t *testing.T) {
 			}))
 			policy, waited := hosts.Policy(), time.Duration(0)
 			policy.Sleep = func(_ context.Context, d time.Duration) error { waited += d; return nil }
-			if _, err := get(t, policy, transport.Request{URL: address}); !errors.Is(err, tc.want) || waited != tc.wait {
+			if err := get(t, policy, transport.Request{URL: address}); !errors.Is(err, tc.want) || waited != tc.wait {
 				t.Errorf("got %v after waiting %s; want %v after %s", err, waited, tc.want, tc.wait)
 			}
 		})
@@ -91,7 +88,7 @@ func TestBrokenServers(t *testing.T) {
 		if text == "sent nothing" {
 			policy.Stall = 20 * time.Millisecond
 		}
-		_, err := get(t, policy, transport.Request{URL: address + "?token=s3cret", Text: true, Limit: transport.Limit{Name: "test", Bytes: 2 << 20}})
+		err := get(t, policy, transport.Request{URL: address + "?token=s3cret", Text: true, Limit: transport.Limit{Name: "test", Bytes: 2 << 20}})
 		if err == nil || tc.kind != nil && !errors.Is(err, tc.kind) || strings.Contains(err.Error(), "s3cret") ||
 			!strings.Contains(err.Error(), text) && policy.Stall == 0 {
 			t.Errorf("%s: %v", text, err)
@@ -123,7 +120,7 @@ func TestALoginFollowsNoRedirectToAnotherOrigin(t *testing.T) {
 		hosts := hosttest.New(t)
 		hosts.File(target, "content")
 		hosts.Handle(address, http.RedirectHandler(target, http.StatusFound).ServeHTTP)
-		if _, err := get(t, hosts.Policy(), transport.Request{URL: address, Login: http.Header{"Private-Token": {"s3cret"}}}); err != nil {
+		if err := get(t, hosts.Policy(), transport.Request{URL: address, Login: http.Header{"Private-Token": {"s3cret"}}}); err != nil {
 			t.Fatal(err)
 		}
 		if requests := hosts.Requests(); slices.ContainsFunc(requests, func(r string) bool { return strings.HasSuffix(r, "/moved +login") }) != sent {
@@ -147,11 +144,11 @@ func TestPolicy(t *testing.T) {
 	hosts := hosttest.New(t)
 	closed := hosts.Policy()
 	closed.Offline = true
-	if _, err := get(t, closed, transport.Request{URL: address}); !errors.Is(err, transport.ErrOffline) {
+	if err := get(t, closed, transport.Request{URL: address}); !errors.Is(err, transport.ErrOffline) {
 		t.Errorf("offline: %v", err)
 	}
 	policy.Base = closed.Base
-	if _, err := get(t, policy, transport.Request{URL: address, Route: transport.Route{Proxy: closed.Base.Proxy}}); !errors.Is(err, transport.ErrNotAllowed) {
+	if err := get(t, policy, transport.Request{URL: address, Route: transport.Route{Proxy: closed.Base.Proxy}}); !errors.Is(err, transport.ErrNotAllowed) {
 		t.Errorf("through a proxy that a source names: %v", err)
 	}
 	if requests := hosts.Requests(); requests != nil {
