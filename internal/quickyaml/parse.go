@@ -35,9 +35,12 @@ const (
 	maxKeyLength = 1000 // go-yaml looks 1024 characters ahead for a key's colon
 )
 
-// Parse reads one document, without "---" lines, into maps, slices and
-// scalars. An empty document is nil. Strings share memory with doc.
+// Parse reads one document, which a "---" line may start, into maps, slices
+// and scalars. An empty document is nil. Strings share memory with doc.
 func Parse(doc string, dialect Dialect) (value any, ok bool) {
+	if dialect != Kustomize {
+		doc = withoutStart(doc)
+	}
 	if !ordinaryText(doc) {
 		return nil, false
 	}
@@ -63,6 +66,20 @@ func Unmarshal(doc string) (map[string]any, error) {
 	var m map[string]any
 	err := yaml.Unmarshal([]byte(doc), &m)
 	return m, err
+}
+
+// withoutStart cuts off a "---" line that only comments precede.
+func withoutStart(doc string) string {
+	start := 0
+	for line := range strings.Lines(doc) {
+		if line == "---\n" && ordinaryText(doc[:start]) {
+			return doc[start+len(line):]
+		}
+		if start += len(line); line[0] != '#' && line != "\n" {
+			break
+		}
+	}
+	return doc
 }
 
 // ordinaryText reports whether s holds only printable characters, tabs and

@@ -27,7 +27,7 @@ var everyday = []string{
 // unusual documents may be declined.
 var unusual = []string{
 	"a: &x 1\nb: *x\n", "a: 1\na: 2\n", "a:\tb\n", "1: a\n", "a: 2024-03-01\n", "a: b: c\n", "a: |+\n  b\n\n",
-	"a: >\n  b\n   c\n", "a: |2\n   b\n", "a: !!str 1\n", "---\na: b\n", "a: b\r\n", "a: [b\n", "? a\n: b\n", "a: .inf\n",
+	"a: >\n  b\n   c\n", "a: |2\n   b\n", "a: !!str 1\n", "---\na: b\n", "# a\n\n---\nb: c\n", "---\n---\na: b\n", "a: b\r\n", "a: [b\n", "? a\n: b\n", "a: .inf\n",
 }
 
 // byLibrary reads doc as the dialect's library does.
