@@ -188,6 +188,12 @@ func TestFailuresSayWhereAndWhy(t *testing.T) {
 			printing(configMap("a", "") + "---\na: b: c\n"), newRelease(""),
 			helm.Failure{Stage: helm.StageOutput, Template: "app/templates/out.yaml", Message: "the document that starts at line 8"},
 		},
+		"a schema without end": {
+			chartOf("values.schema.json", schemaBomb()), newRelease(""), helm.Failure{Stage: helm.StageSchema, Message: "limit of 200000 checks"},
+		},
+		"a wide schema": {
+			chartOf("values.schema.json", `{"allOf": [`+strings.Repeat("true,", 50_000)+`{}]}`), newRelease(""), helm.Failure{Stage: helm.StageSchema, Message: "subschemas"},
+		},
 		"aliases without end": {
 			printing(aliasBomb()), newRelease(""), helm.Failure{Stage: helm.StageOutput, Template: "app/templates/out.yaml", Message: "expansion of YAML aliases"},
 		},
@@ -200,6 +206,14 @@ func TestFailuresSayWhereAndWhy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func schemaBomb() string {
+	text := `{"$ref": "#/$defs/0", "$defs": {"60": {"type": "string"}`
+	for i := range 60 {
+		text += fmt.Sprintf(`, "%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	return text + "}}"
 }
 
 func aliasBomb() string {

@@ -183,7 +183,7 @@ func (in *install) render(ctx context.Context) *Failure {
 	server := newServer(in.asker, in.result.CRDs)
 	out, err := in.runTemplates(ctx, in.resolved, server, false)
 	if err != nil {
-		in.transient = in.transient || errors.Is(err, templatelimit.ErrTimeLimit)
+		in.transient = in.transient || errors.Is(err, templatelimit.ErrTimeLimit) || errors.Is(err, templatelimit.ErrMemoryLimit)
 		failure := templateFailure(err)
 		failure.Unserved = server.lastMiss
 		return failure

@@ -21,17 +21,17 @@ import (
 type runner struct {
 	meter  *templatelimit.Meter
 	budget yamlguard.Budget
-	// all holds the functions, which are bound to this runner.
-	all   template.FuncMap
+	// own holds the functions that are bound to this runner.
+	own   template.FuncMap
 	input map[string]any
 }
 
 func newRunner(ctx context.Context) *runner {
 	r := &runner{meter: templatelimit.NewMeter(ctx)}
 	dice := rand.New(rand.NewPCG(0, 0)) //nolint:gosec // it must repeat
-	r.all = r.meter.Funcs(functions())
-	r.all["inputs"] = func() map[string]any { return r.input }
-	r.all["randInt"] = func(low, high int) int { return low + dice.IntN(high-low) }
+	r.own = template.FuncMap{}
+	r.own["inputs"] = func() map[string]any { return r.input }
+	r.own["randInt"] = func(low, high int) int { return low + dice.IntN(high-low) }
 	return r
 }
 
@@ -67,10 +67,10 @@ var functions = sync.OnceValue(func() template.FuncMap {
 })
 
 func (r *runner) parse(text string) (*template.Template, error) {
-	if err := templatelimit.CheckSource(text); err != nil {
+	if err := r.meter.Admit(text, "<<", ">>"); err != nil {
 		return nil, err
 	}
-	t, err := template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(r.all).Parse(text)
+	t, err := template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(r.meter.FuncsIn(text, functions())).Funcs(r.own).Parse(text)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 // allocate. They refuse by a panic, which text/template turns into the call's error.
 func Bound(base template.FuncMap) template.FuncMap {
 	out := template.FuncMap{
-		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf, guardName: guard,
+		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf, guardName: guard, countName: func(v any) any { return v },
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	}
 	maps.Copy(out, base)
@@ -72,6 +72,12 @@ func growingFuncs(base template.FuncMap) template.FuncMap {
 		"split": func(separator, text string) map[string]string {
 			fitRange(0, strings.Count(text, separator), 1)
 			return original[func(string, string) map[string]string](base, "split")(separator, text)
+		},
+		"splitn": func(separator string, n int, text string) map[string]string {
+			if n < 0 || n > maxListLength {
+				fitRange(0, strings.Count(text, separator), 1)
+			}
+			return original[func(string, int, string) map[string]string](base, "splitn")(separator, n, text)
 		},
 		"dict":     func(pairs ...any) map[string]any { return dict(base, pairs) },
 		"uniq":     func(list any) ([]any, error) { return uniq(base, list) },
@@ -147,14 +153,22 @@ func dict(base template.FuncMap, pairs []any) map[string]any {
 	return m
 }
 
-// regexFuncs bounds the replacing functions by their number of matches.
+func compile(pattern string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("regexp: Compile(%s): %w", strconv.Quote(pattern), err)
+	}
+	return re, nil
+}
+
+// regexFuncs bounds the functions that find every match by the number of those.
 func regexFuncs() template.FuncMap {
 	f := template.FuncMap{}
 	for name, literal := range map[string]bool{"ReplaceAll": false, "ReplaceAllLiteral": true} {
 		replace := func(pattern, text, replacement string) (string, error) {
-			re, err := regexp.Compile(pattern)
+			re, err := compile(pattern)
 			if err != nil {
-				return "", fmt.Errorf("regexp: Compile(%s): %w", strconv.Quote(pattern), err)
+				return "", err
 			}
 			if len(text)*len(replacement) > MaxText {
 				fitText(strings.Count(replacement, "$"), len(text))
@@ -166,6 +180,19 @@ func regexFuncs() template.FuncMap {
 			return re.ReplaceAllString(text, replacement), nil
 		}
 		f["regex"+name], f["mustRegex"+name] = replace, replace
+	}
+	for name, find := range map[string]func(*regexp.Regexp, string, int) []string{"FindAll": (*regexp.Regexp).FindAllString, "Split": (*regexp.Regexp).Split} {
+		list := func(pattern, text string, n int) ([]string, error) {
+			re, err := compile(pattern)
+			if err != nil {
+				return nil, err
+			}
+			if n < 0 || n > maxListLength {
+				n = maxListLength + 1 // which the meter refuses
+			}
+			return find(re, text, n), nil
+		}
+		f["regex"+name], f["mustRegex"+name] = list, list
 	}
 	return f
 }

@@ -18,6 +18,11 @@ func Instrument(tree *parse.Tree, funcs template.FuncMap, fields func(names []st
 	if w.list(tree.Root); w.tooDeep {
 		return errNesting
 	}
+	// A call of a deeply nested template takes as much stack as several of a flat one.
+	const levelsPerCall = 8
+	for range w.deepest / levelsPerCall {
+		tree.Root.Nodes = append(slices.Insert(tree.Root.Nodes, 0, signalNode(signalDescend)), signalNode(signalAscend))
+	}
 	return nil
 }
 
@@ -25,6 +30,8 @@ type walker struct {
 	funcs   template.FuncMap
 	fields  func(names []string)
 	depth   int
+	ranges  int
+	deepest int
 	tooDeep bool
 }
 
@@ -66,7 +73,9 @@ func (w *walker) node(node parse.Node) {
 	case *parse.WithNode:
 		w.branch(&n.BranchNode)
 	case *parse.RangeNode:
+		w.ranges++
 		w.branch(&n.BranchNode)
+		w.ranges--
 		n.List.Nodes = slices.Insert(n.List.Nodes, 0, signalNode(signalStep))
 	case *parse.ChainNode:
 		w.node(n.Node)
@@ -93,17 +102,73 @@ func (w *walker) pipe(pipe *parse.PipeNode) {
 		return
 	}
 	w.depth++
+	w.deepest = max(w.deepest, w.depth+3*w.ranges) // an error unwinds nested ranges in quadratic time
 	for _, command := range pipe.Cmds {
 		for _, arg := range command.Args {
 			w.node(arg)
 		}
 	}
+	countMethods(pipe)
 	guardComparisons(pipe)
 	w.depth--
 }
 
+func newCommand(pos parse.Pos, args ...parse.Node) *parse.CommandNode {
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: args}
+}
+
+func pipeOf(commands ...*parse.CommandNode) *parse.PipeNode {
+	return &parse.PipeNode{NodeType: parse.NodePipe, Pos: commands[0].Pos, Cmds: commands}
+}
+
 func guardCommand(pos parse.Pos, args ...parse.Node) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: append([]parse.Node{parse.NewIdentifier(guardName).SetPos(pos)}, args...)}
+	return newCommand(pos, append([]parse.Node{parse.NewIdentifier(guardName).SetPos(pos)}, args...)...)
+}
+
+// costly holds the methods of Helm's .Files and .Values, and of a time, that make something large.
+var costly = nameSet("Get Glob Lines AsConfig AsSecrets YAML Format")
+
+// countMethods shows the meter what such methods return, since it wraps only functions.
+func countMethods(pipe *parse.PipeNode) {
+	for i, c := range slices.Backward(pipe.Cmds) {
+		for j, arg := range c.Args {
+			receiver, method := splitMethod(arg)
+			if !costly()[method] {
+				continue
+			}
+			pos := arg.Position()
+			if method == "YAML" { // it would follow a value that shares its members without end
+				c.Args[j] = &parse.ChainNode{NodeType: parse.NodeChain, Pos: pos, Node: pipeOf(guardCommand(pos, receiver)), Field: []string{method}}
+			}
+			if count := newCommand(pos, parse.NewIdentifier(countName).SetPos(pos)); j == 0 {
+				pipe.Cmds = slices.Insert(pipe.Cmds, i+1, count)
+			} else {
+				c.Args[j] = pipeOf(newCommand(pos, c.Args[j]), count)
+			}
+		}
+	}
+}
+
+// splitMethod returns the last name of a chain of fields, and what precedes it.
+func splitMethod(node parse.Node) (receiver parse.Node, name string) {
+	switch n := node.(type) {
+	case *parse.FieldNode:
+		last := len(n.Ident) - 1
+		if last == 0 {
+			return &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}, n.Ident[0]
+		}
+		return &parse.FieldNode{NodeType: parse.NodeField, Pos: n.Pos, Ident: n.Ident[:last]}, n.Ident[last]
+	case *parse.VariableNode:
+		last := len(n.Ident) - 1
+		return &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:last]}, n.Ident[last]
+	case *parse.ChainNode:
+		last := len(n.Field) - 1
+		if last == 0 {
+			return n.Node, n.Field[0]
+		}
+		return &parse.ChainNode{NodeType: parse.NodeChain, Pos: n.Pos, Node: n.Node, Field: n.Field[:last]}, n.Field[last]
+	}
+	return nil, ""
 }
 
 func callee(command *parse.CommandNode) string {
@@ -139,7 +204,7 @@ func guardComparisons(pipe *parse.PipeNode) {
 		}
 		for _, j := range variable {
 			pos := command.Args[j].Position()
-			command.Args[j] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: pos, Cmds: []*parse.CommandNode{guardCommand(pos, command.Args[j])}}
+			command.Args[j] = pipeOf(guardCommand(pos, command.Args[j]))
 		}
 		if i > 0 {
 			pipe.Cmds = slices.Insert(pipe.Cmds, i, guardCommand(command.Pos))

@@ -3,14 +3,18 @@
 //
 // Pass the functions through [Bound] once, and each parse tree through
 // [Instrument] once. For each render make a [Meter], give the template
-// [Meter.Funcs], and run it with [Meter.Execute].
+// [Meter.Funcs], show it each text with [Meter.Admit] before that is parsed, and
+// run it with [Meter.Execute].
 package templatelimit
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/metrics"
 	"strings"
+	"sync/atomic"
 	"text/template"
 	"text/template/parse"
 	"time"
@@ -22,11 +26,22 @@ const (
 	maxNesting      = 200
 	maxValueDepth   = 1000
 	maxSteps        = 5_000_000
-	maxTime         = 30 * time.Second
+	maxTime         = 20 * time.Second
 	maxTemplateSize = 5 << 20
-	maxOutputSize   = 256 << 20
+	maxActions      = 50_000
+	maxCode         = 4 << 20
+	maxMemory       = 256 << 20
 	maxListLength   = 1_000_000
 )
+
+// The bytes of memory that a node of data and a map are taken to need.
+const (
+	nodeCost  = 64
+	tableCost = 300
+)
+
+// grace is how long after the deadline a render may take to notice it.
+const grace = time.Second
 
 // MaxText bounds the bytes of any one text that a template makes.
 const MaxText = 32 << 20
@@ -34,17 +49,20 @@ const MaxText = 32 << 20
 // ErrLimit is wrapped by the error of a render that went past a limit.
 var ErrLimit = errors.New("template limit exceeded")
 
-// ErrTimeLimit is the one limit whose verdict depends on the machine.
-var ErrTimeLimit = fmt.Errorf("%w: templates ran for more than %v", ErrLimit, maxTime)
+// The limits whose verdict depends on the machine, and on what else it runs.
+var (
+	ErrTimeLimit   = fmt.Errorf("%w: templates ran for more than %v", ErrLimit, maxTime)
+	ErrMemoryLimit = fmt.Errorf("%w: templates hold more than %d MiB of text and data", ErrLimit, maxMemory>>20)
+)
 
 var (
 	errCallDepth    = fmt.Errorf("%w: include, template and tpl calls nest more than %d deep", ErrLimit, maxCallDepth)
 	errNesting      = fmt.Errorf("%w: blocks nest more than %d deep", ErrLimit, maxNesting)
 	errValueDepth   = fmt.Errorf("%w: a value holds itself, or nests more than %d deep", ErrLimit, maxValueDepth)
 	errSteps        = fmt.Errorf("%w: more than %d loop turns and calls", ErrLimit, maxSteps)
-	errTemplateSize = fmt.Errorf("%w: a template is larger than %d MiB", ErrLimit, maxTemplateSize>>20)
+	errTemplateSize = fmt.Errorf("%w: a template has more than %d MiB or %d actions", ErrLimit, maxTemplateSize>>20, maxActions)
 	errStringSize   = fmt.Errorf("%w: a text is larger than %d MiB", ErrLimit, MaxText>>20)
-	errOutputSize   = fmt.Errorf("%w: templates made more than %d MiB of text and data", ErrLimit, maxOutputSize>>20)
+	errCode         = fmt.Errorf("%w: the templates have more than %d MiB of actions", ErrLimit, maxCode>>20)
 	errListLength   = fmt.Errorf("%w: a list has more than %d items", ErrLimit, maxListLength)
 )
 
@@ -63,14 +81,6 @@ func signalNode(signal int) parse.Node {
 	return &parse.TextNode{NodeType: parse.NodeText, Text: signals[signal:signal]}
 }
 
-// CheckSource refuses a template that is too large to parse.
-func CheckSource(text string) error {
-	if len(text) > maxTemplateSize {
-		return errTemplateSize
-	}
-	return nil
-}
-
 // CheckText refuses a text of that many bytes before it is made.
 func CheckText(size int) error {
 	if size > MaxText {
@@ -80,36 +90,90 @@ func CheckText(size int) error {
 }
 
 // Tidy removes what [Instrument] added from an error message that quotes a template.
-func Tidy(message string) string { return strings.ReplaceAll(message, guardName+" ", "") }
+func Tidy(message string) string {
+	return strings.NewReplacer(guardName+" ", "", " | "+countName, "", "error calling "+guardName+": ", "", "error calling "+countName+": ", "").Replace(message)
+}
 
 // A Meter counts what one render has used. It belongs to one goroutine.
 type Meter struct {
-	ctx                   context.Context
-	deadline              time.Time
-	steps, depth, printed int
+	ctx                context.Context
+	deadline           time.Time
+	steps, depth, code int
+	// made counts the bytes since the heap was last looked at, which had heap bytes at the start.
+	made, heap int
+	abandoned  atomic.Bool
 }
 
 // NewMeter starts a render, which also stops when ctx is done.
 func NewMeter(ctx context.Context) *Meter {
-	return &Meter{ctx: ctx, deadline: time.Now().Add(maxTime)}
+	return &Meter{ctx: ctx, deadline: time.Now().Add(maxTime), heap: liveHeap()}
 }
 
 // Execute runs a template whose trees are instrumented. A function may call it
 // again, as include does.
 func (m *Meter) Execute(t *template.Template, data any) (string, error) {
+	if m.depth > 0 {
+		return m.execute(t, data)
+	}
+	// One call of a function, such as a regular expression over a long text, cannot be
+	// stopped. It is left behind, and ends its render when it returns.
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("rendering template failed: %v", cause)
+			}
+			done <- err
+		}()
+		text, err = m.execute(t, data)
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-time.After(time.Until(m.deadline) + grace):
+		m.abandoned.Store(true)
+		return "", ErrTimeLimit
+	}
+}
+
+func (m *Meter) execute(t *template.Template, data any) (string, error) {
+	defer func(depth int) { m.depth = depth }(m.depth)
 	if err := m.descend(); err != nil {
 		return "", err
 	}
 	out := output{meter: m}
 	err := t.Execute(&out, data)
-	m.ascend()
 	return out.text.String(), err
+}
+
+// charge counts bytes that the render has made. Most become garbage at once, so
+// a render that has made its limit is judged by how much the heap has grown.
+func (m *Meter) charge(bytes int) error {
+	if m.made += bytes; m.made <= maxMemory {
+		return nil
+	}
+	runtime.GC()
+	if m.made = liveHeap() - m.heap; m.made > maxMemory {
+		return ErrMemoryLimit
+	}
+	m.made = min(max(m.made, 0), maxMemory*7/8) // so that it does not look again at once
+	return nil
+}
+
+func liveHeap() int {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
 }
 
 func (m *Meter) step() error {
 	switch m.steps++; {
 	case m.steps > maxSteps:
 		return errSteps
+	case m.abandoned.Load():
+		return ErrTimeLimit
 	case m.steps%16 != 0:
 		return nil
 	case time.Until(m.deadline) < 0:
@@ -147,8 +211,8 @@ func (o *output) Write(p []byte) (int, error) {
 	if o.text.Len()+len(p) > MaxText {
 		return 0, errStringSize
 	}
-	if o.meter.printed += len(p); o.meter.printed > maxOutputSize {
-		return 0, errOutputSize
+	if err := o.meter.charge(len(p)); err != nil {
+		return 0, err
 	}
 	return o.text.Write(p)
 }

@@ -1,15 +1,20 @@
 package templatelimit
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 	"sync"
 	"text/template"
+	"unicode"
 )
 
 // guardName is the function that the walker puts before an action prints a
 // value, or eq compares two: text/template would follow a cycle for ever.
 const guardName = "printable"
+
+// countName is the function that the walker puts after a method that makes something large.
+const countName = "counted"
 
 func guard(v reflect.Value) reflect.Value {
 	if v.IsValid() && v.Kind() != reflect.String && v.CanInterface() {
@@ -30,17 +35,17 @@ func nameSet(names string) func() map[string]bool {
 
 var (
 	// free functions neither look deep into an argument nor make anything large.
-	free = nameSet(`default empty coalesce all any ternary required fail get set unset hasKey dig dict list tuple first last
-		mustFirst mustLast kindIs kindOf typeOf typeIs typeIsLike trunc substr trim trimAll trimall trimPrefix trimSuffix
+	free = nameSet(`default empty coalesce all any ternary required fail get unset hasKey dig first last
+		mustFirst mustLast kindIs kindOf typeOf typeIs typeIsLike trunc substr trim trimPrefix trimSuffix
 		contains hasPrefix hasSuffix base dir ext ` + guardName)
 	// shallow functions copy or compare the top level of their arguments. A
 	// chart may hand them a context that holds itself.
 	shallow = nameSet(`pluck keys values pick omit append push prepend rest initial reverse concat compact chunk has without deepEqual
 		mustAppend mustPush mustPrepend mustRest mustInitial mustReverse mustCompact mustChunk mustHas mustWithout slice mustSlice
-		merge mergeOverwrite mustMerge mustMergeOverwrite`)
+		merge mergeOverwrite mustMerge mustMergeOverwrite ` + countName)
 )
 
-// measure returns roughly how many bytes it takes to print values. It panics if
+// measure returns roughly how many bytes it takes to print or copy values. It panics if
 // they hold themselves, or share members so often that no function would finish.
 func measure(values ...any) int {
 	size := 0
@@ -69,6 +74,7 @@ func measure(values ...any) int {
 			}
 		case nil, bool, int, int64, float64:
 		case map[string]any:
+			size += tableCost
 			for key, item := range v {
 				size += len(key)
 				visit(item, depth+1)
@@ -90,10 +96,7 @@ func (m *Meter) spend(bytes int) {
 	if bytes > MaxText {
 		panic(errStringSize)
 	}
-	if m.printed += bytes; m.printed > maxOutputSize {
-		panic(errOutputSize)
-	}
-	if err := m.step(); err != nil {
+	if err := cmp.Or(m.charge(bytes), m.step()); err != nil {
 		panic(err)
 	}
 }
@@ -107,13 +110,45 @@ func (m *Meter) text(s string) string {
 func (m *Meter) Funcs(funcs template.FuncMap) template.FuncMap {
 	out := make(template.FuncMap, len(funcs))
 	for name, fn := range funcs {
-		if free()[name] {
-			out[name] = fn
-		} else {
-			out[name] = m.wrap(fn, !shallow()[name])
+		out[name] = m.counting(name, fn)
+	}
+	return out
+}
+
+// FuncsIn is [Meter.Funcs] for those that one template can call, which are usually few.
+func (m *Meter) FuncsIn(text string, funcs template.FuncMap) template.FuncMap {
+	out := template.FuncMap{}
+	isBreak := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for name := range strings.FieldsFuncSeq(text+" "+guardName+" "+countName, isBreak) {
+		if funcs[name] != nil && out[name] == nil {
+			out[name] = m.counting(name, funcs[name])
 		}
 	}
 	return out
+}
+
+func (m *Meter) counting(name string, fn any) any {
+	switch {
+	case free()[name]:
+		return fn
+	case strings.HasPrefix(name, "from") || strings.HasPrefix(name, "mustFrom"):
+		return m.wrapDecoder(fn)
+	}
+	return m.wrap(fn, !shallow()[name])
+}
+
+// wrapDecoder counts a text by its nodes before it is decoded, and after that by what its aliases made of it.
+func (m *Meter) wrapDecoder(fn any) any {
+	target := reflect.ValueOf(fn)
+	return reflect.MakeFunc(target.Type(), func(args []reflect.Value) []reflect.Value {
+		text := args[0].String()
+		m.spend(len(text) + nodeCost*Nodes(text))
+		results := target.Call(args)
+		if strings.Contains(text, "&") {
+			m.spend(measure(results[0].Interface()))
+		}
+		return results
+	}).Interface()
 }
 
 // wrap spares the commonest signatures a second call by reflection.
@@ -131,8 +166,12 @@ func (m *Meter) wrap(fn any, deep bool) any {
 		return func(args ...any) string { measure(args...); return m.text(fn(args...)) }
 	case func(string, ...any) string:
 		return func(s string, args ...any) string { measure(args...); return m.text(fn(s, args...)) }
-	case func(string) map[string]any: // a decoded text is several times its size
-		return func(s string) map[string]any { m.spend(4 * len(s)); return fn(s) }
+	case func(...any) []any: // list
+		return func(items ...any) []any { m.spend(nodeCost + 16*len(items)); return fn(items...) }
+	case func(...any) map[string]any: // dict
+		return func(pairs ...any) map[string]any { m.spend(nodeCost * (5 + len(pairs)/2)); return fn(pairs...) }
+	case func(map[string]any, string, any) map[string]any: // set
+		return func(d map[string]any, key string, v any) map[string]any { m.spend(nodeCost); return fn(d, key, v) }
 	}
 	target := reflect.ValueOf(fn)
 	call := target.Call
@@ -162,6 +201,9 @@ func sizeOf(v reflect.Value) int {
 	case reflect.Slice, reflect.Map:
 		if v.Len() > maxListLength {
 			panic(errListLength)
+		}
+		if v.Kind() == reflect.Map {
+			return v.Len() * nodeCost
 		}
 		return v.Len() * 16
 	default:

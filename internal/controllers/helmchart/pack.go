@@ -135,7 +135,7 @@ func (b *build) mergeValuesFiles(files chart.Files, read func(name string) ([]by
 // metadata of its version unless that is empty.
 func (b *build) publish(files chart.Files, suffix string) store.Status {
 	loaded, err := b.Charts.LoadFiles(files)
-	if schema, ok := files["values.schema.json"]; err == nil && ok && !json.Valid(schema) {
+	if schema, ok := files[chart.SchemaFile]; err == nil && ok && !json.Valid(schema) {
 		err = errors.New("invalid JSON in values.schema.json")
 	}
 	if err != nil {

@@ -60,7 +60,13 @@ func TestHostileChartsAreRefused(t *testing.T) {
 	for i := range 30 {
 		wide["charts/"+strings.Repeat("a", i+1)+".tgz"] = heavy
 	}
+	aliased := chart.Files{chart.MetadataFile: metadata}
+	for range 12 {
+		thrice := "dependencies: [{name: app, alias: a}, {name: app, alias: b}, {name: app, alias: c}]"
+		aliased = chart.Files{chart.MetadataFile: append(slices.Clip(metadata), thrice...), "charts/app.tgz": pack(t, aliased)}
+	}
 	for want, files := range map[string]chart.Files{
+		"nodes of values":              aliased,
 		"nest more than 32 deep":       nested,
 		"larger than the maximum size": wide,
 		"parent directory":             {chart.MetadataFile: metadata, "charts/a.tgz": pack(t, chart.Files{"../../x": nil})},

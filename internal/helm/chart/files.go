@@ -29,6 +29,7 @@ import (
 const (
 	MetadataFile = "Chart.yaml"
 	ValuesFile   = "values.yaml"
+	SchemaFile   = "values.schema.json"
 )
 
 // Files holds a chart's content by slash path from its root.

@@ -18,10 +18,21 @@ import (
 	"flate/internal/artifact"
 	"flate/internal/helm/engine"
 	"flate/internal/quickyaml"
+	"flate/internal/templatelimit"
+	"flate/internal/yamlguard"
 )
 
-// maxSubchartDepth stops an archive that holds itself.
-const maxSubchartDepth = 32
+// The limits on a chart, besides Helm's own on its size.
+const (
+	// maxSubchartDepth stops an archive that holds itself.
+	maxSubchartDepth = 32
+	// maxNodes bounds the YAML and JSON nodes in the values, schemas and metadata, once for each alias.
+	maxNodes = 2_000_000
+	// nodesPerChart stands for the rest of what each subchart costs.
+	nodesPerChart = 500
+)
+
+var errNodes = fmt.Errorf("with its subcharts the chart has more than %d nodes of values, schemas and metadata", maxNodes)
 
 // A Chart is a loaded chart. It is shared between goroutines and never changed.
 type Chart struct {
@@ -31,6 +42,8 @@ type Chart struct {
 	own       *v4chart.Chart // without subcharts
 	rawValues []byte
 	subcharts []*Chart
+	// nodes counts against maxNodes.
+	nodes int
 }
 
 // Metadata returns Chart.yaml, which must not be changed.
@@ -54,12 +67,16 @@ var silenceHelm = sync.OnceFunc(func() { log.SetOutput(io.Discard) })
 // Load parses a chart and its subcharts.
 func Load(files Files) (*Chart, error) {
 	silenceHelm()
-	budget := archive.MaxDecompressedChartSize
-	return load(files, 0, &budget)
+	return load(files, 0, &budget{archive.MaxDecompressedChartSize, maxNodes})
 }
 
-// load counts what nested archives unpack to against the budget.
-func load(files Files, depth int, budget *int64) (*Chart, error) {
+// A budget is what a chart and all its nested archives may still unpack to.
+type budget struct {
+	bytes int64
+	nodes int
+}
+
+func load(files Files, depth int, left *budget) (*Chart, error) {
 	if depth > maxSubchartDepth {
 		return nil, fmt.Errorf("subcharts nest more than %d deep", maxSubchartDepth)
 	}
@@ -74,14 +91,24 @@ func load(files Files, depth int, budget *int64) (*Chart, error) {
 			nested[entry][rest] = files[name]
 			continue
 		}
-		if *budget -= int64(len(files[name])); *budget < 0 {
+		if left.bytes -= int64(len(files[name])); left.bytes < 0 {
 			return nil, fmt.Errorf("with its subcharts the chart is larger than the maximum size of %d MiB", archive.MaxDecompressedChartSize>>20)
 		}
 		if name != ValuesFile {
 			own = append(own, &archive.BufferedFile{Name: name, Data: files[name]})
 		}
 	}
-	c := &Chart{rawValues: files[ValuesFile]}
+	c := &Chart{rawValues: files[ValuesFile], nodes: nodesPerChart}
+	for _, name := range []string{ValuesFile, MetadataFile, "Chart.lock", "requirements.yaml", "requirements.lock"} {
+		if err := yamlguard.Check(files[name]); err != nil {
+			return nil, fmt.Errorf("cannot load %s: %w", name, err)
+		}
+		c.nodes += templatelimit.Nodes(string(files[name]))
+	}
+	c.nodes += templatelimit.Nodes(string(files[SchemaFile]))
+	if left.nodes -= c.nodes; left.nodes < 0 {
+		return nil, errNodes
+	}
 	var err error
 	if c.own, err = loader.LoadFiles(own); err != nil {
 		return nil, err
@@ -93,28 +120,42 @@ func load(files Files, depth int, budget *int64) (*Chart, error) {
 		if strings.IndexAny(entry, "_.") == 0 {
 			continue
 		}
-		sub, err := loadSubchart(entry, nested[entry], depth+1, budget)
+		sub, err := loadSubchart(entry, nested[entry], depth+1, left)
 		if err != nil {
 			return nil, fmt.Errorf("error unpacking subchart %s in %s: %w", entry, c.own.Name(), err)
 		}
 		c.subcharts = append(c.subcharts, sub)
+		if c.nodes += sub.nodes * max(1, c.aliasesOf(sub)); c.nodes > maxNodes {
+			return nil, errNodes
+		}
 	}
 	return c, nil
 }
 
-func loadSubchart(entry string, files Files, depth int, budget *int64) (*Chart, error) {
+// aliasesOf returns how often Chart.yaml asks for a subchart.
+func (c *Chart) aliasesOf(sub *Chart) int {
+	n := 0
+	for _, d := range c.own.Metadata.Dependencies {
+		if d != nil && d.Name == sub.own.Name() {
+			n++
+		}
+	}
+	return n
+}
+
+func loadSubchart(entry string, files Files, depth int, left *budget) (*Chart, error) {
 	if path.Ext(entry) == ".tgz" {
 		var err error
 		if files, err = FromArchive(files[""]); err != nil {
 			return nil, err
 		}
 	}
-	return load(files, depth, budget)
+	return load(files, depth, left)
 }
 
 func loadValues(data []byte) (map[string]any, error) {
 	// Helm's reader ends the last line, which a block scalar can tell.
-	text := strings.TrimSuffix(strings.TrimPrefix(string(data), "---\n"), "\n") + "\n"
+	text := strings.TrimSuffix(string(data), "\n") + "\n"
 	if v, ok := quickyaml.Parse(text, quickyaml.Values); ok {
 		if values, ok := v.(map[string]any); ok {
 			return values, nil

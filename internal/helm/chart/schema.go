@@ -13,6 +13,7 @@ import (
 
 	"flate/internal/helm/engine"
 	"flate/internal/placeholder"
+	"flate/internal/yamlguard"
 )
 
 // schemaURL is where Helm puts a chart's schema, so relative references start there.
@@ -45,8 +46,9 @@ type schemaKey struct {
 }
 
 type schema struct {
-	compiled *jsonschema.Schema
+	compiled *boundedSchema
 	fetched  []string
+	objects  int
 	err      error
 }
 
@@ -90,7 +92,7 @@ func (l *Library) validate(c *Chart, values map[string]any, how Validation) ([]V
 	if s.err != nil {
 		return nil, s.err
 	}
-	err := s.compiled.Validate(values)
+	err := s.compiled.validate(values)
 	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return nil, err
@@ -102,7 +104,7 @@ func (l *Library) validate(c *Chart, values map[string]any, how Validation) ([]V
 
 func compile(text []byte, how Validation) *schema {
 	s := &schema{}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	document, err := s.decode(text)
 	if err != nil {
 		s.err = err
 		return s
@@ -112,10 +114,46 @@ func compile(text []byte, how Validation) *schema {
 		compiler.DefaultDraft(jsonschema.Draft7)
 	}
 	compiler.UseLoader(refLoader{s, how.Fetch})
-	if s.err = compiler.AddResource(schemaURL, document); s.err == nil {
-		s.compiled, s.err = compiler.Compile(schemaURL)
+	if s.err = compiler.AddResource(schemaURL, document); s.err != nil {
+		return s
+	}
+	compiled, err := compiler.Compile(schemaURL)
+	if s.err = err; err == nil {
+		s.compiled = bound(compiled)
 	}
 	return s
+}
+
+// maxSchemaObjects bounds a schema with all that it refers to, since compiling takes quadratic time.
+const maxSchemaObjects = 40_000
+
+func (s *schema) decode(text []byte) (any, error) {
+	if err := yamlguard.Check(text); err != nil {
+		return nil, err
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if s.objects += subschemas(document); s.objects > maxSchemaObjects {
+		return nil, fmt.Errorf("it passes the limit of %d subschemas", maxSchemaObjects)
+	}
+	return document, err
+}
+
+// subschemas counts the objects, and the booleans that may stand for one.
+func subschemas(value any) (n int) {
+	switch value := value.(type) {
+	case bool:
+		return 1
+	case []any:
+		for _, item := range value {
+			n += subschemas(item)
+		}
+	case map[string]any:
+		n++
+		for _, item := range value {
+			n += subschemas(item)
+		}
+	}
+	return n
 }
 
 // A refLoader follows references to the web, and never to this machine's files.
@@ -134,7 +172,7 @@ func (l refLoader) Load(url string) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return jsonschema.UnmarshalJSON(bytes.NewReader(data))
+		return l.schema.decode(data)
 	}
 	return nil, errors.New("a $ref cannot name a file, not even one of the chart: inline it, or serve it over HTTPS")
 }

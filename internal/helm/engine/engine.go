@@ -9,6 +9,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -23,6 +24,14 @@ import (
 
 // maxSelfIncludes is Helm's limit on how deep a template includes itself.
 const maxSelfIncludes = 1000
+
+// The limits on the manifests of one release. Helm cannot store one whose gzipped record passes 1 MiB.
+const (
+	maxOutputSize  = 32 << 20
+	maxOutputNodes = 500_000
+)
+
+var errOutput = fmt.Errorf("%w: the manifests have more than %d MiB or %d YAML nodes", templatelimit.ErrLimit, maxOutputSize>>20, maxOutputNodes)
 
 // A Chart is a chart as one release sees it: under its alias, and with only
 // the enabled subcharts.
@@ -106,7 +115,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		Funcs(template.FuncMap{"lookup": r.lookup})
 	r.bind(set)
 	for _, name := range names {
-		parsed, err := in.Trees.parse(name, string(r.pages[name].text))
+		parsed, err := r.parse(name, string(r.pages[name].text))
 		if err != nil {
 			return Output{}, err
 		}
@@ -116,6 +125,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	}
 
 	out.Files = make(map[string]string, len(names))
+	var size, nodes int
 	for _, name := range names {
 		if strings.HasPrefix(path.Base(name), "_") {
 			continue
@@ -125,10 +135,15 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		r.dice.enter(name)
 		r.notFound = ""
 		text, err := r.meter.Execute(set.Lookup(name), p.scope)
-		if err != nil {
+		if errors.Is(err, templatelimit.ErrTimeLimit) { // the template may still be running
+			return Output{}, &Error{File: name, Message: templatelimit.ErrTimeLimit.Error(), cause: err}
+		} else if err != nil {
 			failure := explain(err, name)
 			failure.NotFound = r.notFound
 			return Output{}, failure
+		}
+		if size, nodes = size+len(text), nodes+templatelimit.Nodes(text); size > maxOutputSize || nodes > maxOutputNodes {
+			return Output{}, &Error{File: name, Message: errOutput.Error(), cause: errOutput}
 		}
 		out.Files[name] = dropNoValue(text)
 	}
@@ -156,6 +171,13 @@ func (r *run) collect(chart *Chart, dir string, values common.Values, release ma
 		}
 	}
 	return scope
+}
+
+func (r *run) parse(name, text string) (*parsed, error) {
+	if err := r.meter.Admit(text, "{{", "}}"); err != nil {
+		return nil, &Error{File: name, Message: err.Error(), cause: err}
+	}
+	return r.in.Trees.parse(name, text)
 }
 
 func (r *run) define(set *template.Template, parsed *parsed) error {
@@ -208,8 +230,10 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	if !strings.Contains(text, "{{") {
 		return dropNoValue(text), nil
 	}
-	parsed, err := r.in.Trees.parse(inlineName, text)
-	if err != nil {
+	parsed, err := r.parse(inlineName, text)
+	if errors.Is(err, templatelimit.ErrLimit) {
+		return "", errors.Unwrap(err)
+	} else if err != nil {
 		return "", fmt.Errorf("cannot parse the text given to tpl: %s", innermost(err).Message)
 	}
 	if len(parsed.trees) > 1 {

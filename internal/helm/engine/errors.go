@@ -70,7 +70,7 @@ func position(err error) *Error {
 	if m == nil {
 		return &Error{Message: message}
 	}
-	e := &Error{Action: templatelimit.Tidy(m[3]), Message: message[len(m[0]):]}
+	e := &Error{Action: templatelimit.Tidy(m[3]), Message: templatelimit.Tidy(message[len(m[0]):])}
 	if m[1] != inlineName {
 		e.File = m[1]
 		e.Line, _ = strconv.Atoi(m[2])

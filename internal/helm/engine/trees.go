@@ -53,9 +53,6 @@ var funcNames = sync.OnceValue(func() map[string]any {
 })
 
 func parseText(name, text string) (*parsed, error) {
-	if err := templatelimit.CheckSource(text); err != nil {
-		return nil, &Error{File: name, Message: err.Error(), cause: err}
-	}
 	trees, err := parse.Parse(name, text, "", "", funcNames())
 	if err != nil {
 		return nil, parseError(err, name)
