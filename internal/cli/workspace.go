@@ -82,6 +82,8 @@ type workspace struct {
 	sourceOptions source.Options
 	// renderAll sets aside the renders that earlier runs have left in the cache.
 	renderAll bool
+	// assumed is what the last render was said to assume, for a command that renders again.
+	assumed string
 	// admit has the API server judge the objects, and assume lists the kinds whose absent objects are taken to exist.
 	admit  bool
 	assume []manifest.GroupKind
@@ -267,8 +269,9 @@ func (w *workspace) noteAssumptions(result *simulate.Result) {
 			phrases[i] += " for " + strings.Join(clusters[phrase], ", ")
 		}
 	}
-	if len(phrases) > 0 {
-		w.env.note("assuming %s", strings.Join(phrases, "; "))
+	if text := strings.Join(phrases, "; "); text != "" && text != w.assumed {
+		w.env.note("assuming %s", text)
+		w.assumed = text
 	}
 }
 

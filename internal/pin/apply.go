@@ -42,13 +42,13 @@ func (l *Lock) Apply(request Request, survey Surveyor) (*Lock, []Change, error) 
 	request.Now = request.Now.UTC().Truncate(time.Second)
 	e := &edit{Request: request, Lock: &Lock{formatVersion, slices.Clone(l.Entries)}}
 	// A name may stand for a reference that is not pinned yet, or that someone else holds.
-	if len(request.Names) > 0 {
+	if len(request.Names) > 0 || request.Action == Release {
 		before, err := survey(e.Pins())
 		if err != nil {
 			return nil, nil, err
 		}
 		e.admit(before)
-		e.foreign = before.held()
+		e.foreign, e.clusters = before.held(), before.Clusters
 	}
 	pins, err := e.prepare()
 	if err != nil {
@@ -71,6 +71,8 @@ type edit struct {
 	Request
 	*Lock
 	foreign []Use
+	// clusters narrows what can be chosen, unless it is nil.
+	clusters []string
 }
 
 // prepare acts on the chosen entries, and returns the pins for the run that follows.
@@ -104,7 +106,7 @@ func (e *edit) prepare() (source.Answers, error) {
 
 func (e *edit) choose() (chosen []*Entry, err error) {
 	for i := range e.Entries {
-		if entry := &e.Entries[i]; len(e.Names) == 0 || slices.ContainsFunc(e.Names, entry.isNamed) {
+		if entry := &e.Entries[i]; e.reaches(entry) && (len(e.Names) == 0 || slices.ContainsFunc(e.Names, entry.isNamed)) {
 			chosen = append(chosen, entry)
 		}
 	}
@@ -115,6 +117,10 @@ func (e *edit) choose() (chosen []*Entry, err error) {
 		}
 	}
 	return chosen, nil
+}
+
+func (e *edit) reaches(entry *Entry) bool {
+	return e.clusters == nil || slices.ContainsFunc(entry.UsedBy, func(user string) bool { return slices.Contains(e.clusters, parseUser(user).Cluster) })
 }
 
 func (e *edit) checkChoice(name string, named []*Entry) error {
@@ -137,7 +143,7 @@ func (e *edit) checkChoice(name string, named []*Entry) error {
 		for _, entry := range named {
 			choices = append(choices, fmt.Sprintf("\n  %q, used by %s", entry.Reference, strings.Join(entry.UsedBy, ", ")))
 		}
-		return fmt.Errorf("%q names %d references; give KIND/NAMESPACE/NAME, or one of these:%s", name, len(named), strings.Join(choices, ""))
+		return fmt.Errorf("%q names %d references; give its cluster with -p, or KIND/NAMESPACE/NAME, or one of these:%s", name, len(named), strings.Join(choices, ""))
 	}
 	return nil
 }
@@ -165,7 +171,7 @@ func (entry *Entry) rollBack(now time.Time) error {
 	case entry.Previous == nil:
 		return fmt.Errorf("%s has no previous pin", entry.Reference)
 	}
-	entry.Pin, entry.Previous = Pin{entry.Previous.Resolution, now}, new(entry.Pin)
+	entry.Pin, entry.Previous = Pin{entry.Previous.Resolution, Time{now}}, new(entry.Pin)
 	return nil
 }
 
@@ -179,7 +185,7 @@ func (entry *Entry) hold(revision, holder string, now time.Time) error {
 	case entry.Hold.By != holder:
 		return entry.heldError()
 	}
-	entry.Pin = Pin{heldResolution(entry.Reference, revision), now}
+	entry.Pin = Pin{heldResolution(entry.Reference, revision), Time{now}}
 	return nil
 }
 
@@ -211,7 +217,7 @@ func (e *edit) admit(survey *Survey) {
 		if !use.Reference.Pinnable() {
 			continue
 		}
-		pin, observed := Pin{use.Resolution, e.Now}, describe(use.Resolution)
+		pin, observed := Pin{use.Resolution, Time{e.Now}}, describe(use.Resolution)
 		i, known := index[use.Reference]
 		if !known {
 			i, index[use.Reference] = len(e.Entries), len(e.Entries)

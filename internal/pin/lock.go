@@ -53,7 +53,23 @@ type Entry struct {
 // A Pin is an answer, and when it entered the lock.
 type Pin struct {
 	source.Resolution `yaml:",inline"`
-	Admitted          time.Time `yaml:"admitted"`
+	Admitted          Time `yaml:"admitted"`
+}
+
+// A Time is written as in RFC 3339, and also read as other YAML tools write it back.
+type Time struct{ time.Time }
+
+// MarshalYAML implements [yaml.Marshaler].
+func (t Time) MarshalYAML() (any, error) { return t.UTC(), nil }
+
+// UnmarshalYAML implements [yaml.Unmarshaler].
+func (t *Time) UnmarshalYAML(node *yaml.Node) (err error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
+		if t.Time, err = time.Parse(layout, strings.Replace(node.Value, " ", "T", 1)); err == nil && t.UTC().Year() > 0 && t.UTC().Year() < 9999 {
+			return nil
+		}
+	}
+	return fmt.Errorf("line %d: %.40q is not a time such as 2006-01-02T15:04:05Z", node.Line, node.Value)
 }
 
 // A Hold keeps a pin where someone has put it.

@@ -132,7 +132,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(lockText)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for _, text := range []string{"\ufeff" + lockText, strings.ReplaceAll(lockText, "\n", "\r\n"), string(wide), strings.TrimSpace(lockText), "---\n" + lockText + "---\n"} {
+	for _, text := range []string{"\ufeff" + lockText, strings.ReplaceAll(lockText, "\n", "\r\n"), string(wide), strings.TrimSpace(lockText), "---\n" + lockText + "---\n",
+		strings.ReplaceAll(lockText, "T00:00:00Z", " 01:00:00+01:00")} {
 		if lock, err := parse([]byte(text)); err != nil || string(lock.Bytes()) != lockText {
 			t.Errorf("%.30q: %v", text, err)
 		}

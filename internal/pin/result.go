@@ -22,6 +22,7 @@ func SurveyOf(result *simulate.Result, inScope func(cluster string) bool) *Surve
 	mask := result.Secrets().Text
 	for _, c := range result.Clusters {
 		failures := Unfetched(c)
+		survey.Clusters = append(survey.Clusters, c.Path)
 		survey.Failures, whole[c.Path] = append(survey.Failures, failures...), failures == nil && !c.Failed() && !c.Unreachable()
 		for _, u := range c.Units {
 			user := userOf(c, u)

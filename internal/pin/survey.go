@@ -45,7 +45,9 @@ type Use struct {
 
 // A Survey is what one run of the tree resolved.
 type Survey struct {
-	Uses []Use
+	// Clusters holds the paths of those that ran.
+	Clusters []string
+	Uses     []Use
 	// Failures says what could not be fetched.
 	Failures []error
 	// Covers reports whether the run saw all that a cluster follows. Only then are its unused pins dropped.

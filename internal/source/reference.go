@@ -37,7 +37,8 @@ type Reference struct {
 }
 
 func (r Reference) String() string {
-	return strings.Join(strings.Fields(fmt.Sprint(r.Kind, " ", transport.Redact(r.URL), " ", r.Chart, " ", r.Track)), " ")
+	text := strings.Join(strings.Fields(fmt.Sprint(r.Kind, " ", transport.Redact(r.URL), " ", r.Chart, " ", r.Track)), " ")
+	return strings.Replace(text, "oci oci://", "oci://", 1)
 }
 
 // Compare orders references by URL first.
