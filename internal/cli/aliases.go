@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"flate/internal/config"
 )
 
 // An alias is a flag that people already have in their workflows, mostly from
@@ -77,6 +79,9 @@ func addAliases(flags *pflag.FlagSet) {
 		flag := flags.VarPF(aliasValue{a, flags}, a.name, a.shorthand, "")
 		if flag.Hidden = true; a.isSwitch {
 			flag.NoOptDefVal = "true"
+		}
+		if a.values != nil {
+			config.Alias(flags, a.name, a.target)
 		}
 	}
 }

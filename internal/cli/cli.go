@@ -94,6 +94,7 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
 	root.SetFlagErrorFunc(flagError)
+	groupFlagsInHelp(root)
 	root.AddCommand(
 		newBuildCommand(env),
 		newTestCommand(env),

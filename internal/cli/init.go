@@ -9,14 +9,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"flate/internal/cache"
 	"flate/internal/config"
+	"flate/internal/controllers/kustomization"
 	"flate/internal/discovery"
 	"flate/internal/manifest"
+	"flate/internal/scheduler"
 	"flate/internal/simulate"
 	"flate/internal/terminal"
 )
@@ -94,10 +97,25 @@ func runInit(ctx context.Context, w *workspace, opts *initOptions) error {
 			w.env.note("wrote %s; review it, and commit it", path)
 		}
 	}
+	if scanner := scansRoot(result); scanner != nil && opts.Config == "" && len(before) == 0 {
+		w.env.note("%s takes every YAML file of the repository for a manifest, and would fail on this one: add %s to .sourceignore", scanner.ID, config.Name)
+	}
 	if err == nil && result.Failed() {
 		w.env.note("the tree has other failures: run flate test, and flate init again once they are mended")
 	}
 	return err
+}
+
+// scansRoot returns a Kustomization that builds the root of the checkout with no kustomization file, or nil.
+func scansRoot(result *simulate.Result) *scheduler.Unit {
+	for _, c := range result.Clusters {
+		for _, u := range c.Units {
+			if detail, ok := u.Detail.(*kustomization.Detail); ok && slices.Contains(detail.Dirs, ".") && c.Unit(detail.Source).Status.Artifact.Checkout {
+				return u
+			}
+		}
+	}
+	return nil
 }
 
 // additions returns what the file lacks. In a repository with several clusters each gets its own.

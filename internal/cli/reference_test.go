@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
@@ -30,10 +29,8 @@ func checkGenerated(t *testing.T, name, want string) {
 
 func TestReferenceIsCurrent(t *testing.T) {
 	root := newRoot(&Env{})
-	probe := &cobra.Command{}
-	new(renderFlags).register(probe)
 	var page strings.Builder
-	fmt.Fprintf(&page, "# Commands\n\n<!-- \"make docs\" writes this page from the commands' own help. -->\n\n%s\n", root.Long)
+	fmt.Fprintf(&page, "# Commands\n\n<!-- \"make docs\" writes this page from the commands' own help. -->\n\n%s\nA flag marked † cannot be set in the file.\n", root.Long)
 	for _, cmd := range commandsOf(root) {
 		if !cmd.Runnable() || cmd.Hidden {
 			continue
@@ -43,22 +40,23 @@ func TestReferenceIsCurrent(t *testing.T) {
 			fmt.Fprintf(&page, "\n%s\n", cmd.Long)
 		}
 		fmt.Fprintf(&page, "```\n\n```sh\n%s\n```\n", strings.TrimSpace(strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")))
-		renders := cmd.Flags().Lookup("config") != nil
-		flagTable(&page, cmd.Flags(), func(flag *pflag.Flag) bool { return !renders || probe.Flags().Lookup(flag.Name) == nil })
-		if renders {
-			page.WriteString("\nIt also takes the [flags for rendering](#flags-for-rendering).\n")
+		own, shared := ownFlags(cmd)
+		if flagTable(&page, own); len(shared) > 0 {
+			page.WriteString("\nIt also takes the [shared flags](#flags-for-the-cluster).\n")
 		}
 	}
-	page.WriteString("\n## Flags for rendering\n\nA flag marked † cannot be set in `.flate.yaml`.\n")
-	flagTable(&page, probe.Flags(), func(*pflag.Flag) bool { return true })
+	for _, group := range sharedFlags() {
+		fmt.Fprintf(&page, "\n## %s\n", group.title)
+		flagTable(&page, group.flags)
+	}
 	checkGenerated(t, "commands.md", page.String())
 }
 
-func flagTable(page *strings.Builder, flags *pflag.FlagSet, keep func(*pflag.Flag) bool) {
+func flagTable(page *strings.Builder, flags *pflag.FlagSet) {
 	header := "\n| Flag | Meaning |\n| --- | --- |\n"
 	escape := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Hidden || !keep(flag) {
+		if flag.Hidden {
 			return
 		}
 		value, meaning := pflag.UnquoteUsage(flag)

@@ -47,6 +47,12 @@ type renderFlags struct {
 }
 
 func (f *renderFlags) register(cmd *cobra.Command) {
+	f.registerRun(cmd)
+	f.cluster.register(cmd.Flags())
+	f.fetch.register(cmd.Flags())
+}
+
+func (f *renderFlags) registerRun(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.Path, "path", "p", "", "an entry point, or a `DIR` with clusters below it (default .)")
 	flags.StringVar(&f.Config, "config", "", "read settings from `FILE` (default: "+config.Name+" at the root of the repository)")
@@ -63,8 +69,6 @@ func (f *renderFlags) register(cmd *cobra.Command) {
 	config.Paths(flags, "path")
 	config.Narrows(flags, "path", "cluster")
 	config.Forbid(flags, "config", "no-config", "decrypt", "show-secrets")
-	f.cluster.register(flags)
-	f.fetch.register(flags)
 }
 
 // A workspace is a repository with the settings of one command.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ const (
 	markForbidden = "flate/forbidden"
 	markPath      = "flate/path"
 	markNarrows   = "flate/narrows"
+	markAlias     = "flate/alias"
 	markOrigin    = "flate/origin"
 )
 
@@ -56,7 +58,7 @@ func Origin(flag *pflag.Flag) string { return marked(flag, markOrigin) }
 
 // Given reports whether the command line or the environment set a flag. Those outrank all of the file.
 func Given(flag *pflag.Flag) bool {
-	return flag.Changed && (Origin(flag) == "" || Origin(flag) == Variable(flag.Name))
+	return flag.Changed && (Origin(flag) == "" || strings.HasPrefix(Origin(flag), Variable("")))
 }
 
 // Override gives a flag a value as if the command line had, whatever set it before.
@@ -94,16 +96,21 @@ func Narrowings(flags *pflag.FlagSet) []string {
 	return sentences
 }
 
+// Alias marks a hidden flag that stands for another.
+func Alias(flags *pflag.FlagSet, name, target string) { mark(flags, markAlias, target, []string{name}) }
+
 // FromEnvironment sets the flags that the command line has left alone.
 func FromEnvironment(flags *pflag.FlagSet, getenv func(string) string) error {
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		name := Variable(flag.Name)
-		if value := getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+		name, target := Variable(flag.Name), flags.Lookup(cmp.Or(marked(flag, markAlias), flag.Name))
+		if value := getenv(name); value != "" && (!target.Changed || Origin(target) != "") && flag.Name != "help" {
 			if err := flags.Set(flag.Name, value); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
-			mark(flags, markOrigin, name, []string{flag.Name})
+			if target.Changed {
+				mark(flags, markOrigin, name, []string{target.Name})
+			}
 		}
 	})
 	return errors.Join(errs...)
@@ -148,14 +155,18 @@ func (f *File) check(values []Value, known []string, sets ...*pflag.FlagSet) []e
 	for _, v := range values {
 		switch flag := lookup(v.Flag, sets); {
 		case flag == nil:
+			name := v.Flag
 			for _, flags := range sets {
+				if alias := flags.Lookup(v.Flag); alias != nil {
+					name = cmp.Or(marked(alias, markAlias), name)
+				}
 				flags.VisitAll(func(flag *pflag.Flag) {
 					if Settable(flag) {
 						known = append(known, flag.Name)
 					}
 				})
 			}
-			errs = append(errs, f.unknown(v.Line, v.Key, v.Flag, slices.Compact(slices.Sorted(slices.Values(known)))))
+			errs = append(errs, f.unknown(v.Line, v.Key, name, slices.Compact(slices.Sorted(slices.Values(known)))))
 		case !Settable(flag):
 			errs = append(errs, f.errorf(v.Line, "a file that a pull request can change may not set %s\n  hint: pass --%s, or set %s", v.Key, v.Flag, Variable(v.Flag)))
 		case v.nested:

@@ -306,7 +306,9 @@ func (f *File) parseInputs(node *yaml.Node) (map[string][]inputprovider.Input, e
 
 func (f *File) unknown(line int, typed, name string, known []string) error {
 	hint := suggest.Hint(name, known)
-	if hint == "" {
+	if slices.Contains(known, name) {
+		hint = fmt.Sprintf("did you mean %q?", name)
+	} else if hint == "" {
 		hint = "flate init --schema lists the keys"
 	}
 	return f.errorf(line, "unknown key %q\n  hint: %s", typed, hint)

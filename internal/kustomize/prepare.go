@@ -92,7 +92,8 @@ type entry struct {
 func entriesOf(k *types.Kustomization) []entry {
 	var entries []entry
 	add := func(place *string, base, secret bool) {
-		if *place != "" && !strings.Contains(*place, "\n") {
+		// Text of several lines is an inline patch or configuration, unless it starts like a URL.
+		if _, remote := parseRemote(*place); remote || *place != "" && !strings.Contains(*place, "\n") {
 			entries = append(entries, entry{*place, func(text string) { *place = text }, base, secret})
 		}
 	}

@@ -92,8 +92,12 @@ const (
 // localise returns the text of an entry in dir with any URL replaced by the path of a fetched copy.
 func (b *build) localise(dir string, e entry) (string, error) {
 	repository, isGit := parseRemote(e.text)
-	if !isHTTP(e.text) && (!isGit || !e.base || b.view.isFile(path.Join(dir, e.text))) {
+	switch {
+	case isHTTP(e.text):
+	case !isGit || !e.base:
 		return e.text, b.confine(dir, e)
+	case b.view.isFile(path.Join(dir, e.text)):
+		return "./" + e.text, b.confine(dir, e) // if it does not parse, kustomize would go on to run git
 	}
 	if b.remotes == nil {
 		return "", fmt.Errorf("%s cannot be fetched here", e.text)

@@ -1,7 +1,10 @@
 package manifest
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -123,12 +126,25 @@ func (o *Object) Edit(change func(content map[string]any)) (*Object, error) {
 	return &edited, nil
 }
 
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
 // Decode fills a typed API struct from the object. Unknown fields are ignored.
 func (o *Object) Decode(into any) error {
-	if err := kjson.Unmarshal([]byte(o.body.json), into); err != nil {
-		return fmt.Errorf("%s is malformed: %w", o.ID, err)
+	err := kjson.Unmarshal([]byte(o.body.json), into)
+	if err == nil {
+		return nil
 	}
-	return nil
+	// The value is named, since it may be a placeholder, which makes the failure uncertain.
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		Leaves(o.Content(), func(path string, leaf any) bool {
+			text, isText := leaf.(string)
+			if isText && mismatch.Value == "string" && listIndex.ReplaceAllString(path, "") == mismatch.Field {
+				err = fmt.Errorf("%s must be of type %s, not %q", path, mismatch.Type, text)
+			}
+			return errors.Is(err, mismatch)
+		})
+	}
+	return fmt.Errorf("%s is malformed: %w", o.ID, err)
 }
 
 // Labels returns the labels that are strings.

@@ -27,11 +27,12 @@ func Prepare() {
 	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
 		os.Stderr = null
 	}
+	// These stand behind the checks that give every URL of a kustomization file to
+	// flate's own client, which knows --offline and --allow-hosts.
 	http.DefaultTransport = refusal{}
+	_ = os.Setenv("GIT_ALLOW_PROTOCOL", "none") // the name is valid
 }
 
-// refusal stands behind the checks that give every URL to flate's own client,
-// which knows --offline and --allow-hosts.
 type refusal struct{}
 
 func (refusal) RoundTrip(*http.Request) (*http.Response, error) {
