@@ -71,7 +71,7 @@ var mistakes = map[string]string{
 	"clusters:\n\tprod: {}\n":                  "indented with spaces, not tabs",
 	"strict: true\nstrict: false\n":            `:2: "strict" is already set on line 1`,
 	"- strict\n":                               ":1: the file must hold keys and values",
-	"strict: true\n---\noffline: true\n":       "line 3: a second document",
+	"strict: true\n---\noffline: true\n":       ":3: a second document",
 	"stand-ins: {kind: Secret}\n":              ":1: stand-ins must be a list",
 	"stand-ins:\n- {kind: Secret}\n":           ":2: stand-ins: an object needs apiVersion",
 	"operators:\n- {kind: A, resourses: []}\n": `did you mean "resources"?`,

@@ -41,9 +41,9 @@ var (
 // Parse reads the text of a file. Whether its keys name flags is left to [File.Check].
 func Parse(root, name string, data []byte) (*File, error) {
 	f := &File{Path: name, Root: root}
-	top, err := document(data)
+	top, err := f.document(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
 	entries, err := f.entries(top, "the file")
 	if err != nil {
@@ -76,13 +76,11 @@ func Parse(root, name string, data []byte) (*File, error) {
 	return f, nil
 }
 
-var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
-
 // document returns the one document of a file, or nil if it has none.
-func document(data []byte) (*yaml.Node, error) {
+func (f *File) document(data []byte) (*yaml.Node, error) {
 	data = manifest.Text(data)
 	if err := yamlguard.Check(data); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
 	var top *yaml.Node
 	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -90,13 +88,12 @@ func document(data []byte) (*yaml.Node, error) {
 		switch err := stream.Decode(&next); {
 		case errors.Is(err, io.EOF):
 			return top, nil
-		case err != nil && tabIndent.Match(data):
-			return nil, fmt.Errorf("%s; YAML is indented with spaces, not tabs", strings.TrimPrefix(err.Error(), "yaml: "))
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			fault := manifest.Syntax(data, err)
+			return nil, f.errorf(fault.Line, "%w", fault)
 		case isNull(next.Content[0]):
 		case top != nil:
-			return nil, fmt.Errorf("line %d: a second document starts here; remove the --- before it", next.Content[0].Line)
+			return nil, f.errorf(next.Content[0].Line, "a second document starts here; remove the --- before it")
 		default:
 			top = next.Content[0]
 		}

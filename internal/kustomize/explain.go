@@ -10,13 +10,13 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"flate/internal/diag"
+	"flate/internal/manifest"
 	"flate/internal/suggest"
 )
 
@@ -154,7 +154,8 @@ func firstFault(data []byte, manifests bool) (int, string) {
 			return 0, ""
 		}
 		if err != nil {
-			return faultyLine(data, err), "invalid YAML: " + yamlPrefix.ReplaceAllString(err.Error(), "")
+			fault := manifest.Syntax(data, err)
+			return fault.Line, fault.Error()
 		}
 		if err := document.Decode(&content); err != nil {
 			if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
@@ -167,26 +168,6 @@ func firstFault(data []byte, manifests bool) (int, string) {
 			return document.Content[0].Line, "this document is not a Kubernetes object: it has no " + lacks
 		}
 	}
-}
-
-var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-// faultyLine returns the line at which a text first gives a syntax error. The
-// error itself names, roughly, where the enclosing map or list starts.
-func faultyLine(data []byte, fault error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(data) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		for stream := yaml.NewDecoder(bytes.NewReader(data[:ends[i]])); ; {
-			if err := stream.Decode(new(yaml.Node)); err != nil {
-				return err.Error() == fault.Error()
-			}
-		}
-	})
 }
 
 func lacking(document any) string {

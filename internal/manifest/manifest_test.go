@@ -122,7 +122,11 @@ func TestParseNamesFileLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: b\n---\n":                       "state.yaml:1: an object needs apiVersion, kind and metadata.name",
 		twoObjects + "---\n- just a list\n": "state.yaml:17: not a Kubernetes object",
-		"kind: a\nmetadata:\n\tname: b\n":   "state.yaml: yaml: line 3",
+		"kind: a\nmetadata:\n\tname: b\n":   "state.yaml:3: invalid YAML: found character that cannot start any token; YAML is indented with spaces",
+		"a: 1\nb:\u00a02\nc: 3\n":           "state.yaml:2: invalid YAML: could not find expected ':'; there is a no-break",
+		"```yaml\na: 1\n```\n":              "state.yaml:1: invalid YAML: found character that cannot start any token; remove the Markdown fence",
+		"a: 1\nb: caf\xe9 au lait\n":        "state.yaml:2: invalid YAML: invalid trailing UTF-8 octet; save the file as UTF-8",
+		"a: 1\n<<<<<<< HEAD\nb: 2\n":        "state.yaml:2: invalid YAML: could not find expected ':'; a merge conflict",
 	} {
 		if _, err := Parse("state.yaml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

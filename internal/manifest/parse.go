@@ -28,13 +28,15 @@ func Parse(file string, data []byte) ([]*Object, error) {
 	var objects []*Object
 	origin := Origin{Files: []string{file}}
 	// The stream is split by a real parser, since that one knows the line numbers.
-	stream := yaml.NewDecoder(bytes.NewReader(Text(data)))
+	data = Text(data)
+	stream := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
 		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			fault := Syntax(data, err)
+			return nil, fmt.Errorf("%s:%d: %w", file, fault.Line, fault)
 		}
 		found, err := ParseNode(&document)
 		if err != nil {

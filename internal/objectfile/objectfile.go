@@ -2,14 +2,18 @@
 package objectfile
 
 import (
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"flate/internal/manifest"
+	"flate/internal/sops"
 	"flate/internal/yamlguard"
 )
 
@@ -49,5 +53,34 @@ func readFile(path string) ([]*manifest.Object, error) {
 	if err := yamlguard.Check(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return manifest.Parse(path, data)
+	objects, err := manifest.Parse(path, data)
+	for _, o := range objects {
+		if err := checkData(o); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", path, o.ID, err)
+		}
+	}
+	return objects, err
+}
+
+// checkData refuses the values that no cluster could hold, and that would else be read as absent or as something else.
+func checkData(o *manifest.Object) error {
+	if !o.ID.Is(manifest.ConfigMap) && !o.ID.Is(manifest.Secret) {
+		return nil
+	}
+	if sops.Encrypted(o.Content()) {
+		return errors.New("it is SOPS encrypted; pass the output of sops decrypt, or write a stand-in with flate init")
+	}
+	for _, field := range []string{"data", "stringData"} {
+		entries := manifest.Field[map[string]any](o.Content(), field)
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			text, isText := entries[key].(string)
+			if !isText {
+				return fmt.Errorf("%s.%s is not a string; put its value in quotes", field, key)
+			}
+			if _, err := base64.StdEncoding.DecodeString(text); err != nil && field == "data" && o.ID.Is(manifest.Secret) {
+				return fmt.Errorf("data.%s is not base64; put a plain value under stringData", key)
+			}
+		}
+	}
+	return nil
 }
