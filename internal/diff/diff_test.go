@@ -95,7 +95,9 @@ func TestChanges(t *testing.T) {
 
 func TestDeletions(t *testing.T) {
 	// lose removes the claim, and drop its Kustomization.
-	lose := func(before repo, want string) scenario { return scenario{before, before.with("app/data.yaml", ""), want} }
+	lose := func(before repo, want string) scenario {
+		return scenario{before, before.with("app/data.yaml", ""), want}
+	}
 	drop := func(spec, want string) scenario {
 		before := app.with("app/web.yaml", "").replace("prune: true", spec)
 		return scenario{before, before.with(entry, ""), want + "\nremoved: Kustomization app (pruned)"}

@@ -3,18 +3,13 @@ package diff_test
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"flate/internal/checkout"
 	"flate/internal/diff"
-	"flate/internal/discovery"
-	"flate/internal/memo"
+	"flate/internal/hosttest"
 	"flate/internal/simulate"
-	"flate/internal/source"
-	"flate/internal/source/transport"
+	"flate/internal/simulate/simtest"
 )
 
 // A repo holds files by path. The entry point is clusters/prod, and an empty file is an absent one.
@@ -39,32 +34,9 @@ func (r repo) replace(pairs ...string) repo {
 
 func (r repo) render(t *testing.T) *simulate.Cluster {
 	t.Helper()
-	dir := t.TempDir()
-	for name, text := range r.with("clusters/prod/keep.yaml", kustomization("keep", "prune: true"), "keep/a.yaml", configMap("keep", "a: b")) {
-		if text == "" {
-			continue
-		}
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	state, err := checkout.OpenRoot(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	shared := simulate.NewShared(source.New(source.Options{Policy: transport.Policy{Offline: true}}), memo.New(nil, ""), 1)
-	result, err := simulate.Run(t.Context(), shared, simulate.Options{
-		Checkout: state, Entries: discovery.Find(state.Tree(), "clusters/prod"),
-		Settings: func(discovery.Entry) (simulate.Settings, error) { return simulate.Settings{Preview: true}, nil },
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result.Clusters[0]
+	files := r.with("clusters/prod/keep.yaml", kustomization("keep", "prune: true"), "keep/a.yaml", configMap("keep", "a: b"))
+	maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
+	return simtest.Cluster(t, hosttest.Files(files), simulate.Settings{Preview: true}, nil)
 }
 
 func review(t *testing.T, before, after repo, options diff.Options) *diff.Review {

@@ -43,6 +43,8 @@ type Release struct {
 	Tag string
 
 	KubeVersion, HelmVersion string
+	// DNS tells that getHostByName would resolve names.
+	DNS bool
 	// KeepNulls keeps the nulls among a chart's defaults, as Helm does before 4.2.
 	KeepNulls bool
 	// Draft7 is the draft of a values schema that names none.

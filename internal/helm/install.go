@@ -202,7 +202,7 @@ func (in *install) render(ctx context.Context) *Failure {
 func (in *install) runTemplates(ctx context.Context, resolved *chart.Resolved, server *server, alternate bool) (engine.Output, error) {
 	return engine.Render(ctx, resolved.Tree, engine.Input{
 		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values,
-		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Cluster: server,
+		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS, Cluster: server,
 		Seed: engine.Seed{Identity: in.Namespace + "/" + in.Name, Alternate: alternate}, Trees: &in.loaded.Trees,
 	})
 }

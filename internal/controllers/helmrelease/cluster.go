@@ -1,11 +1,14 @@
 package helmrelease
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strings"
 
 	"flate/internal/helm"
+	"flate/internal/helm/postrender"
 	"flate/internal/kinds"
 	"flate/internal/manifest"
 	"flate/internal/placeholder"
@@ -80,6 +83,13 @@ func (c *cluster) served(o *manifest.Object, found *helm.Found) map[string]any {
 	content := o.Copy()
 	if status, ok := readiness.Live(o, store.Status{})["status"]; ok && content["status"] == nil {
 		content["status"] = status
+	}
+	metadata := manifest.Field[map[string]any](content, "metadata")
+	if sum := sha256.Sum256([]byte(o.ID.String())); metadata["uid"] == nil {
+		metadata["uid"] = fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+	}
+	if o.ID.Is(manifest.Namespace) {
+		_ = postrender.SetMetadata(content, "labels", map[string]string{"kubernetes.io/metadata.name": o.ID.Name}) // malformed labels stay as they are
 	}
 	c.uncertain = c.uncertain || o.Role == manifest.Promised || placeholder.In(o.JSON())
 	c.secrets = append(c.secrets, o.Secrets...)

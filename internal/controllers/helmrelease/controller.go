@@ -77,10 +77,10 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	if rel.health, blocked = readiness.Compile(spec.HealthCheckExprs); blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
-	if blocked = rel.checkAccess(); blocked != nil {
-		return scheduler.Stop(*blocked)
-	}
 	if spec.Chart != nil {
+		if blocked = rel.checkAccess(); blocked != nil {
+			return scheduler.Stop(*blocked)
+		}
 		helmChart, err := rel.helmChart()
 		if err != nil {
 			return scheduler.Stop(store.Fail(helmv2.ArtifactFailedReason, "%v", err))
@@ -103,6 +103,9 @@ func (rel *release) stop(status store.Status, applied ...*manifest.Object) sched
 
 // fetch waits for the chart and the client.
 func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome {
+	if blocked := rel.checkAccess(); blocked != nil {
+		return rel.stop(*blocked)
+	}
 	id, field := rel.chartSource()
 	a, blocked := readiness.Artifact(r, id, field, helmv2.ArtifactFailedReason, reasonSourceNotReady)
 	if blocked != nil {

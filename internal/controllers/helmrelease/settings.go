@@ -74,6 +74,7 @@ func (rel *release) describe(a *artifact.Artifact) helm.Release {
 		KubeVersion: "v" + rel.Facts.Kube.String(), HelmVersion: rel.helmVersion(),
 		KeepNulls: !rel.since28(patchHelm42), AnyInCRDs: !rel.since28(patchHelm42), Draft7: !rel.Facts.FluxAtLeast(7),
 		SkipSchema: install.DisableSchemaValidation, SkipCRDs: install.CRDs == helmv2.Skip,
+		DNS:       rel.Facts.Helm.Gates[facts.GateDNSLookups],
 		SkipHooks: install.DisableHooks, RunTests: rel.hr.GetTest().Enable,
 		PostRender: postrender.Options{
 			Helm3: !rel.Facts.FluxAtLeast(8), Strategy: rel.strategy(), Labels: map[string]string{}, ClusterScoped: rel.clusterScoped,

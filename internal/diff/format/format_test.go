@@ -33,7 +33,9 @@ func sample(extra string) *diff.Review {
 		return map[string]any{"kind": "Deployment", "spec": map[string]any{"image": image + extra, "replicas": int64(2)}, "text" + extra: "a\n" + extra}
 	}
 	script := func(last string) string { return "1\n2\n3\n4\n5\n" + extra + "\n" + last + "\n" }
-	config := func(last string) map[string]any { return map[string]any{"data": map[string]any{"run.sh": script(last)}} }
+	config := func(last string) map[string]any {
+		return map[string]any{"data": map[string]any{"run.sh": script(last)}}
+	}
 	volume := map[string]any{"kind": "PersistentVolumeClaim", "spec": map[string]any{"accessModes": []any{"ReadWriteOnce" + extra}}}
 	return &diff.Review{
 		Clusters:    both.Clusters,

@@ -19,6 +19,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
+	"flate/internal/placeholder"
 	"flate/internal/templatelimit"
 )
 
@@ -60,6 +61,8 @@ type Input struct {
 	Values             common.Values // coalesced; templates may change them
 	KubeVersion        string        // as the server reports it: v1.34.3-eks-1
 	HelmVersion        string        // v4.2
+	Helm3              bool          // which lacks some functions
+	DNS                bool          // getHostByName gives a placeholder instead of nothing
 	Cluster            Cluster
 	Seed               Seed
 	Trees              *Trees
@@ -112,7 +115,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
 	})
 	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.dice.funcs())).
-		Funcs(template.FuncMap{"lookup": r.lookup})
+		Funcs(template.FuncMap{"lookup": r.lookup, "getHostByName": r.getHostByName})
 	r.bind(set)
 	for _, name := range names {
 		parsed, err := r.parse(name, string(r.pages[name].text))
@@ -177,7 +180,7 @@ func (r *run) parse(name, text string) (*parsed, error) {
 	if err := r.meter.Admit(text, "{{", "}}"); err != nil {
 		return nil, &Error{File: name, Message: err.Error(), cause: err}
 	}
-	return r.in.Trees.parse(name, text)
+	return r.in.Trees.parse(source{name, text, r.in.Helm3})
 }
 
 func (r *run) define(set *template.Template, parsed *parsed) error {
@@ -206,6 +209,14 @@ func (r *run) lookup(apiVersion, kind, namespace, name string) (map[string]any, 
 		r.notFound = strings.TrimSpace(kind + " " + path.Join(namespace, name))
 	}
 	return found, err
+}
+
+// getHostByName never asks a name server.
+func (r *run) getHostByName(host string) string {
+	if !r.in.DNS {
+		return ""
+	}
+	return placeholder.For("getHostByName", host)
 }
 
 func (r *run) include(set *template.Template, name string, data any) (string, error) {

@@ -31,12 +31,12 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 	delete(f, "env")
 	delete(f, "expandenv")
 	maps.Copy(f, template.FuncMap{
+		"fail": func(message string) (string, error) { return "", refusal(message) },
+		// These three stand for the functions that each render binds, and tell their type.
 		"getHostByName": func(string) string { return "" },
-		"fail":          func(message string) (string, error) { return "", refusal(message) },
-		// These two stand for the functions that each render binds, and tell their type.
-		"include":  func(string, any) string { return "" },
-		"tpl":      func(string, any) string { return "" },
-		"required": required,
+		"include":       func(string, any) string { return "" },
+		"tpl":           func(string, any) string { return "" },
+		"required":      required,
 
 		"toYaml":        toYAML,
 		"mustToYaml":    mustToYAML,

@@ -19,7 +19,10 @@ type Trees struct {
 	parsed map[source]func() (*parsed, error)
 }
 
-type source struct{ name, text string }
+type source struct {
+	name, text string
+	helm3      bool
+}
 
 // parsed is one text's templates: itself and those it defines. Running a
 // template never changes its tree.
@@ -28,15 +31,15 @@ type parsed struct {
 	listsAPIs bool // .APIVersions is used other than through Has
 }
 
-func (t *Trees) parse(name, text string) (*parsed, error) {
+func (t *Trees) parse(s source) (*parsed, error) {
 	t.mu.Lock()
-	result, ok := t.parsed[source{name, text}]
+	result, ok := t.parsed[s]
 	if !ok {
 		if t.parsed == nil {
 			t.parsed = map[source]func() (*parsed, error){}
 		}
-		result = sync.OnceValues(func() (*parsed, error) { return parseText(name, text) })
-		t.parsed[source{name, text}] = result
+		result = sync.OnceValues(func() (*parsed, error) { return parseText(s) })
+		t.parsed[s] = result
 	}
 	t.mu.Unlock()
 	return result()
@@ -52,8 +55,19 @@ var funcNames = sync.OnceValue(func() map[string]any {
 	return names
 })
 
-func parseText(name, text string) (*parsed, error) {
-	trees, err := parse.Parse(name, text, "", "", funcNames())
+var helm3FuncNames = sync.OnceValue(func() map[string]any {
+	names := maps.Clone(funcNames())
+	delete(names, "mustToYaml")
+	delete(names, "mustToToml")
+	return names
+})
+
+func parseText(s source) (*parsed, error) {
+	name, known := s.name, funcNames
+	if s.helm3 {
+		known = helm3FuncNames
+	}
+	trees, err := parse.Parse(name, s.text, "", "", known())
 	if err != nil {
 		return nil, parseError(err, name)
 	}

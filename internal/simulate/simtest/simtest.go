@@ -1,4 +1,4 @@
-// Package simtest gives the tests of views a result to look at. Call [Shop].
+// Package simtest gives tests a result to look at. Call [Shop] or [Cluster].
 package simtest
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"flate/internal/checkout"
 	"flate/internal/discovery"
+	"flate/internal/hosttest"
 	"flate/internal/simulate"
 	"flate/internal/source"
 	"flate/internal/source/transport"
@@ -39,14 +40,33 @@ func Shop(t testing.TB, overlay string) *simulate.Result {
 		must(os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700))
 		must(os.WriteFile(filepath.Join(dir, name), file.Data, 0o600))
 	}
-	repository, err := checkout.OpenRoot(dir)
-	must(err)
-	client := source.New(source.Options{Policy: transport.Policy{Offline: true}})
+	return run(t, dir, ".", simulate.Settings{Admit: true}, transport.Policy{Offline: true})
+}
+
+// Cluster renders files whose entry point is clusters/prod. It fetches from hosts, which may be nil.
+func Cluster(t testing.TB, files hosttest.Files, settings simulate.Settings, hosts *hosttest.Hosts) *simulate.Cluster {
+	t.Helper()
+	dir, policy := t.TempDir(), transport.Policy{Offline: true}
+	if files.Write(t, dir); hosts != nil {
+		policy = hosts.Policy()
+	}
+	return run(t, dir, "clusters/prod", settings, policy).Clusters[0]
+}
+
+func run(t testing.TB, root, path string, settings simulate.Settings, policy transport.Policy) *simulate.Result {
+	t.Helper()
+	repository, err := checkout.OpenRoot(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := source.New(source.Options{Policy: policy})
 	t.Cleanup(client.Close)
 	result, err := simulate.Run(t.Context(), simulate.NewShared(client, nil, 0), simulate.Options{
-		Checkout: repository, Entries: discovery.Find(repository.Tree(), "."),
-		Settings: func(discovery.Entry) (simulate.Settings, error) { return simulate.Settings{Admit: true}, nil },
+		Checkout: repository, Entries: discovery.Find(repository.Tree(), path),
+		Settings: func(discovery.Entry) (simulate.Settings, error) { return settings, nil },
 	})
-	must(err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return result
 }
