@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,20 +21,6 @@ import (
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 )
-
-// "swap FILE OLD NEW" replaces a text that the file must hold; \n stands for a line end.
-func init() {
-	scriptCommands["swap"] = func(ts *testscript.TestScript, neg bool, args []string) {
-		if neg || len(args) != 3 {
-			ts.Fatalf("usage: swap FILE OLD NEW")
-		}
-		text, old := ts.ReadFile(args[0]), strings.ReplaceAll(args[1], `\n`, "\n")
-		if !strings.Contains(text, old) {
-			ts.Fatalf("%s does not hold %q", args[0], old)
-		}
-		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, strings.ReplaceAll(args[2], `\n`, "\n"))), 0o600))
-	}
-}
 
 // TestReviewsOfRealRepositories runs scripts that edit the corpus beside the
 // repository. "corpus NAME" copies one to ./repo and serves all charts.
@@ -109,19 +94,19 @@ func (w world) files() hosttest.Files {
 	return files
 }
 
-func runFlate(t *testing.T, args ...string) []byte {
+func outputOf(t *testing.T, args ...string) []byte {
 	t.Helper()
-	var stdout, stderr bytes.Buffer
-	if code := Main(t.Context(), args, Env{&stdout, &stderr, func(string) string { return "" }, time.Now}); code != ExitSuccess {
-		t.Fatalf("flate %s: exit code %d\n%s", strings.Join(args, " "), code, &stderr)
+	run := transcribe(t, args...)
+	if run.Code != ExitSuccess {
+		t.Fatalf("flate %s: exit code %d\n%s", strings.Join(args, " "), run.Code, run.Stderr)
 	}
-	return stdout.Bytes()
+	return []byte(run.Stdout)
 }
 
 // fullRender builds a directory with no cache, and returns its objects by name.
 func fullRender(t *testing.T, dir string) map[string]any {
 	var list struct{ Items []map[string]any }
-	if err := json.Unmarshal(runFlate(t, "build", dir, "--no-cache", "-o", "json"), &list); err != nil || len(list.Items) == 0 {
+	if err := json.Unmarshal(outputOf(t, "build", dir, "--no-cache", "-o", "json"), &list); err != nil || len(list.Items) == 0 {
 		t.Fatalf("%d objects, %v", len(list.Items), err)
 	}
 	objects := map[string]any{}
@@ -170,7 +155,7 @@ func TestADiffEqualsTheComparisonOfTwoFullRenders(t *testing.T) {
 		after, want, got := fullRender(t, repo), map[string]string{}, map[string]string{}
 		leaves(want, "", before, after)
 
-		text := runFlate(t, "diff", repo, "--base", "HEAD", "--cache-dir", cache, "-o", "json")
+		text := outputOf(t, "diff", repo, "--base", "HEAD", "--cache-dir", cache, "-o", "json")
 		var review struct {
 			Changes []struct {
 				Object manifest.ID
@@ -191,12 +176,27 @@ func TestADiffEqualsTheComparisonOfTwoFullRenders(t *testing.T) {
 		if d := cmp.Diff(want, got); d != "" {
 			t.Fatalf("round %d (-full renders +diff):\n%s", round, d)
 		}
-		if other := runFlate(t, "diff", repo, "--path-orig", orig, "--no-cache", "-o", "json"); !bytes.Equal(text, other) {
+		if other := outputOf(t, "diff", repo, "--path-orig", orig, "--no-cache", "-o", "json"); !bytes.Equal(text, other) {
 			t.Fatalf("round %d (-revision +directory):\n%s", round, cmp.Diff(string(text), string(other)))
 		}
 		before, changes = after, changes+len(got)
 	}
 	if changes < 80 {
 		t.Errorf("the edits made only %d changes", changes)
+	}
+}
+
+func TestTheREADMEShowsARealComment(t *testing.T) {
+	before, after := exampleCopy(t), exampleCopy(t)
+	edits := strings.NewReplacer("1.0.0", "1.1.0", "1.27", "1.29", "app:", "app.kubernetes.io/name:")
+	for _, file := range []string{"charts/hello/Chart.yaml", "charts/hello/templates/deployment.yaml"} {
+		writeFile(t, after, file, edits.Replace(readPage(t, filepath.Join(before, file))))
+	}
+	var quoted strings.Builder
+	for line := range bytes.Lines(bytes.TrimSpace(outputOf(t, "diff", after, "--path-orig", before, "--no-cache", "-o", "markdown"))) {
+		quoted.WriteString(strings.TrimSpace("> "+string(line)) + "\n")
+	}
+	if !strings.Contains(readPage(t, "../../README.md"), quoted.String()) {
+		t.Errorf("README.md does not show:\n%s", &quoted)
 	}
 }

@@ -34,6 +34,17 @@ func oneFile(text func() string) func() map[string]string {
 	return func() map[string]string { return map[string]string{"app/a.yaml": text()} }
 }
 
+// inChart returns a release of a chart that has one file.
+func inChart(name, text string) func() map[string]string {
+	return func() map[string]string {
+		return map[string]string{
+			"chart/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "chart/" + name: text,
+			"app/a.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: a, namespace: flux-system}\n" +
+				"spec: {interval: 1m, chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}}\n",
+		}
+	}
+}
+
 const (
 	someConfigMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\n"
 	appOwner      = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: flux-system}\n" +
@@ -77,6 +88,12 @@ var excesses = []excess{
 	}},
 	{name: "template steps", limit: "loop turns", files: oneFile(func() string { return repeatf(1, someSet+"    << range 1000000000000 >><< end >>\n") })},
 	{name: "template output", limit: "larger than 32 MiB", files: oneFile(func() string { return repeatf(1, someSet+"    << range 1000000 >><< repeat 10000 \"x\" >><< end >>\n") })},
+	{name: "chart memory", limit: "256 MiB of text and data", files: inChart("templates/a.yaml", `{{ $l := list }}{{ range 99 }}{{ $l = list $l (repeat 9999999 "x") }}{{ end }}`)},
+	{name: "chart recursion", limit: "2000 deep", files: inChart("templates/a.yaml", `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`)},
+	{name: "chart output", limit: "500000 YAML nodes", files: inChart("templates/a.yaml", `x: [{{ repeat 9999999 "a," }}]`)},
+	{name: "chart time", slow: true, limit: "more than 20s", files: inChart("templates/a.yaml", `{{ regexMatch (print (repeat 50 "a{900}") "b") (repeat 30000000 "a") }}`)},
+	{name: "schema checks", limit: "200000 checks", files: inChart("values.schema.json",
+		`{"$ref": "\u0023/$defs/0", "$defs": {`+repeatf(60, `"#": {"allOf": [{"$ref": "\u0023/$defs/+"}, {"$ref": "\u0023/$defs/+"}]}, `)+`"60": {}}}`)},
 	{name: "emission depth", limit: "50 owners above an object", files: oneFile(func() string { return descendant("a") })},
 	{name: "Flux objects", slow: true, limit: "20000 Flux objects", files: oneFile(func() string { return descendant("a") + descendant("b") + descendant("c") })},
 	{name: "objects", slow: true, limit: "100000 objects", files: oneFile(func() string {

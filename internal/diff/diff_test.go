@@ -165,24 +165,33 @@ func TestImmutableFields(t *testing.T) {
   {group: example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema:
     {type: object, properties: {spec: {type: object, properties: {zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: it is fixed}]}}}}}}}]}`)+
 		object("example.com/v1", "Thing", "a", "spec: {zone: north}"))
+	once := app.with("app/web.yaml", deployment("web, annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}", "", ""))
+	skipped := repo{entry: release("web", "upgrade: {crds: Skip}"), "chart/Chart.yaml": chart["chart/Chart.yaml"], "chart/crds/a.yaml": custom["app/crd.yaml"]}
 	run(t, map[string]scenario{
 		"a selector": {app, app.replace("app: web", "app: site"), `
-			immutable-field: Deployment web cannot be updated, so Kustomization app would fail (spec.selector: Forbidden: field is immutable)
+			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.selector is immutable
 			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
 		"forced": {forced, forced.replace("app: web", "app: site", "ReadWriteOnce", "ReadWriteMany"), `
-			data-loss: PersistentVolumeClaim data holds data and would be deleted and made anew, because its update is forced (spec.accessModes: Forbidden: field is immutable)
-			recreated: Deployment web would be deleted and made anew, because its update is forced (spec.selector: Forbidden: field is immutable)
+			data-loss: PersistentVolumeClaim data holds data and would be deleted and made anew, because its update is forced: spec.accessModes is immutable
+			recreated: Deployment web would be deleted and made anew, because its update is forced: spec.selector is immutable
 			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app
 			changed: PersistentVolumeClaim data spec.accessModes.0`},
 		"a switch to Recreate": {app, app.replace("  selector:", "  strategy: {type: Recreate}\n  selector:"), `
-			immutable-field: Deployment web cannot be updated, so Kustomization app would fail (spec.strategy.type: Recreate forbids the default rollingUpdate that the live object has)
+			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.strategy.type: Recreate forbids the default rollingUpdate that the live object has
 			changed: Deployment web spec.strategy.type`},
 		"growth that the class forbids": {class, class.replace("1Gi", "2Gi"), `
-			immutable-field: PersistentVolumeClaim data cannot be updated, so Kustomization app would fail (spec.resources.requests.storage: its StorageClass does not have allowVolumeExpansion)
+			immutable-field: PersistentVolumeClaim data cannot be updated, so Kustomization app would fail: spec.resources.requests.storage: its StorageClass does not have allowVolumeExpansion
 			changed: PersistentVolumeClaim data spec.resources.requests.storage`},
+		"a policy against updates": {once, once.replace("app: web", "app: site"), `
+			not-applied: Deployment web would not be updated, because of kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
+			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
+		"crds/ that an upgrade skips": {skipped, skipped.replace("it is fixed", "fixed", "1.0.0", "2.0.0"), `
+			not-applied: CustomResourceDefinition things.example.com would not be updated, because of spec.upgrade.crds: Skip
+			bump: web 1.0.0 -> 2.0.0 in 1
+			changed: CustomResourceDefinition things.example.com spec.versions.v1.schema.openAPIV3Schema.properties.spec.properties.zone.x-kubernetes-validations.0.message`},
 		"other growth": {app, app.replace("1Gi", "2Gi"), `changed: PersistentVolumeClaim data spec.resources.requests.storage`},
 		"a transition rule": {custom, custom.replace("north", "south"), `
-			immutable-field: Thing a cannot be updated, so Kustomization app would fail (spec.zone: Invalid value: "south": it is fixed)
+			immutable-field: Thing a cannot be updated, so Kustomization app would fail: spec.zone: Invalid value: "south": it is fixed
 			changed: Thing a spec.zone`},
 	})
 }
@@ -230,8 +239,9 @@ func TestNoSecretValueOrHashIsShown(t *testing.T) {
 		"clusters/prod/vars.yaml", kustomization("app", "prune: true, postBuild: {substituteFrom: [{kind: Secret, name: login}]}"),
 		"app/a.yaml", configMap("a", `url: "db://${USER}:${PASSWORD}@db", user: "${USER}", file: "one\n${PASSWORD}\nthree\n"`),
 	)
+	sum := strings.Repeat("ab", 32)
 	after := before.replace("hunter2", "hunter3", "OLD: gone-value", "NEW: come-value", "three", "four").
-		with("app/new.yaml", deployment("new", "annotations: {checksum/secret: "+strings.Repeat("ab", 32)+"}", ""))
+		with("app/new.yaml", deployment("new", "annotations: {checksum/a: abababab, secret: "+sum+"}", "env: [{name: SECRET_HASH, value: "+sum+"}]"))
 	r := review(t, before, after, diff.Options{})
 	edits := map[string]string{}
 	for _, c := range r.Changes {

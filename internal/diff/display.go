@@ -131,23 +131,24 @@ func eachMetadata(value any, visit func(map[string]any)) {
 	}
 }
 
+// hideChecksums replaces those in labels, annotations and environment variables.
 func hideChecksums(content map[string]any) {
-	eachMetadata(content, func(metadata map[string]any) {
-		for _, field := range []string{"labels", "annotations"} {
-			entries := manifest.Field[map[string]any](metadata, field)
-			for key := range entries {
-				if isChecksum(strings.ToLower(key), manifest.Field[string](entries, key)) {
-					entries[key] = checksumMark
-				}
-			}
+	walk(content, content, "", func(path string, leaf, _ any) any {
+		steps := strings.Split(strings.TrimSuffix(path, "\x00value"), "\x00")
+		if text, ok := leaf.(string); ok && len(steps) > 2 && isChecksum(steps[len(steps)-2], strings.ToLower(steps[len(steps)-1]), text) {
+			return checksumMark
 		}
+		return leaf
 	})
 }
 
-func isChecksum(key, value string) bool {
-	const shortest = 32 // MD5
-	named := strings.Contains(key, "checksum") || strings.Contains(key, "hash") && !strings.Contains(key, "commit") || strings.Contains(key, "sha256")
-	return named && len(value) >= shortest && strings.Trim(value, "0123456789abcdef") == ""
+func isChecksum(field, key, value string) bool {
+	const shortened, md5, sha256 = 7, 32, 64
+	if len(value) < shortened || strings.Trim(value, "0123456789abcdef") != "" || !slices.Contains([]string{"labels", "annotations", "env"}, field) {
+		return false
+	}
+	return strings.Contains(key, "checksum") || strings.Contains(key, "hash") && !strings.Contains(key, "commit") && len(value) >= md5 ||
+		field == "annotations" && len(value) == sha256
 }
 
 // hide returns a copy of content without secret values. Checksums go too, since one may be that of a secret.

@@ -1,11 +1,15 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	"flate/internal/admission"
 	"flate/internal/diag"
+	"flate/internal/helm"
 	"flate/internal/kinds"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
@@ -133,8 +137,14 @@ func (c *comparison) stillApplies(it item) bool {
 	return owner != nil && slices.ContainsFunc(owner.Children, func(o *manifest.Object) bool { return o.ID == it.ID })
 }
 
-// skippedBy returns the policy under which kustomize-controller leaves an existing object alone, or "".
+// skippedBy returns the policy under which an owner leaves an existing object alone, or "".
 func skippedBy(it item) string {
+	if it.owner.ID.Is(manifest.HelmRelease) && it.Defines != nil && it.Annotations()[helm.ReleaseNameAnnotation] == "" {
+		policy := cmp.Or(manifest.Field[string](it.owner.Object.Content(), "spec", "upgrade", "crds"), string(helmv2.Create))
+		if policy == string(helmv2.Skip) || policy == string(helmv2.Create) && clientSide(it.owner) {
+			return "spec.upgrade.crds: " + policy
+		}
+	}
 	for _, policy := range [][2]string{{"ssa", "IfNotPresent"}, {"ssa", "Ignore"}, {"reconcile", "disabled"}} {
 		if it.owner.ID.Is(manifest.Kustomization) && marked(it.Object, kustomizePrefix+policy[0], policy[1]) {
 			return kustomizePrefix + policy[0] + ": " + policy[1]
@@ -156,9 +166,10 @@ func (c *comparison) refusedUpdates(p pair) []diag.Diagnostic {
 func (c *comparison) judgeImmutable(p pair, name manifest.ID, refusals []diag.Diagnostic) {
 	var reasons []string
 	for _, refusal := range refusals {
-		reasons = append(reasons, c.mask(p.before.Object, p.after.Object).Text(refusal.Message))
+		reason := strings.Replace(refusal.Message, ": Forbidden: field is immutable", " is immutable", 1)
+		reasons = append(reasons, c.mask(p.before.Object, p.after.Object).Text(reason))
 	}
-	owner, why := p.after.owner, " ("+strings.Join(reasons, "; ")+")"
+	owner, why := p.after.owner, ": "+strings.Join(reasons, "; ")
 	forced, hint := false, "give it another name, or delete it by hand when the change is merged"
 	for kind, prefix := range map[manifest.GroupKind]string{manifest.Kustomization: kustomizePrefix, manifest.ResourceSet: operatorPrefix} {
 		if owner.ID.Is(kind) {
