@@ -187,6 +187,25 @@ func TestAPlainDirectoryFindsItsRoot(t *testing.T) {
 	}
 }
 
+func TestAManifestCannotRaiseTheRootOfAPlainDirectory(t *testing.T) {
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	const reaching = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nspec: {path: private}"
+	files{"private/key": "", "repo/clusters/prod/a.yaml": reaching, "flux/clusters/prod/a.yaml": reaching}.Write(t, dir)
+	for name, tc := range map[string]struct{ cwd, path, variable, value, want string }{
+		"the working directory": {"repo", ".", "WORKSPACE", "absent", "repo"},
+		"the CI workspace":      {"flux", "clusters/prod", "GITHUB_WORKSPACE", "flux", "flux"},
+		"the home directory":    {"private", "../repo/clusters/prod", "HOME", ".", "repo"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(filepath.Join(dir, tc.cwd))
+			t.Setenv(tc.variable, filepath.Join(dir, tc.value))
+			if c, err := Open(tc.path); err != nil || c.Root != filepath.Join(dir, tc.want) {
+				t.Errorf("got %+v, %v", c, err)
+			}
+		})
+	}
+}
+
 func TestRevisionsAndMergeBase(t *testing.T) {
 	t.Parallel()
 	origin := newClone(t, files{"a": "first"})

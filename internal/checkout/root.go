@@ -1,46 +1,71 @@
 package checkout
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // guessRoot finds the root of a repository that has no .git, such as an
-// unpacked archive. It is the directory, from dir upwards, below which most of
-// the paths that dir's Kustomizations name exist. Without that evidence it is
-// the working directory if that holds dir, then the parent of "clusters", then dir.
+// unpacked archive. It is the candidate below which most of the paths that dir's
+// Kustomizations name exist. Without that evidence it is the working directory
+// if that holds dir, then the parent of "clusters", then dir.
 func guessRoot(dir string) string {
-	paths := namedPaths(dir)
+	cwd, _ := realPath(".")
+	paths, candidates := namedPaths(dir), rootCandidates(dir, cwd)
 	best, bestCount, conventional := "", 0, ""
-	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+	for i, root := range candidates {
 		count := 0
 		for _, path := range paths {
 			if info, err := os.Stat(filepath.Join(root, path)); err == nil && info.IsDir() {
 				count++
 			}
 		}
-		if count > bestCount || count > 0 && count == bestCount && root == conventional {
+		if count > bestCount {
 			best, bestCount = root, count
 		}
-		if filepath.Base(root) == "clusters" && conventional == "" {
-			conventional = filepath.Dir(root)
+		if i > 0 && filepath.Base(candidates[i-1]) == "clusters" && conventional == "" {
+			conventional = root
 		}
 	}
-	if best != "" {
-		return best
+	if best == "" && slices.Contains(candidates, cwd) && (cwd != dir || conventional == "") {
+		return cwd
 	}
-	if cwd, err := realPath("."); err == nil && cwd != filepath.Dir(cwd) && (cwd != dir || conventional == "") {
-		if rel, err := filepath.Rel(cwd, dir); err == nil && filepath.IsLocal(rel) {
-			return cwd
+	return cmp.Or(best, conventional, dir)
+}
+
+// workspaceVariables name the directory into which GitHub, GitLab, Azure, Bitbucket and Jenkins put the repository.
+var workspaceVariables = []string{"GITHUB_WORKSPACE", "CI_PROJECT_DIR", "BUILD_SOURCESDIRECTORY", "BITBUCKET_CLONE_DIR", "WORKSPACE"}
+
+var clusterDirectory = regexp.MustCompile(`/(clusters?|kubernetes|k8s|flux)(/[^/]+){0,2}$`)
+
+// rootCandidates returns dir and the directories above it that may be the root.
+// A manifest can name any path, and must not make its neighbours readable. So they
+// end below the home directory, at a CI job's workspace, and at the working
+// directory, unless that is named like one inside a repository.
+func rootCandidates(dir, cwd string) []string {
+	var ceilings []string
+	if !clusterDirectory.MatchString(filepath.ToSlash(cwd)) {
+		ceilings = append(ceilings, cwd)
+	}
+	for _, variable := range workspaceVariables {
+		if workspace, err := filepath.EvalSymlinks(os.Getenv(variable)); err == nil {
+			ceilings = append(ceilings, workspace)
 		}
 	}
-	if conventional != "" {
-		return conventional
+	home, _ := filepath.EvalSymlinks(inHome("."))
+	candidates := []string{dir}
+	for !slices.Contains(ceilings, dir) && dir != home {
+		if dir = filepath.Dir(dir); dir == filepath.Dir(dir) || dir == home && !slices.Contains(ceilings, dir) {
+			break
+		}
+		candidates = append(candidates, dir)
 	}
-	return dir
+	return candidates
 }
 
 // namedPaths returns the values of "path" in the first files below dir that hold a Flux Kustomization.

@@ -102,6 +102,14 @@ func (f *fetchFlags) check() error {
 	return nil
 }
 
+// lock reads the lock file. That of the work tree counts even if Git ignores it, as a rule for *.lock does.
+func (w *workspace) lock(state *checkout.Checkout) (*pin.Lock, error) {
+	if state == w.checkout {
+		return pin.Load(os.DirFS(state.Root))
+	}
+	return pin.Load(state.Tree())
+}
+
 // pins returns those of the lock file in one state of the repository. Since Flux
 // does not read that file or a vendor directory, the user is told of both.
 func (w *workspace) pins(state *checkout.Checkout) (source.Answers, error) {
@@ -111,7 +119,7 @@ func (w *workspace) pins(state *checkout.Checkout) (source.Answers, error) {
 	if w.flags.fetch.NoLock {
 		return nil, nil
 	}
-	lock, err := pin.Load(state.Tree())
+	lock, err := w.lock(state)
 	switch {
 	case err != nil && state != w.checkout: // A broken baseline must not block the change that repairs it.
 		w.env.note("the baseline's pins are not used: %v", err)

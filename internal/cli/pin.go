@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -100,8 +99,7 @@ func (opts *pinOptions) request(env *Env, names []string) (pin.Request, error) {
 }
 
 func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Request) error {
-	// The file is read from the disk, where it is written, even if Git ignores it.
-	old, err := pin.Load(os.DirFS(w.checkout.Root))
+	old, err := w.lock(w.checkout)
 	if err != nil {
 		return err
 	}

@@ -81,10 +81,14 @@ type Hold struct {
 
 // Load reads the lock file in a repository's root. Without one the lock is empty.
 func Load(root fs.FS) (*Lock, error) {
-	data, err := fs.ReadFile(root, FileName)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch info, err := fs.Lstat(root, FileName); {
+	case errors.Is(err, fs.ErrNotExist):
 		return &Lock{}, nil
-	} else if err != nil {
+	case err == nil && (!info.Mode().IsRegular() || info.Size() > yamlguard.MaxBytes): // A link could lead anywhere.
+		return nil, fmt.Errorf("%s: it is not a regular file of at most %d MiB%s", FileName, yamlguard.MaxBytes>>20, repair)
+	}
+	data, err := fs.ReadFile(root, FileName)
+	if err != nil {
 		return nil, err
 	}
 	lock, err := parse(data)
