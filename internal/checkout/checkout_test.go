@@ -187,6 +187,14 @@ func TestAPlainDirectoryFindsItsRoot(t *testing.T) {
 	}
 }
 
+func TestAClustersOwnDirectoryOfTheSameNameIsNoEvidence(t *testing.T) {
+	t.Parallel()
+	dir, content := t.TempDir(), files{"clusters/prod/apps/ks.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nspec: {path: ./apps}", "apps/a.yaml": ""}
+	content.Write(t, dir)
+	c, _ := Open(filepath.Join(dir, "clusters", "prod"))
+	wantFiles(t, c, content)
+}
+
 func TestAManifestCannotRaiseTheRootOfAPlainDirectory(t *testing.T) {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
 	const reaching = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nspec: {path: private}"

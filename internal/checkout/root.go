@@ -25,11 +25,12 @@ func guessRoot(dir string) string {
 				count++
 			}
 		}
-		if count > bestCount {
-			best, bestCount = root, count
-		}
 		if i > 0 && filepath.Base(candidates[i-1]) == "clusters" && conventional == "" {
 			conventional = root
+		}
+		// A cluster's directory often has an "apps" of its own.
+		if count > bestCount || count > 0 && count == bestCount && (root == conventional || root == cwd && conventional == "") {
+			best, bestCount = root, count
 		}
 	}
 	if best == "" && slices.Contains(candidates, cwd) && (cwd != dir || conventional == "") {

@@ -100,18 +100,18 @@ func Load(root fs.FS) (*Lock, error) {
 
 const repair = `; restore it from Git, or delete it and run "flate pin"`
 
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
-
 func parse(data []byte) (*Lock, error) {
 	if err := yamlguard.Check(data); err != nil {
 		return nil, err
 	}
 	data = manifest.Text(data)
-	if conflictMarker.Match(data) {
-		return nil, errors.New(`it has a merge conflict; keep either side, and run "flate pin"`)
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		fault := manifest.Syntax(data, err)
+		return nil, fmt.Errorf("line %d: %s%s", fault.Line, fault.Message, repair)
 	}
 	var versioned struct{ Version int }
-	if yaml.Unmarshal(data, &versioned) == nil && versioned.Version > formatVersion {
+	if document.Decode(&versioned) == nil && versioned.Version > formatVersion {
 		return nil, fmt.Errorf("it has version %d, and this flate reads version %d; upgrade flate", versioned.Version, formatVersion)
 	}
 	var lock Lock

@@ -141,7 +141,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	_, entry, _ := strings.Cut(lockText, "pins:\n")
 	for want, text := range map[string]string{
 		"it is empty":                      header,
-		"merge conflict":                   lockText + "<<<<<<< HEAD\n",
+		"merge conflict":                   strings.Replace(lockText, "    pin:", "<<<<<<< HEAD\n    pin:", 1),
 		"upgrade flate":                    "version: 2\npins: {}",
 		`lacks the line "version: 1"`:      "pins: []",
 		"line 6: field trak is not known":  strings.Replace(lockText, "track", "trak", 1),
