@@ -24,6 +24,8 @@ type Facts struct {
 	// Flux is the version of Flux. A version given without a patch number
 	// stands for the last patch, and has [LastPatch].
 	Flux *semver.Version
+	// KubeAssumed and FluxAssumed are set where neither the user nor the tree gave the version.
+	KubeAssumed, FluxAssumed bool
 	// Namespace is the one that Flux runs in.
 	Namespace string
 	// Strict closes the world: what the tree does not hold does not exist.

@@ -115,7 +115,7 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	if user.KubeVersion == "" {
 		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
 	}
-	f.Namespace = cmp.Or(in.Namespace, f.Namespace)
+	f.Namespace, f.KubeAssumed, f.FluxAssumed = cmp.Or(in.Namespace, f.Namespace), user.KubeVersion == "", version == ""
 	for name, flags := range map[string]*facts.Flags{kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator} {
 		if in.Args[name] != nil {
 			flags.Gates[facts.GateExternalArtifact] = false // on only while nothing is known
