@@ -96,6 +96,9 @@ func (c *Client) image(ctx context.Context, r request, ref OCIRef) (*Image, erro
 		}
 		return c.resolveImage(ctx, to, ref)
 	})
+	if _, pinned := pinsOf(ctx).find(r.ref); pinned && err == nil {
+		resolution.AsUser, err = c.checkAccess(ctx, r, resolution.Digest)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +117,24 @@ func (c *Client) image(ctx context.Context, r request, ref OCIRef) (*Image, erro
 		return nil, err
 	}
 	return &Image{resolution, manifest.Annotations, manifest.Layers, c, r}, nil
+}
+
+// byDigest returns the request for one manifest of the same repository.
+func (r request) byDigest(digest string) request {
+	r.ref.Track = OCIRef{Digest: digest}.track()
+	return r
+}
+
+// checkAccess has the registry accept a caller once, whose pin would otherwise be served from what another fetched.
+func (c *Client) checkAccess(ctx context.Context, r request, digest string) (asUser bool, err error) {
+	if _, err := c.vendoredBlob(ctx, digest); err == nil || c.options.Policy.Offline {
+		return false, nil
+	}
+	resolution, err := c.lookUp(ctx, r.byDigest(digest), func(to target) (Resolution, error) { return c.resolveImage(ctx, to, OCIRef{Digest: digest}) })
+	if err != nil {
+		note(ctx, r.ref, err, nil)
+	}
+	return resolution.AsUser, err
 }
 
 func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resolution, error) {

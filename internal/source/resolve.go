@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"flate/internal/cache"
@@ -115,6 +116,9 @@ func (c *Client) ask(ctx context.Context, r request, ask func(target) (Resolutio
 	}
 	resolution.AsUser = asUser
 	cache.Save(c.cache, r.cacheKey(), record{resolution, asUser, personal, c.options.Now()})
+	if strings.HasPrefix(r.to.url, "oci://") && resolution.Name != "" { // so that pinning this answer costs no request
+		cache.Save(c.cache, r.byDigest(resolution.Digest).cacheKey(), record{Resolution{Digest: resolution.Digest}, asUser, personal, c.options.Now()})
+	}
 	return resolution, nil
 }
 

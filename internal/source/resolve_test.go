@@ -2,6 +2,8 @@ package source_test
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -65,6 +67,33 @@ func TestPinsHoldForTheirOwnContextOnly(t *testing.T) {
 		wantEqual(t, commit.Revision(), want)
 		wantEqual(t, trace.Answers()[reference].Revision(), want)
 	}
+}
+
+func TestAPinIsNoLogin(t *testing.T) {
+	t.Parallel()
+	hosts := hosttest.New(t)
+	hosts.Push(ociURL, files{"a": "1"})
+	hosts.Repo("https://registry.example/app").Commit("main", files{"a": "1"})
+	hosts.Login("registry.example", "bot", "s3cret")
+	shared, creds := withCache(cache.Open("")), source.Credentials{Username: "bot", Password: "s3cret"}
+	fetch := func(ctx context.Context, creds source.Credentials) (ociErr, gitErr error) {
+		client := newClient(t, hosts, shared)
+		_, ociErr = client.OCI(ctx, ociURL, source.OCIRef{}, creds)
+		_, gitErr = client.Git(ctx, "https://registry.example/app", source.GitRef{}, creds)
+		return ociErr, gitErr
+	}
+	ctx, trace := source.WithTrace(t.Context())
+	check(t, errors.Join(fetch(ctx, creds)))
+	hosts.Requests()
+
+	pins := trace.Answers()
+	maps.DeleteFunc(pins, func(ref source.Reference, _ source.Resolution) bool { return !ref.Pinnable() })
+	pinned := source.WithPins(t.Context(), pins)
+	check(t, errors.Join(fetch(pinned, creds)))
+	wantEqual(t, len(hosts.Requests()), 0)
+	ociErr, gitErr := fetch(pinned, anonymous)
+	wantError(t, ociErr, source.ErrRefused, "")
+	wantError(t, gitErr, source.ErrRefused, "")
 }
 
 func TestAPinnedChartThatWasReplacedIsRefused(t *testing.T) {
