@@ -59,7 +59,7 @@ func Find(tree fs.FS, dir string) []Entry {
 	if plainEntry(tree, dir) {
 		return named([]Entry{At(tree, dir)})
 	}
-	below := slices.DeleteFunc(All(tree), func(e Entry) bool { return !within(e.Dir, dir) })
+	below := slices.DeleteFunc(entriesFor(tree, dir), func(e Entry) bool { return !within(e.Dir, dir) })
 	if i := slices.IndexFunc(below, func(e Entry) bool { return e.Dir == dir }); i >= 0 && dir != "." {
 		return named(below[i : i+1])
 	}
@@ -102,10 +102,10 @@ func plainEntry(tree fs.FS, dir string) bool {
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		if entry.IsDir() {
-			if _, err := fs.Stat(tree, path.Join(name, "flux-system", syncFile)); err == nil {
+			if _, err := fs.Stat(tree, path.Join(name, "flux-system", syncFile)); err == nil || entry.Name() == "clusters" && len(look(tree, name, nil).bootstraps) > 0 {
 				return false
 			}
-		} else if !own && (path.Ext(name) == ".yaml" || path.Ext(name) == ".yml") {
+		} else if !own && isYAML(name) {
 			s.read(name)
 			own = len(s.flux) > 0
 		}
@@ -129,13 +129,17 @@ func At(tree fs.FS, dir string) Entry {
 func HoldsFlux(tree fs.FS, dir string) bool { return len(look(tree, dir, nil).flux) > 0 }
 
 // All returns every entry point of a repository.
-func All(tree fs.FS) []Entry {
+func All(tree fs.FS) []Entry { return entriesFor(tree, ".") }
+
+// entriesFor returns every entry point, for someone who looks below top.
+func entriesFor(tree fs.FS, top string) []Entry {
 	s := look(tree, ".", nil)
 	entries := s.marked()
 	marked := slices.Clone(entries)
+	alone := !slices.ContainsFunc(marked, func(e Entry) bool { return within(e.Dir, top) })
 	for _, dir := range s.unclaimed() {
 		// Beside marked clusters, any other directory is more likely an app that is switched off.
-		beside := len(marked) == 0 || slices.ContainsFunc(marked, func(e Entry) bool { return path.Dir(e.Dir) == path.Dir(dir) && holdsClusters(path.Dir(dir)) })
+		beside := alone && within(dir, top) || slices.ContainsFunc(marked, func(e Entry) bool { return path.Dir(e.Dir) == path.Dir(dir) && holdsClusters(path.Dir(dir)) })
 		if beside && !slices.ContainsFunc(marked, func(e Entry) bool { return within(dir, e.Dir) || within(e.Dir, dir) }) {
 			entries = append(entries, Entry{Dir: dir})
 		}

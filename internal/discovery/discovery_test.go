@@ -38,12 +38,14 @@ func TestFind(t *testing.T) {
 			map[string]string{"base/flux-system/gotk-sync.yaml": ks("flux-system", "x"), "envs/a/kustomization.yaml": "resources: [../../base/flux-system]", "envs/b/flux-system/kustomization.yaml": "resources: [../../../base/flux-system]"},
 			".", "a=envs/a b=envs/b",
 		},
-		"a FluxInstance":       {map[string]string{"setup/flux.yaml": instance("GitRepository", "live"), "live/r.yaml": release}, ".", "live=live"},
-		"the instance's chart": {map[string]string{"apps/r.yaml": release + "spec: {values: {instance: {sync: {url: u, path: ./live}}}}\n", "live/ks.yaml": ks("apps", "apps")}, ".", "live=live"},
-		"synced from OCI":      {map[string]string{"fleet/clusters/a/flux-system/i.yaml": instance("OCIRepository", "clusters/a")}, ".", "a=fleet/clusters/a"},
-		"parts of one cluster": {map[string]string{"flux/apps/ks.yaml": ks("apps", "apps"), "flux/infra/ks.yaml": ks("infra", "infra")}, "flux", "flux=flux"},
-		"only releases":        {map[string]string{"r.yaml": release}, ".", "default=."},
-		"saved on Windows":     {map[string]string{"clusters/a/x.yaml": "\ufeff" + strings.ReplaceAll(ks("apps", "apps"), "\n", "\r\n")}, ".", "a=clusters/a"},
+		"a FluxInstance":              {map[string]string{"setup/flux.yaml": instance("GitRepository", "live"), "live/r.yaml": release}, ".", "live=live"},
+		"the instance's chart":        {map[string]string{"apps/r.yaml": release + "spec: {values: {instance: {sync: {url: u, path: ./live}}}}\n", "live/ks.yaml": ks("apps", "apps")}, ".", "live=live"},
+		"synced from OCI":             {map[string]string{"fleet/clusters/a/flux-system/i.yaml": instance("OCIRepository", "clusters/a")}, ".", "a=fleet/clusters/a"},
+		"parts of one cluster":        {map[string]string{"flux/apps/ks.yaml": ks("apps", "apps"), "flux/infra/ks.yaml": ks("infra", "infra")}, "flux", "flux=flux"},
+		"a project in a monorepo":     {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "b/flux/ks.yaml": ks("apps", "b/apps"), "b/apps/r.yaml": release}, "b", "flux=b/flux"},
+		"beside a kustomization file": {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "a/kustomization.yaml": "resources: []"}, "a", "x=a/clusters/x"},
+		"only releases":               {map[string]string{"r.yaml": release}, ".", "default=."},
+		"saved on Windows":            {map[string]string{"clusters/a/x.yaml": "\ufeff" + strings.ReplaceAll(ks("apps", "apps"), "\n", "\r\n")}, ".", "a=clusters/a"},
 	} {
 		tree := fstest.MapFS{}
 		for file, text := range c.files {

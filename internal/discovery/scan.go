@@ -47,13 +47,27 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 		case slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name()):
 			s.listed(path.Dir(name))
 			s.read(name) // people also give this name to a Flux Kustomization
-		case path.Ext(name) == ".yaml" || path.Ext(name) == ".yml":
+		case isYAML(name):
 			s.read(name)
 		}
 		return nil
 	})
 	return s
 }
+
+// Objects returns the objects that the YAML files below dir spell out, CRDs excepted. It is for guesses: nothing need apply them.
+func Objects(tree fs.FS, dir string) []*manifest.Object {
+	var objects []*manifest.Object
+	look(tree, dir, func(file string) bool {
+		if isYAML(file) {
+			objects = append(objects, objectsIn(tree, file, "kind")...)
+		}
+		return false
+	})
+	return objects
+}
+
+func isYAML(file string) bool { return path.Ext(file) == ".yaml" || path.Ext(file) == ".yml" }
 
 func skipped(dir string) bool {
 	return strings.HasPrefix(dir, ".") || dir == "node_modules" || dir == "testdata"

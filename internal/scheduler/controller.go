@@ -54,6 +54,13 @@ type Detail interface {
 	Summary() string
 }
 
+// A Planner is a [Detail] that knows what its unit would apply if it were not held
+// back. Whoever misses one of those objects is then a victim, and no cause.
+type Planner interface {
+	// Plan may be slow. It is called only after a run that ends with absent objects.
+	Plan(ctx context.Context) []manifest.ID
+}
+
 // Stop returns the Outcome of a reconciliation that ends without applying anything.
 func Stop(status store.Status) Outcome { return Outcome{Status: status} }
 

@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"context"
 	"slices"
+	"sync"
 
 	"github.com/dominikbraun/graph"
 
@@ -9,6 +11,29 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
+
+// findMakers has a unit that misses an object wait instead for the failed unit that would apply it.
+func (r *Result) findMakers(ctx context.Context) {
+	makers := sync.OnceValue(func() map[manifest.ID]manifest.ID {
+		makers := map[manifest.ID]manifest.ID{}
+		for _, u := range r.Units {
+			if planner, ok := u.Detail.(Planner); ok && u.Status.Failed() && !u.Complete && u.Target == "" {
+				for _, id := range planner.Plan(ctx) {
+					makers[id] = u.ID
+				}
+			}
+		}
+		return makers
+	})
+	for _, u := range r.Units {
+		for _, id := range r.Absent(u) {
+			if maker, found := makers()[id]; found && maker != u.ID {
+				u.Status.WaitsFor = slices.Clone(u.Status.WaitsFor)
+				u.Status.WaitsFor[slices.Index(u.Status.WaitsFor, id)] = maker
+			}
+		}
+	}
+}
 
 // explain sorts the units that are still parked into causes and their victims,
 // by the graph of who waits for whom.
@@ -88,7 +113,7 @@ func (r *Result) nameCycle(component []int) {
 			if next == first.ID {
 				cause := diag.Diagnostic{
 					Message: "dependency cycle: " + chain(append(path, next)),
-					Hint:    "each waits for the next, by dependsOn, wait or healthChecks; remove one of these links",
+					Hint:    "each waits for the next, by dependsOn, wait, healthChecks or for an object that it applies; remove one of these links",
 				}
 				if len(first.Status.Causes) > 0 {
 					cause.Field = first.Status.Causes[0].Field

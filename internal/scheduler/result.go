@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -66,7 +67,7 @@ func (r *Result) Owners(id manifest.ID) []manifest.ID {
 	return owners
 }
 
-func (s *scheduler) result() *Result {
+func (s *scheduler) result(ctx context.Context) *Result {
 	r := &Result{Store: s.store, byID: make(map[manifest.ID]*Unit, len(s.units))}
 	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
 		u, claims := s.units[id], s.store.Claims(store.Key{ID: id})
@@ -84,6 +85,7 @@ func (s *scheduler) result() *Result {
 		}
 		r.Units, r.byID[id] = append(r.Units, final), final
 	}
+	r.findMakers(ctx)
 	r.explain()
 	return r
 }

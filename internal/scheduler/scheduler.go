@@ -87,7 +87,7 @@ func Run(ctx context.Context, seeds []*manifest.Object, options Options) (*Resul
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return s.result(), nil
+	return s.result(ctx), nil
 }
 
 // proceed is a channel that never blocks.

@@ -11,6 +11,7 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/redact"
 	"flate/internal/scheduler"
+	"flate/internal/store"
 	"flate/internal/suggest"
 )
 
@@ -25,7 +26,8 @@ const (
 // review adds to a finished cluster what no single controller can see.
 func (r *run) review(c *Cluster) {
 	for _, o := range r.assumed {
-		if o.Role == manifest.Promised {
+		// What seemed absent at first may have come once the rest was there.
+		if o.Role == manifest.Promised && len(c.Store.Claims(store.Key{ID: o.ID})) == 1 {
 			c.assumed = append(c.assumed, o.ID)
 			c.warn(c.Root, CodeAssumedObject, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
 		}

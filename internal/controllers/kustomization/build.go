@@ -30,10 +30,8 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 		return scheduler.Stop(*blocked)
 	}
 	out := k.Builder.Build(ctx, k.request(keys))
-	detail := Detail{
-		Source: k.source, Revision: k.artifact.Revision, Dir: k.dir,
-		Files: out.Files, Dirs: out.Dirs, Absent: out.Absent, Rendered: out.Rendered,
-	}
+	detail := *k.detail()
+	detail.Files, detail.Dirs, detail.Absent, detail.Rendered = out.Files, out.Dirs, out.Absent, out.Rendered
 	outcome := scheduler.Outcome{Detail: &detail, Secrets: slices.Clone(out.Secrets), Warnings: slices.Clone(out.Warnings)}
 	for i := range outcome.Warnings {
 		outcome.Warnings[i].Source = k.source

@@ -17,6 +17,7 @@ import (
 	"flate/internal/apply"
 	"flate/internal/artifact"
 	"flate/internal/diag"
+	"flate/internal/discovery"
 	"flate/internal/facts"
 	"flate/internal/kustomize"
 	"flate/internal/manifest"
@@ -84,7 +85,7 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *
 	if blocked = verdict.Blocked; blocked == nil {
 		blocked = cmp.Or(k.checkPath(), k.checkKubeConfig(r))
 	}
-	detail := &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir}
+	detail := k.detail()
 	if blocked != nil {
 		return scheduler.Outcome{Status: *blocked, Warnings: verdict.Warnings, Detail: detail}
 	}
@@ -118,7 +119,7 @@ func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader)
 	var own []diag.Diagnostic
 	for i, ref := range dependsOn {
 		id := manifest.Kustomization.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
-		if id == k.object.ID || r.WithoutOwn().Exists(id) || !r.Exists(id) && !k.renders(ctx, r, id) {
+		if id == k.object.ID || r.WithoutOwn().Exists(id) || !r.Exists(id) && !slices.Contains(k.plan(ctx), id) {
 			continue
 		}
 		own = append(own, diag.Diagnostic{
@@ -139,10 +140,30 @@ func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader)
 	return verdict
 }
 
-// renders reports whether the build, if it is possible at all, holds an object.
-func (k *reconciliation) renders(ctx context.Context, r *store.Reader, id manifest.ID) bool {
-	keys, _ := k.keys(r)
-	return k.checkPath() == nil && slices.ContainsFunc(k.Builder.Build(ctx, k.request(keys)).Objects, func(o *manifest.Object) bool { return o.ID == id })
+func (k *reconciliation) detail() *Detail {
+	return &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir, plan: k.plan}
+}
+
+// plan returns what the build holds before substitution. If it fails, the files below the path are the best guess.
+func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
+	if k.target != "" || k.checkPath() != nil {
+		return nil
+	}
+	var keys *sops.Keys
+	if k.spec.Decryption != nil {
+		keys = &k.Keys
+	}
+	out := k.Builder.Build(ctx, k.request(keys))
+	var ids []manifest.ID
+	for _, o := range out.Objects {
+		ids = append(ids, o.ID)
+	}
+	if out.Failure != nil && k.dir != "." {
+		for _, o := range discovery.Objects(k.artifact.FS, k.dir) {
+			ids = append(ids, o.ID.GroupKind().Named(cmp.Or(k.spec.TargetNamespace, o.ID.Namespace, k.object.ID.Namespace), o.ID.Name))
+		}
+	}
+	return ids
 }
 
 func (k *reconciliation) checkPath() *store.Status {

@@ -1,6 +1,7 @@
 package kustomization
 
 import (
+	"context"
 	"slices"
 
 	"flate/internal/manifest"
@@ -26,10 +27,15 @@ type Detail struct {
 	// variables that are in use and that no other entry provides.
 	Missing []manifest.ID
 	Wanted  []string
+
+	plan func(context.Context) []manifest.ID
 }
 
 // Summary implements [scheduler.Detail].
 func (d *Detail) Summary() string { return d.Dir + " at " + d.Revision }
+
+// Plan implements [scheduler.Planner].
+func (d *Detail) Plan(ctx context.Context) []manifest.ID { return d.plan(ctx) }
 
 // A Variable is the value that substitution gave a name.
 type Variable struct {

@@ -133,6 +133,9 @@ func (v *variables) unset(o *manifest.Object, text string, asked map[string]Vari
 		if hint == "" {
 			hint = fmt.Sprintf("set it in spec.postBuild, give it a default with ${%[1]s:=value}, or write $${%[1]s} to keep the text", name)
 		}
+		if v.strictByDefault {
+			hint += "; before Flux 2.9 it only becomes empty (--flux-version)"
+		}
 		field := fieldWhere(o, func(value string) bool { return usesBare(value, name) })
 		found = append(found, diag.Diagnostic{Object: o, Field: field, Message: fmt.Sprintf(format, name), Hint: hint})
 	}

@@ -23,6 +23,8 @@ type variables struct {
 	open manifest.ID
 	// strict makes an unset variable an error, and always substitutes even with no variable.
 	strict, always bool
+	// strictByDefault says that strict rests on an assumed version of Flux.
+	strictByDefault bool
 
 	// used collects what was looked up.
 	used map[string]Variable
@@ -44,6 +46,7 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		values: map[string]Variable{}, used: map[string]Variable{},
 		strict: k.Facts.Kustomize.Gates[facts.GateStrictSubstitutions], always: k.spec.PostBuild.SubstituteStrategy == "Always",
 	}
+	v.strictByDefault = v.strict && k.Facts.FluxAssumed
 	for i, ref := range k.spec.PostBuild.SubstituteFrom {
 		id := manifest.GroupKind{Kind: ref.Kind}.Named(k.object.ID.Namespace, ref.Name)
 		field := fmt.Sprintf("spec.postBuild.substituteFrom[%d]", i)
