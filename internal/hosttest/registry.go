@@ -69,6 +69,15 @@ type descriptor struct {
 
 // PushLayers is [Hosts.Push] for any layers.
 func (h *Hosts) PushLayers(address string, layers ...Layer) string {
+	return h.push(address, nil, layers...)
+}
+
+// PushFrom pushes a Flux artifact that names the repository it was made from.
+func (h *Hosts) PushFrom(address string, files Files, repository string) string {
+	return h.push(address, map[string]string{"org.opencontainers.image.source": repository}, Layer{FluxLayer, files.Tar()})
+}
+
+func (h *Hosts) push(address string, annotations map[string]string, layers ...Layer) string {
 	const mediaType = "application/vnd.oci.image.manifest.v1+json"
 	var all []descriptor
 	for _, layer := range append([]Layer{{"application/vnd.oci.empty.v1+json", []byte("{}")}}, layers...) {
@@ -76,11 +85,12 @@ func (h *Hosts) PushLayers(address string, layers ...Layer) string {
 		h.upload(address, http.MethodPost, "blobs/uploads/?digest="+digestOf(layer.Data), layer)
 	}
 	return h.PushManifest(address, mediaType, must(json.Marshal(struct {
-		SchemaVersion int          `json:"schemaVersion"`
-		MediaType     string       `json:"mediaType"`
-		Config        descriptor   `json:"config"`
-		Layers        []descriptor `json:"layers"`
-	}{2, mediaType, all[0], all[1:]})))
+		SchemaVersion int               `json:"schemaVersion"`
+		MediaType     string            `json:"mediaType"`
+		Config        descriptor        `json:"config"`
+		Layers        []descriptor      `json:"layers"`
+		Annotations   map[string]string `json:"annotations,omitempty"`
+	}{2, mediaType, all[0], all[1:], annotations})))
 }
 
 // PushManifest is [Hosts.Push] for a manifest or an index as it is.

@@ -38,6 +38,8 @@ func Setup(env *testscript.Env) error {
 //	serve git URL DIR [REF]   commit DIR to a branch (main) or full reference, and set $COMMIT;
 //	                          if DIR is a Git repository, mirror its branches and tags
 //	serve oci URL:TAG DIR     push DIR as a chart or a Flux artifact, and set $DIGEST
+//	serve artifact URL:TAG DIR REPOSITORY
+//	                          push DIR as a Flux artifact that says where it was made
 //	serve chart URL DIR       add a chart to a Helm repository
 //	serve bucket URL DIR      serve DIR over S3
 //	serve file URL FILE
@@ -67,6 +69,8 @@ func serveCommand(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Setenv("COMMIT", h.Repo(where).Commit(append(args, "main")[3], files()))
 	case "oci":
 		ts.Setenv("DIGEST", h.Push(where, files()))
+	case "artifact":
+		h.PushFrom(where, files(), args[len(args)-1])
 	case "chart":
 		h.Chart(where, files())
 	case "bucket":

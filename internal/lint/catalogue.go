@@ -25,6 +25,7 @@ var Catalogue = []Kind{
 	{"assumed-api", "A chart needs an API that nothing defines, which is taken as served."},
 	{"assumed-secret", "An absent Secret or ConfigMap is taken to exist, as a flag asked."},
 	{CodeBootstrapOrder, "Something needs a namespace, a CRD or optional data that no dependsOn orders before it."},
+	{"copy-of-checkout", "A source that is fetched seems to be this repository, whose edits are then not seen."},
 	{CodeDangling, "A pod, Ingress or route names an object or key that nothing provides or promises."},
 	{"dropped-field", "A field is dropped without an error, often because it is misspelt or misplaced."},
 	{"empty-variable", "A variable is not set, and becomes empty."},

@@ -3,8 +3,10 @@ package simulate
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
 
+	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
 	"flate/internal/diag"
 	"flate/internal/discovery"
@@ -18,6 +20,7 @@ import (
 // The ids of this package's warnings.
 const (
 	CodeAssumedObject = "assumed-secret"
+	CodeCopy          = "copy-of-checkout"
 	CodeRootPath      = "root-path-differs"
 	CodeUnknownShard  = "unknown-shard"
 	CodeUnusedSource  = "unused-source"
@@ -34,6 +37,7 @@ func (r *run) review(c *Cluster) {
 	}
 	r.checkRoot(c)
 	r.checkShards(c)
+	r.checkCopies(c)
 	explainAbsent(c)
 	for _, u := range c.Units {
 		maskMessages(u)
@@ -63,6 +67,35 @@ func (r *run) checkRoot(c *Cluster) {
 	found := discovery.All(r.checkout.Tree())
 	if !slices.ContainsFunc(found, func(e discovery.Entry) bool { return e.Dir == c.Path }) && !discovery.HoldsFlux(r.checkout.Tree(), c.Path) {
 		root.Status.Causes[0].Hint = fmt.Sprintf("no Flux objects in %s: %s", c.Path, whereElse(c.Path, found))
+	}
+}
+
+// checkCopies finds the sources that Kustomizations build from their hosts although
+// they seem to be the checkout: an artifact that was pushed from it, or in a fork
+// the repository that it was forked from. A change would be invisible there.
+func (r *run) checkCopies(c *Cluster) {
+	var own []string
+	if detail, ok := c.Unit(c.Root).Detail.(*kustomization.Detail); ok && !c.usesRootSource(c.Units) {
+		own = detail.Files
+	}
+	checked := map[manifest.ID]bool{c.RootSource: true}
+	for _, u := range c.Units {
+		detail, ok := u.Detail.(*kustomization.Detail)
+		if !ok || checked[detail.Source] || r.mapped(detail.Source) {
+			continue
+		}
+		checked[detail.Source] = true
+		from := c.Unit(detail.Source)
+		a, url := from.Status.Artifact, manifest.Field[string](from.Object.Content(), "spec", "url")
+		lacks := func(file string) bool {
+			_, err := fs.Stat(a.FS, file)
+			return err != nil
+		}
+		if r.checkout.Matches(a.Metadata["org.opencontainers.image.source"]) ||
+			from.ID.Is(manifest.GitRepository) && !a.Checkout && !r.checkout.Matches(url) && len(own) > 0 && !slices.ContainsFunc(own, lacks) {
+			c.warn(from.ID, CodeCopy, "spec.url", "it seems to hold this repository, but was read from its host, so your edits are not seen there",
+				fmt.Sprintf("pass --source %[1]s, or --source %[1]s=DIR if it holds one directory", from.ID.Name))
+		}
 	}
 }
 

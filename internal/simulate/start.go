@@ -215,7 +215,9 @@ func (r *run) ownRoot(c *Cluster, children []*scheduler.Unit) start {
 }
 
 func (c *Cluster) usesRootSource(units []*scheduler.Unit) bool {
-	return slices.ContainsFunc(units, func(u *scheduler.Unit) bool { return sourceOf(u.Object) == c.RootSource })
+	return slices.ContainsFunc(units, func(u *scheduler.Unit) bool {
+		return u.ID.Is(manifest.Kustomization) && u.ID != c.Root && sourceOf(u.Object) == c.RootSource
+	})
 }
 
 // absentSource finds a root source that is not in Git and not named flux-system:
