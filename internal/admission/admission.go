@@ -150,7 +150,7 @@ func doubt(d diag.Diagnostic) diag.Diagnostic {
 
 func (b *batch) mapping(s *subject) []diag.Diagnostic {
 	switch {
-	case s.ID.Name == "":
+	case s.ID.Name == "" && !b.namesIt(s):
 		return refuse("metadata", "resource name may not be empty", "set metadata.name; an apply cannot use generateName")
 	case strings.ContainsAny(s.ID.Name, "/%") || s.ID.Name == "." || s.ID.Name == "..":
 		return refuse("metadata.name", fmt.Sprintf("invalid resource name %q: may not be '.' or '..', or contain '/' or '%%'", s.ID.Name), "")
@@ -167,6 +167,11 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 			"set metadata.namespace, the namespace of its kustomization.yaml, or spec.targetNamespace")
 	}
 	return nil
+}
+
+// namesIt reports whether the server makes up a name for an object, which only a plain create can ask for.
+func (b *batch) namesIt(s *subject) bool {
+	return s.ID.Name == "" && b.server.ClientSide && (s.ID.Is(limitRangeKind) || manifest.Field[string](s.Content(), "metadata", "generateName") != "")
 }
 
 // applies reports whether the batch holds an object. Helm sends such as a class before the pods that name it.

@@ -97,6 +97,18 @@ func TestOpenAndClosedWorld(t *testing.T) {
 	}
 }
 
+func TestOnlyACreateMayLeaveTheNameToTheServer(t *testing.T) {
+	hook, _ := parse(t, fmt.Sprintf(pod, ""))[0].Edit(func(content map[string]any) {
+		content["metadata"] = map[string]any{"generateName": "hook-", "namespace": "default"}
+	})
+	c := newCluster(t, "", true)
+	for clientSide, want := range map[bool]string{true: "", false: "refused"} {
+		if found := c.admitter.Admit(c.reader(), apply.Request{ClientSide: clientSide}, []*manifest.Object{hook}); verdict(found) != want {
+			t.Errorf("client side %v: got %v, want %q", clientSide, found, want)
+		}
+	}
+}
+
 func TestAFieldIsKnownFromItsVersionOn(t *testing.T) {
 	for kube, want := range map[string]string{"1.31": "refused", "1.32": "", "1.36": ""} {
 		c := newCluster(t, kube, true)

@@ -131,8 +131,18 @@ func (s *subject) schema() *custom.Schema {
 	return custom.Load(s.crd, s.version())
 }
 
+// name gives content the name that the server would make up, if it would.
+func (b *batch) name(s *subject, content map[string]any) {
+	if metadata := manifest.Field[map[string]any](content, "metadata"); metadata != nil && b.namesIt(s) {
+		const longestPrefix = 58
+		prefix := manifest.Field[string](metadata, "generateName")
+		metadata["name"] = prefix[:min(len(prefix), longestPrefix)] + "xxxxx"
+	}
+}
+
 // inspect types and validates content as an object of the subject's kind. It changes content.
 func (b *batch) inspect(s *subject, content map[string]any) []diag.Diagnostic {
+	b.name(s, content)
 	if s.info.Provider != kinds.Kubernetes {
 		if schema := s.schema(); schema != nil {
 			return schema.Validate(content, b.server)

@@ -48,7 +48,9 @@ func (b *batch) pod(s *subject) *corev1.Pod {
 	if !s.ID.Is(podKind) {
 		return nil
 	}
-	pod, ok := native.Decode(s.Content()).(*corev1.Pod)
+	content := s.Copy()
+	b.name(s, content)
+	pod, ok := native.Decode(content).(*corev1.Pod)
 	if !ok {
 		return nil
 	}

@@ -28,6 +28,11 @@ func ValidateDefinition(content map[string]any, server native.Server) []diag.Dia
 	if err != nil {
 		return malformed(err)
 	}
+	for i := range external.Spec.Versions {
+		if server.Minor < 31 {
+			external.Spec.Versions[i].SelectableFields = nil // behind a gate, and so dropped
+		}
+	}
 	extensionsv1.SetObjectDefaults_CustomResourceDefinition(external)
 	var crd apiextensions.CustomResourceDefinition
 	if err := extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(external, &crd, nil); err != nil {
