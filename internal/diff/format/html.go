@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"flate/internal/diff"
@@ -44,6 +45,9 @@ type pageObject struct {
 	Hunks               [][]row
 }
 
+// Long reports whether the object starts closed, so that a large CRD neither buries the rest nor slows the page.
+func (o pageObject) Long() bool { return len(slices.Concat(o.Hunks...)) > 300 }
+
 // A row holds a line of each side. One that a side lacks has no Number.
 type row struct {
 	Before, After cell
@@ -67,7 +71,7 @@ func writeHTML(out io.Writer, r *diff.Review, o Options) error {
 		Policy: "default-src 'none'; style-src " + hash(pageStyle) + "; script-src " + hash(pageScript),
 	}
 	for i, g := range groups(r) {
-		owner := pageOwner{Name: g.Owner.String(), Counts: g.counts.String()}
+		owner := pageOwner{Name: g.Owner.String(), Counts: g.String()}
 		for j, c := range g.Changes {
 			object := pageObject{Anchor: fmt.Sprintf("o%d-%d", i+1, j+1), Name: c.Object.String(), Title: title(r, c), Type: c.Type}
 			for _, hunk := range objectHunks(c, o.Context) {

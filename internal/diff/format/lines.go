@@ -23,48 +23,61 @@ type line struct {
 
 // compareLines returns all lines of both sides.
 func compareLines(before, after []string) []line {
-	// The library compares runes, so each distinct line becomes one.
-	const firstRune = 0xe000 // beyond the surrogates
-	runes, texts := map[string]rune{}, []string{}
-	encode := func(lines []string) []rune {
-		encoded := make([]rune, len(lines))
-		for i, text := range lines {
-			if runes[text] == 0 {
-				runes[text], texts = firstRune+rune(len(texts)), append(texts, text)
-			}
-			encoded[i] = runes[text]
-		}
-		return encoded
-	}
 	var lines []line
-	var at line
-	add := func(op byte, text string) {
-		if at.Op, at.Text = op, text; op != '+' {
-			at.Before++
+	i, j := 0, 0
+	for _, same := range append(commonLines(before, after), [2]int{len(before), len(after)}) {
+		for ; i < same[0]; i++ {
+			lines = append(lines, line{'-', before[i], i + 1, j})
 		}
-		if op != '-' {
-			at.After++
+		for ; j < same[1]; j++ {
+			lines = append(lines, line{'+', after[j], i, j + 1})
 		}
-		lines = append(lines, at)
-	}
-	a, b := encode(before), encode(after)
-	if firstRune+len(texts) > utf8.MaxRune {
-		for _, text := range before {
-			add('-', text)
-		}
-		for _, text := range after {
-			add('+', text)
-		}
-		return lines
-	}
-	// Past the timeout the comparison is still right, but not the shortest.
-	differ := diffmatchpatch.DiffMatchPatch{DiffTimeout: 5 * time.Second}
-	for _, d := range differ.DiffMainRunes(a, b, false) {
-		for _, r := range d.Text {
-			add("- +"[d.Type+1], texts[r-firstRune])
+		if i < len(before) {
+			lines, i, j = append(lines, line{' ', before[i], i + 1, j + 1}), i+1, j+1
 		}
 	}
 	return lines
+}
+
+// commonLines returns the positions, on both sides, of the lines that stay.
+func commonLines(before, after []string) [][2]int {
+	// The library compares runes, so each line becomes one. Those that only
+	// one side has are left out, since its time grows with the differences.
+	inBefore, runes, next := map[string]bool{}, map[string]rune{}, rune(0xe000) // beyond the surrogates
+	for _, text := range before {
+		inBefore[text] = true
+	}
+	for _, text := range after {
+		if inBefore[text] && runes[text] == 0 && next <= utf8.MaxRune {
+			runes[text], next = next, next+1
+		}
+	}
+	var encoded [2][]rune
+	var positions [2][]int
+	for side, texts := range [][]string{before, after} {
+		for i, text := range texts {
+			if runes[text] != 0 {
+				encoded[side], positions[side] = append(encoded[side], runes[text]), append(positions[side], i)
+			}
+		}
+	}
+	var common [][2]int
+	// Only a text made for it meets the timeout. The comparison is then still right, but not the shortest.
+	differ := diffmatchpatch.DiffMatchPatch{DiffTimeout: 20 * time.Second}
+	for _, d := range differ.DiffMainRunes(encoded[0], encoded[1], false) {
+		for range d.Text {
+			if d.Type == diffmatchpatch.DiffEqual {
+				common = append(common, [2]int{positions[0][0], positions[1][0]})
+			}
+			if d.Type != diffmatchpatch.DiffInsert {
+				positions[0] = positions[0][1:]
+			}
+			if d.Type != diffmatchpatch.DiffDelete {
+				positions[1] = positions[1][1:]
+			}
+		}
+	}
+	return common
 }
 
 // hunks returns the runs of changed lines, each with its context.

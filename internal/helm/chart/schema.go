@@ -184,13 +184,13 @@ func violations(e *jsonschema.ValidationError, values map[string]any) []Violatio
 	for _, cause := range e.Causes {
 		causes = append(causes, violations(cause, values)...)
 	}
-	switch e.ErrorKind.(type) {
+	switch complaint := e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		if len(causes) > 0 {
 			return causes
 		}
 	case *kind.AdditionalProperties:
-		slices.Sort(e.ErrorKind.(*kind.AdditionalProperties).Properties)
+		slices.Sort(complaint.Properties)
 	}
 	alone := jsonschema.ValidationError{InstanceLocation: e.InstanceLocation, ErrorKind: e.ErrorKind}
 	v := Violation{Path: e.InstanceLocation, Message: alone.Error()}
