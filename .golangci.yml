@@ -8,9 +8,9 @@ linters:
   enable: [bodyclose, copyloopvar, depguard, errname, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [misspell]} # tests of "did you mean" misspell on purpose
   settings:
-    misspell:
-      ignore-rules: [mosquitto]
     nolintlint:
       allow-unused: true
       require-explanation: true
@@ -62,7 +62,7 @@ linters:
             - flate/internal/placeholder
             - flate/internal/store
         manifest-is-at-the-bottom:
-          files: ["**/internal/manifest/**", "!$test"]
+          files: ["**/internal/manifest/*.go", "!$test"]
           deny:
             - {pkg: flate/internal, desc: every package may import manifest}
         heavy-libraries-are-for-tests:

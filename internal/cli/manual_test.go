@@ -24,7 +24,7 @@ func pages(t *testing.T) []string {
 	return append(all, top...)
 }
 
-func readPage(t *testing.T, page string) string {
+func readText(t *testing.T, page string) string {
 	t.Helper()
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -37,7 +37,7 @@ func readPage(t *testing.T, page string) string {
 func blocksOf(t *testing.T, page, language string) []string {
 	t.Helper()
 	var blocks []string
-	for _, match := range regexp.MustCompile("(?ms)^```(?:"+language+")\n(.*?)^```$").FindAllStringSubmatch(readPage(t, page), -1) {
+	for _, match := range regexp.MustCompile("(?ms)^```(?:"+language+")\n(.*?)^```$").FindAllStringSubmatch(readText(t, page), -1) {
 		blocks = append(blocks, match[1])
 	}
 	return blocks
@@ -88,7 +88,7 @@ var flateLine = regexp.MustCompile(`(?m)(?:^ *(?:- )?(?:run: )?(?:bin/)?|` + "`"
 // Every other mention of a command names one that exists, with flags that it has.
 func TestCommandLinesParse(t *testing.T) {
 	for _, page := range pages(t) {
-		text := strings.Join(blocksOf(t, page, "sh|yaml"), "") + strings.Join(regexp.MustCompile("`flate [^`\n]*`").FindAllString(readPage(t, page), -1), "\n")
+		text := strings.Join(blocksOf(t, page, "sh|yaml"), "") + strings.Join(regexp.MustCompile("`flate [^`\n]*`").FindAllString(readText(t, page), -1), "\n")
 		text = regexp.MustCompile(`\$\([^)]*\)`).ReplaceAllString(text, "substituted")
 		for _, match := range flateLine.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
 			args, err := shlex.Split(strings.TrimSuffix(match[1], `\`))
@@ -111,7 +111,7 @@ func TestCommandLinesParse(t *testing.T) {
 }
 
 func TestEveryAliasIsInTheManual(t *testing.T) {
-	page := readPage(t, "../../docs/migrating.md")
+	page := readText(t, "../../docs/migrating.md")
 	for _, a := range aliases {
 		if !strings.Contains(page, "`--"+a.name) {
 			t.Errorf("docs/migrating.md lacks --%s", a.name)

@@ -47,18 +47,18 @@ func (s scribbler) change() (string, func()) {
 	if _, err := os.Stat(filepath.Join(s.dir, other)); err == nil {
 		other += ".off"
 	}
-	switch places := scalarValue.FindAllStringIndex(text, -1); {
-	case len(places) > 0 && s.IntN(2) == 0:
+	switch places, choice := scalarValue.FindAllStringIndex(text, -1), s.IntN(8); {
+	case len(places) > 0 && choice < 4:
 		at := places[s.IntN(len(places))]
 		writeFile(s.t, s.dir, name, text[:at[0]]+": "+s.pick("7", "web", "other", "${DOMAIN}", "${UNSET}", "true", "[")+text[at[1]:]+s.pick("", "", "replica: 2\n"))
 		return "edit " + name, func() { writeFile(s.t, s.dir, name, text) }
-	case s.IntN(2) == 0:
+	case choice < 6:
 		writeFile(s.t, s.dir, other, map[string]string{
 			".yaml": fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: added-%d, namespace: web}\ndatta: {}\n", s.IntN(3)), ".yml": text,
 			".tpl": `{{ define "x" }}{{ end }}`, ".json": `{"properties": {"replicas": {"maximum": 2}}}`, ".sourceignore": "*.yaml\n", ".helmignore": "service.yaml\n",
 		}[path.Ext(other)])
 		return "add " + other, func() { remove(other) }
-	case s.IntN(2) == 0:
+	case choice == 6:
 		remove(name)
 		return "remove " + name, func() { writeFile(s.t, s.dir, name, text) }
 	}

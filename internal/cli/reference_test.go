@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +68,7 @@ func flagTable(page *strings.Builder, flags *pflag.FlagSet) {
 		if name = "`" + strings.ReplaceAll(name, "|", `\|`) + "`"; !config.Settable(flag) {
 			name += " †"
 		}
-		if !strings.Contains(" false 0 0s [] ", " "+flag.DefValue+" ") && flag.DefValue != "" {
+		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
 			meaning += " (default " + flag.DefValue + ")"
 		}
 		fmt.Fprintf(page, "%s| %s | %s |\n", header, name, escape.Replace(meaning))

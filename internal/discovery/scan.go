@@ -31,7 +31,6 @@ type survey struct {
 // look surveys the YAML files below dir for which keep, if set, is true.
 func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 	s := &survey{tree: tree, flux: map[string][]*manifest.Object{}, lists: map[string][]string{}}
-	// What cannot be read is left for the build to report.
 	_ = fs.WalkDir(tree, dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -50,7 +49,7 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 		case isYAML(name):
 			s.read(name)
 		}
-		return nil
+		return nil //nolint:nilerr // what cannot be read is left for the build to report
 	})
 	return s
 }

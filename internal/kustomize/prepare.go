@@ -16,8 +16,8 @@ import (
 // would decrypt.
 func (b *build) prepare(file string, data []byte) ([]byte, error) {
 	var k types.Kustomization
-	if malformed := k.Unmarshal(data) != nil; malformed {
-		return data, nil // kustomize reports it
+	if err := k.Unmarshal(data); err != nil {
+		return data, nil //nolint:nilerr // kustomize reports it
 	}
 	if !b.view.alone {
 		if len(k.OpenAPI) > 0 {
