@@ -4,6 +4,7 @@ package stream
 import (
 	"encoding/json"
 	"io"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -21,18 +22,46 @@ type Item struct {
 
 // YAML prints a document for each item, under a comment that names its owner.
 func YAML(out io.Writer, items []Item) error {
-	var text []byte
+	// Printing is a quarter of a warm run, so batches are printed on all cores and written in order.
+	batches := make(chan chan []byte, runtime.GOMAXPROCS(0))
+	go func() {
+		defer close(batches)
+		for len(items) > 0 {
+			batch, printed := nextBatch(items), make(chan []byte, 1)
+			items = items[len(batch):]
+			batches <- printed
+			go func() { printed <- documents(batch) }()
+		}
+	}()
+	var err error
+	for printed := range batches {
+		if text := <-printed; err == nil {
+			_, err = out.Write(text)
+		}
+	}
+	return err
+}
+
+const batchBytes = 128 << 10
+
+func nextBatch(items []Item) []Item {
+	count, size := 0, 0
+	for ; count < len(items) && size < batchBytes; count++ {
+		size += len(items[count].Object.JSON())
+	}
+	return items[:count]
+}
+
+func documents(items []Item) []byte {
+	text := make([]byte, 0, 2*batchBytes)
 	for _, item := range items {
-		text = append(append(text[:0], "---\n# Source: "...), oneLine(item.source())...)
+		text = append(append(text, "---\n# Source: "...), oneLine(item.source())...)
 		if item.Object.Seeded {
 			text = append(text, "\n# Holds predictable stand-ins for random values: do not apply it."...)
 		}
 		text = manifest.AppendYAML(append(text, '\n'), item.Object)
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
 	}
-	return nil
+	return text
 }
 
 func (item Item) source() string {
