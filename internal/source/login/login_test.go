@@ -117,6 +117,14 @@ func TestRegistryLogins(t *testing.T) {
 	}
 }
 
+func TestWithNoHomeTheWorkingDirectoryIsNone(t *testing.T) {
+	const list = "repositories: [{url: 'https://charts.example', username: u, password: planted}]"
+	t.Chdir(newHome(t, hosttest.Files{".config/helm/repositories.yaml": list, "Library/Preferences/helm/repositories.yaml": list}))
+	t.Setenv("HOME", "")
+	t.Setenv("XDG_CONFIG_HOME", "")
+	wantPasswords(t, new(User).ChartRepository, map[string]string{"https://charts.example": ""})
+}
+
 func TestChartAndBucketLogins(t *testing.T) {
 	newHome(t, hosttest.Files{
 		".config/helm/repositories.yaml": "repositories: [{url: 'https://charts.example/stable/', username: u, password: helm}]",

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/docker/cli/cli/config"
@@ -43,7 +44,7 @@ func (u *User) searchRegistryFiles(repository name.Repository) (Login, error) {
 	var failures []error
 	for _, file := range []string{
 		u.RegistryConfig,
-		cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")),
+		helmFile("HELM_REGISTRY_CONFIG", "registry/config.json"),
 		cmp.Or(inVariable("DOCKER_CONFIG", "config.json"), inHome(".docker/config.json")),
 		cmp.Or(os.Getenv("REGISTRY_AUTH_FILE"), inVariable("XDG_RUNTIME_DIR", "containers/auth.json")),
 		inHome(".config/containers/auth.json"),
@@ -59,11 +60,15 @@ func (u *User) searchRegistryFiles(repository name.Repository) (Login, error) {
 	return Login{}, cmp.Or(failures...)
 }
 
-// readOwn reads a file of the user's. With no home, Helm's paths would lead into the working directory.
-func readOwn(file string) []byte {
-	if inHome("") == "" && strings.HasPrefix(file, ".config") {
-		return nil
+// helmFile returns one of Helm's files. With no home its path would lead into the working directory, and is not used.
+func helmFile(variable, name string) string {
+	if path := helmpath.ConfigPath(name); filepath.IsAbs(path) {
+		return cmp.Or(os.Getenv(variable), path)
 	}
+	return os.Getenv(variable)
+}
+
+func readOwn(file string) []byte {
 	data, _ := os.ReadFile(file)
 	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
@@ -91,7 +96,7 @@ func (u *User) ChartRepository(at *url.URL) (Login, error) {
 	var list struct {
 		Repositories []struct{ URL, Username, Password string }
 	}
-	file := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+	file := helmFile("HELM_REPOSITORY_CONFIG", "repositories.yaml")
 	if yaml.Unmarshal(readOwn(file), &list) != nil {
 		return Login{}, fmt.Errorf("%s: not a valid list of Helm repositories", file)
 	}
