@@ -67,7 +67,7 @@ var functions = sync.OnceValue(func() template.FuncMap {
 })
 
 func (r *runner) parse(text string) (*template.Template, error) {
-	if err := r.meter.Admit(text, "<<", ">>"); err != nil {
+	if err := r.meter.Admit(templatelimit.SizeOf(text, "<<", ">>")); err != nil {
 		return nil, err
 	}
 	t, err := template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(r.meter.FuncsIn(text, functions())).Funcs(r.own).Parse(text)

@@ -3,7 +3,7 @@
 //
 // Pass the functions through [Bound] once, and each parse tree through
 // [Instrument] once. For each render make a [Meter], give the template
-// [Meter.Funcs], show it each text with [Meter.Admit] before that is parsed, and
+// [Meter.Funcs], show it the size of each text with [Meter.Admit] before that is parsed, and
 // run it with [Meter.Execute].
 package templatelimit
 

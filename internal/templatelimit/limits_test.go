@@ -23,7 +23,7 @@ var data = map[string]any{"thing": thing{}, "list": []any{1, "a"}, "Format": "te
 
 func limited(m *Meter, text string, extra template.FuncMap) (string, error) {
 	funcs := Bound(sprigFuncs())
-	if err := m.Admit(text, "{{", "}}"); err != nil {
+	if err := m.Admit(SizeOf(text, "{{", "}}")); err != nil {
 		return "", err
 	}
 	t, err := template.New("t").Funcs(m.FuncsIn(text, funcs)).Funcs(extra).Parse(text)

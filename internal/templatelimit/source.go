@@ -11,19 +11,28 @@ func Nodes(text string) int {
 	return n
 }
 
-// Admit counts what it takes to parse a template whose actions have these delimiters.
-func (m *Meter) Admit(text, left, right string) error {
-	if len(text) > maxTemplateSize || strings.Count(text, left) > maxActions {
-		return errTemplateSize
-	}
+// A Size says how much it takes to parse a template.
+type Size struct{ bytes, actions, code int }
+
+// SizeOf measures a template whose actions have these delimiters.
+func SizeOf(text, left, right string) Size {
+	size := Size{bytes: len(text)}
 	for found := true; found; {
 		if _, text, found = strings.Cut(text, left); found {
-			var n int
-			n, text = action(text, right)
-			m.code += len(left) + n
+			var code int
+			code, text = action(text, right)
+			size.actions, size.code = size.actions+1, size.code+len(left)+code
 		}
 	}
-	if m.code > maxCode {
+	return size
+}
+
+// Admit counts a template that is about to be parsed.
+func (m *Meter) Admit(size Size) error {
+	switch m.code += size.code; {
+	case size.bytes > maxTemplateSize || size.actions > maxActions:
+		return errTemplateSize
+	case m.code > maxCode:
 		return errCode
 	}
 	return nil
@@ -31,9 +40,9 @@ func (m *Meter) Admit(text, left, right string) error {
 
 // action returns the bytes of an action outside its strings and comments, and the text after it.
 func action(text, right string) (code int, rest string) {
-	for ; text != "" && !strings.HasPrefix(text, right); code++ {
+	for ; text != "" && (text[0] != right[0] || !strings.HasPrefix(text, right)); code++ {
 		switch quote := text[0]; {
-		case strings.HasPrefix(text, "/*"):
+		case quote == '/' && strings.HasPrefix(text, "/*"):
 			_, text, _ = strings.Cut(text[2:], "*/")
 		case quote == '"' || quote == '\'' || quote == '`':
 			end := 1

@@ -78,7 +78,7 @@ type Output struct {
 
 // A page is a template file with the scope that it runs in.
 type page struct {
-	text     []byte
+	file     *common.File
 	scope    common.Values
 	basePath string
 }
@@ -118,7 +118,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		Funcs(template.FuncMap{"lookup": r.lookup, "getHostByName": r.getHostByName})
 	r.bind(set)
 	for _, name := range names {
-		parsed, err := r.parse(name, string(r.pages[name].text))
+		parsed, err := in.Trees.parse(source{name: name, file: r.pages[name].file, helm3: in.Helm3}, r.meter)
 		if err != nil {
 			return Output{}, err
 		}
@@ -170,17 +170,10 @@ func (r *run) collect(chart *Chart, dir string, values common.Values, release ma
 	}
 	for _, file := range chart.Templates {
 		if !chart.Library || strings.HasPrefix(path.Base(file.Name), "_") {
-			r.pages[path.Join(dir, file.Name)] = page{file.Data, scope, path.Join(dir, "templates")}
+			r.pages[path.Join(dir, file.Name)] = page{file, scope, path.Join(dir, "templates")}
 		}
 	}
 	return scope
-}
-
-func (r *run) parse(name, text string) (*parsed, error) {
-	if err := r.meter.Admit(text, "{{", "}}"); err != nil {
-		return nil, &Error{File: name, Message: err.Error(), cause: err}
-	}
-	return r.in.Trees.parse(source{name, text, r.in.Helm3})
 }
 
 func (r *run) define(set *template.Template, parsed *parsed) error {
@@ -241,7 +234,7 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	if !strings.Contains(text, "{{") {
 		return dropNoValue(text), nil
 	}
-	parsed, err := r.parse(inlineName, text)
+	parsed, err := r.in.Trees.parse(source{name: inlineName, text: text, helm3: r.in.Helm3}, r.meter)
 	if errors.Is(err, templatelimit.ErrLimit) {
 		return "", errors.Unwrap(err)
 	} else if err != nil {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"text/template/parse"
 
+	"helm.sh/helm/v4/pkg/chart/common"
+
 	"flate/internal/templatelimit"
 )
 
@@ -15,13 +17,21 @@ const inlineName = "gotpl"
 // Trees keeps parsed templates for the releases of one chart. It is safe for
 // concurrent use, and the zero value is ready.
 type Trees struct {
-	mu     sync.Mutex
-	parsed map[source]func() (*parsed, error)
+	entries sync.Map // source to func() *entry
 }
 
+// A source is a file of the chart, or else the text of a tpl.
 type source struct {
-	name, text string
-	helm3      bool
+	name  string
+	file  *common.File
+	text  string
+	helm3 bool
+}
+
+// An entry is measured first, and parsed once a render has admitted it.
+type entry struct {
+	size  templatelimit.Size
+	parse func() (*parsed, error)
 }
 
 // parsed is one text's templates: itself and those it defines. Running a
@@ -31,18 +41,23 @@ type parsed struct {
 	listsAPIs bool // .APIVersions is used other than through Has
 }
 
-func (t *Trees) parse(s source) (*parsed, error) {
-	t.mu.Lock()
-	result, ok := t.parsed[s]
+func (t *Trees) parse(s source, meter *templatelimit.Meter) (*parsed, error) {
+	known, ok := t.entries.Load(s)
 	if !ok {
-		if t.parsed == nil {
-			t.parsed = map[source]func() (*parsed, error){}
-		}
-		result = sync.OnceValues(func() (*parsed, error) { return parseText(s) })
-		t.parsed[s] = result
+		known, _ = t.entries.LoadOrStore(s, sync.OnceValue(s.entry))
 	}
-	t.mu.Unlock()
-	return result()
+	e := known.(func() *entry)()
+	if err := meter.Admit(e.size); err != nil {
+		return nil, &Error{File: s.name, Message: err.Error(), cause: err}
+	}
+	return e.parse()
+}
+
+func (s source) entry() *entry {
+	if s.file != nil {
+		s.text = string(s.file.Data)
+	}
+	return &entry{templatelimit.SizeOf(s.text, "{{", "}}"), sync.OnceValues(func() (*parsed, error) { return parseText(s) })}
 }
 
 // funcNames holds every function that a template may call.
