@@ -139,6 +139,20 @@ func TestDeletions(t *testing.T) {
 	})
 }
 
+func TestDeletionsByAResourceSet(t *testing.T) {
+	set := func(items string) repo {
+		return repo{entry: object("fluxcd.controlplane.io/v1", "ResourceSet", "set", "spec: {resources: [{apiVersion: v1, kind: Namespace, metadata: {name: kept}}"+items+"]}")}
+	}
+	run(t, map[string]scenario{"one is annotated": {
+		set(", {apiVersion: v1, kind: Namespace, metadata: {name: a}}, {apiVersion: v1, kind: Namespace, metadata: {name: b, annotations: {fluxcd.controlplane.io/prune: disabled}}}"), set(""), `
+		data-loss: Namespace a holds data and would be deleted by ResourceSet set
+		left-behind: Namespace b would be left behind because of fluxcd.controlplane.io/prune: disabled
+		changed: ResourceSet set spec.resources
+		removed: Namespace a (pruned)
+		removed: Namespace b (left behind)`,
+	}})
+}
+
 func TestReinstalls(t *testing.T) {
 	small := repo{entry: chart[entry], "chart/Chart.yaml": chart["chart/Chart.yaml"], "chart/templates/data.yaml": claim("data")}
 	const loss = "data-loss: PersistentVolumeClaim data would be deleted and made anew when HelmRelease web is uninstalled\n"
@@ -209,7 +223,9 @@ func TestSuspension(t *testing.T) {
 		"also those of a release beneath": {nested, nested.replace("info", "debug"), danger + `
 			changed: ConfigMap config data.level (held back while Kustomization app is suspended)
 			changed: HelmRelease web spec.values.level (held back while Kustomization app is suspended)`},
-		"and so is a failure": {nested, nested.replace("./chart", "./absent"), danger + `
+		"a source beneath need not answer": {stopped, stopped.with("app/a.yaml", object("source.toolkit.fluxcd.io/v1", "HelmRepository", "a", "spec: {url: 'https://a.example'}")), danger + `
+			added: HelmRepository a (held back while Kustomization app is suspended)`},
+		"a failure is held back too": {nested, nested.replace("./chart", "./absent"), danger + `
 			not-compared: HelmRelease web cannot be rendered after the change, which leaves objects uncompared
 			changed: HelmRelease web spec.chart.spec.chart (held back while Kustomization app is suspended)`},
 	})

@@ -131,6 +131,8 @@ func (c *comparison) findChartBumps(shown map[manifest.ID]bool) {
 		if holder := c.holder(after.ID); holder != nil {
 			c.suspended(holder)
 		}
+		mask := c.mask(before.Object, after.Object)
+		bump.Name, bump.From, bump.To = mask.Text(bump.Name), mask.Text(bump.From), mask.Text(bump.To)
 		bumps = append(bumps, bump)
 	}
 	c.review.Charts = append(c.review.Charts, c.gather(bumps)...)

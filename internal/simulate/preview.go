@@ -43,7 +43,7 @@ func (c *Cluster) excuseDormant() {
 		return slices.ContainsFunc(c.Owners(id), func(owner manifest.ID) bool { return c.Unit(owner).Status.State == store.Suspended })
 	}
 	for _, u := range c.Units {
-		if u.Status.Failed() && dormant(u.ID) && !slices.ContainsFunc(u.Blocks, func(id manifest.ID) bool { return !dormant(id) }) {
+		if (u.Status.Failed() || u.Status.Unreachable) && dormant(u.ID) && !slices.ContainsFunc(u.Blocks, func(id manifest.ID) bool { return !dormant(id) }) {
 			u.Status = store.Suspend()
 		}
 	}
