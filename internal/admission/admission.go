@@ -6,7 +6,8 @@
 //
 // A refusal becomes a warning where the real cluster may well accept the object:
 // in an open world, if it is for want of something that can exist outside the
-// tree, and in any world, if a placeholder may have caused it.
+// tree, or if a feature gate or another version than the assumed one would lift
+// it; and in any world, if a placeholder may have caused it.
 package admission
 
 import (
@@ -36,6 +37,8 @@ const (
 	PartialObject     = "partial-object"
 	NodePortRange     = "node-port-range"
 	PolicyWarning     = "policy-warning"
+	FeatureGate       = "feature-gate"
+	VersionDependent  = "version-dependent"
 	Uncertain         = "uncertain"
 )
 
@@ -78,8 +81,6 @@ type subject struct {
 	info kinds.Info
 	// crd is nil for a kind of Kubernetes, or one whose CRD is not known.
 	crd *manifest.Object
-	// intrinsic is the verdict of the checks that need only the object and its CRD.
-	intrinsic []diag.Diagnostic
 }
 
 // Admit implements [apply.Admitter].
@@ -94,10 +95,8 @@ func (a *Admitter) Admit(r *store.Reader, request apply.Request, objects []*mani
 		b.user = rbac.For(r, request.ServiceAccount, b.Facts.Namespace)
 	}
 	b.bindings = b.loadBindings()
-	subjects := b.resolve()
-	b.inspectAll(subjects)
 	var found []diag.Diagnostic
-	for _, s := range subjects {
+	for _, s := range b.resolve() {
 		for _, d := range b.admit(s) {
 			d.Object = s.Object
 			found = append(found, d)
@@ -157,9 +156,11 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 	case s.info.Provider == 0:
 		message := fmt.Sprintf("no matches for kind %q in version %q", s.ID.Kind, s.APIVersion)
 		absence := b.Kinds.Absence(b.r, s.APIVersion, s.ID.Kind)
-		// Another cluster may run another version of Flux.
-		if absence.Possible || placeholder.In(message) || b.r.Target() != "" && strings.HasSuffix(s.ID.Group, ".fluxcd.io") {
+		if absence.Possible || placeholder.In(message) {
 			return b.absent(UnknownKind, "apiVersion", message, absence.Hint)
+		}
+		if found := b.servedElsewhere(s, message, absence.Hint); found != nil {
+			return found
 		}
 		return refuse("apiVersion", message, absence.Hint)
 	case s.info.Namespaced && s.ID.Namespace == "":

@@ -32,6 +32,8 @@ const (
 	red       = "{apiVersion: v1, kind: Namespace, metadata: {name: red}}\n---\n"
 	alert     = `{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Alert, metadata: {name: a, namespace: default},
 		spec: {providerRef: {name: a}, eventSources: [{kind: %s, name: a}]}}`
+	scaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a, namespace: default},
+		spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}, minReplicas: 0, maxReplicas: 1, metrics: [%s]}}`
 	smallOnly = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -54,18 +56,20 @@ func TestOpenAndClosedWorld(t *testing.T) {
 		account         string
 		open, closed    string
 	}{
-		"valid":               {object: configMap},
-		"a number in data":    {object: strings.Replace(configMap, "big", "1", 1), open: "refused", closed: "refused"},
-		"no such namespace":   {object: fmt.Sprintf(pod, ""), open: admission.MissingNamespace, closed: "refused"},
-		"no namespace given":  {object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", open: "refused", closed: "refused"},
-		"no such CRD":         {object: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}", open: admission.UnknownKind, closed: "refused"},
-		"a removed API":       {object: "{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: a}}", open: "refused", closed: "refused"},
-		"no permission":       {object: configMap, account: "tenant", open: admission.MissingPermission, closed: "refused"},
-		"no such class":       {cluster: red, object: fmt.Sprintf(pod, ", priorityClassName: high"), open: admission.MissingObject, closed: "refused"},
-		"a placeholder":       {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: "+unknown), open: admission.Uncertain, closed: admission.Uncertain},
-		"a policy denies":     {cluster: fmt.Sprintf(boundWith, "Deny"), object: configMap, open: "refused", closed: "refused"},
-		"a policy warns":      {cluster: fmt.Sprintf(boundWith, "Warn"), object: configMap, open: admission.PolicyWarning, closed: admission.PolicyWarning},
-		"a policy is unbound": {cluster: smallOnly, object: configMap},
+		"valid":                    {object: configMap},
+		"a number in data":         {object: strings.Replace(configMap, "big", "1", 1), open: "refused", closed: "refused"},
+		"no such namespace":        {object: fmt.Sprintf(pod, ""), open: admission.MissingNamespace, closed: "refused"},
+		"no namespace given":       {object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", open: "refused", closed: "refused"},
+		"no such CRD":              {object: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}", open: admission.UnknownKind, closed: "refused"},
+		"a removed API":            {object: "{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: a}}", open: "refused", closed: "refused"},
+		"no permission":            {object: configMap, account: "tenant", open: admission.MissingPermission, closed: "refused"},
+		"no such class":            {cluster: red, object: fmt.Sprintf(pod, ", priorityClassName: high"), open: admission.MissingObject, closed: "refused"},
+		"a placeholder":            {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: "+unknown), open: admission.Uncertain, closed: admission.Uncertain},
+		"scaling to zero":          {object: fmt.Sprintf(scaler, "{type: External, external: {metric: {name: a}, target: {type: Value, value: 1}}}"), open: admission.FeatureGate, closed: "refused"},
+		"scaling to zero for good": {object: fmt.Sprintf(scaler, ""), open: "refused", closed: "refused"},
+		"a policy denies":          {cluster: fmt.Sprintf(boundWith, "Deny"), object: configMap, open: "refused", closed: "refused"},
+		"a policy warns":           {cluster: fmt.Sprintf(boundWith, "Warn"), object: configMap, open: admission.PolicyWarning, closed: admission.PolicyWarning},
+		"a policy is unbound":      {cluster: smallOnly, object: configMap},
 		"a policy reads a placeholder": {
 			cluster: fmt.Sprintf(boundWith, "Deny"), object: strings.Replace(configMap, "big", unknown, 1), open: admission.Uncertain, closed: admission.Uncertain,
 		},
@@ -109,6 +113,28 @@ func TestOnlyACreateMayLeaveTheNameToTheServer(t *testing.T) {
 	}
 }
 
+func TestAnAssumedVersionRefusesOnlyWhatEveryVersionWould(t *testing.T) {
+	const named = "metadata: {name: a, namespace: default}"
+	for object, assumed := range map[string]string{
+		"{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, " + named + "}":                    admission.VersionDependent,
+		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: a}}": admission.VersionDependent,
+		fmt.Sprintf(pod, ", schedulingGroup: {podGroupName: a}"):                                            admission.VersionDependent,
+		fmt.Sprintf(pod, ", schedulingGroups: {}"):                                                          "refused",
+		"{apiVersion: helm.toolkit.fluxcd.io/v3, kind: HelmRelease, " + named + "}":                         "refused",
+		// Before 1.34 the server does not look at this template, but no pod can be made of it.
+		"{apiVersion: apps/v1, kind: StatefulSet, " + named + ", spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}}}}": "refused",
+	} {
+		for guessed, want := range map[bool]string{true: assumed, false: "refused"} {
+			c := newCluster(t, "", false)
+			c.put(parse(t, red)...)
+			c.options.Facts.KubeAssumed, c.options.Facts.FluxAssumed = guessed, guessed
+			if found := admission.New(c.options).Admit(c.reader(), apply.Request{}, parse(t, object)); verdict(found) != want {
+				t.Errorf("%s, assumed %v: got %v, want %q", object, guessed, found, want)
+			}
+		}
+	}
+}
+
 func TestAFieldIsKnownFromItsVersionOn(t *testing.T) {
 	for kube, want := range map[string]string{"1.31": "refused", "1.32": "", "1.36": ""} {
 		c := newCluster(t, kube, true)
@@ -137,6 +163,7 @@ func TestVerdictsAreRememberedUnlessASecretIsInThem(t *testing.T) {
 		if found := admission.New(c.options).Admit(c.reader(), apply.Request{}, objects); verdict(found) != want {
 			t.Errorf("got %v, want %q", found, want)
 		}
+		c.options.Memo.Flush()
 		return d.saves - before
 	}
 	carrier := parse(t, strings.Replace(configMap, "big", "hunter2", 1))

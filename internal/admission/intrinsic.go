@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,52 +72,22 @@ func digest(crd *manifest.Object) string {
 	return sum
 }
 
-// inspectAll sets each subject's intrinsic verdict. The batch is remembered as
-// a whole, which costs a warm run one read, and each CRD also by itself, since
-// one takes as long as a hundred other objects.
-func (b *batch) inspectAll(subjects []*subject) {
-	server := fmt.Sprint(b.server)
-	parts := []string{"admission", server}
-	for _, s := range subjects {
-		if s.Defines != nil {
-			parts = append(parts, digest(s.Object), fmt.Sprint(s.info.Provider))
-		} else {
-			parts = append(parts, s.JSON(), fmt.Sprint(s.info.Provider, digest(s.crd)))
-		}
+// intrinsic returns the verdict of the checks that need only the object and its
+// CRD. That there is nothing to say is remembered, unless the object holds a
+// secret value: even a hash of one would let a guess at it be tested.
+func (b *batch) intrinsic(s *subject) (found []diag.Diagnostic) {
+	if len(s.Secrets) > 0 {
+		return b.inspect(s, s.Copy())
 	}
-	// Even a hash of a secret value would let a guess at it be tested.
-	secret := slices.ContainsFunc(subjects, func(s *subject) bool { return len(s.Secrets) > 0 })
-	verdicts := b.remember(memo.KeyOf(parts...), secret, func() [][]diag.Diagnostic {
-		verdicts := make([][]diag.Diagnostic, len(subjects))
-		for i, s := range subjects {
-			if s.Defines == nil || s.info.Provider != kinds.Kubernetes {
-				verdicts[i] = b.inspect(s, s.Copy())
-				continue
-			}
-			verdicts[i] = b.remember(memo.KeyOf("definition", server, digest(s.Object)), len(s.Secrets) > 0, func() [][]diag.Diagnostic {
-				return [][]diag.Diagnostic{b.inspect(s, s.Copy())}
-			})[0]
-		}
-		return verdicts
+	text := s.JSON()
+	if s.Defines != nil {
+		text = digest(s.Object)
+	}
+	b.Memo.Check(memo.KeyOf("admission", fmt.Sprint(b.server, s.info.Provider), digest(s.crd), text), func() bool {
+		found = b.inspect(s, s.Copy())
+		return len(found) == 0
 	})
-	for i, s := range subjects {
-		s.intrinsic = verdicts[i]
-	}
-}
-
-func (b *batch) remember(key memo.Key, secret bool, judge func() [][]diag.Diagnostic) [][]diag.Diagnostic {
-	var verdicts [][]diag.Diagnostic
-	entry, judged := b.Memo.Do(key, nil, func() *memo.Entry {
-		verdicts = judge()
-		data, err := json.Marshal(verdicts)
-		// A message may quote a value that came from a Secret.
-		private := secret || slices.ContainsFunc(verdicts, func(v []diag.Diagnostic) bool { return len(v) > 0 })
-		return &memo.Entry{Data: data, Private: private, Transient: err != nil}
-	})
-	if !judged && json.Unmarshal(entry.Data, &verdicts) != nil {
-		return judge()
-	}
-	return verdicts
+	return found
 }
 
 func (s *subject) version() string { return s.APIVersion[strings.LastIndex(s.APIVersion, "/")+1:] }
@@ -177,24 +146,35 @@ func (b *batch) validate(s *subject) []diag.Diagnostic {
 	if found := b.exported(s); found != nil {
 		return found
 	}
-	if !native.Refused(s.intrinsic) {
-		return s.intrinsic
+	found := b.intrinsic(s)
+	if !native.Refused(found) {
+		return found
 	}
-	found := s.intrinsic
 	if live := b.foreign(s); live != nil {
 		found = b.inspect(s, merge(live.Copy(), s.Copy()))
 	}
-	return b.excuse(s, found)
+	return b.excuse(s, b.relax(s, found))
+}
+
+// head returns text that holds an object's metadata. It spares a search through the schemas of a CRD.
+func head(o *manifest.Object) string {
+	if o.Defines == nil {
+		return o.JSON()
+	}
+	text, _, _ := strings.Cut(o.JSON(), `},"spec":{`)
+	return text
 }
 
 // byHelm reports whether an object is applied once, by Helm, and not again at every reconciliation.
 func byHelm(o *manifest.Object) bool {
-	return strings.Contains(o.JSON(), `"helm.toolkit.fluxcd.io/name":`) && o.Labels()["helm.toolkit.fluxcd.io/name"] != ""
+	const label = "helm.toolkit.fluxcd.io/name"
+	// In another object than a CRD, a selector or a template may have the label too.
+	return strings.Contains(head(o), `"`+label+`":`) && (o.Defines != nil || o.Labels()[label] != "")
 }
 
 // exported refuses the fields that only a live object has.
 func (b *batch) exported(s *subject) []diag.Diagnostic {
-	text := s.JSON()
+	text := head(s.Object)
 	if b.server.ClientSide || !strings.Contains(text, `"uid":"`) && !strings.Contains(text, `"resourceVersion":"`) && !strings.Contains(text, `"managedFields":[`) {
 		return nil
 	}

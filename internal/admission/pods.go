@@ -71,7 +71,7 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 	if pod == nil {
 		return nil
 	}
-	found := b.excuse(s, native.Validate(pod, b.server))
+	found := b.excuse(s, b.relax(s, native.Validate(pod, b.server)))
 	if native.Refused(found) {
 		return found
 	}

@@ -122,9 +122,9 @@ func (b *batch) policyRequest(s *subject) *policy.Request {
 		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, Labels: manifest.Strings(s.Copy(), "metadata", "labels"),
 		Object: object, OldObject: object,
 		NamespaceObject: sync.OnceValue(func() *corev1.Namespace { return b.namespaceOf(s.ID.Namespace) }),
-		AlsoServedAs: func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
-		User:         &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
-		Authorizer:   authorizer.AuthorizerFunc(b.authorizer),
+		AlsoServedAs:    func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
+		User:            &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
+		Authorizer:      authorizer.AuthorizerFunc(b.authorizer),
 	}
 }
 

@@ -214,3 +214,17 @@ func canonical(address string) string {
 	}
 	return host + "/" + strings.Replace(path, "/_git/", "/", 1)
 }
+
+// Resolve returns the absolute form of a path that need not exist, with its links followed.
+func Resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+		return resolved, err
+	}
+	parent, err := Resolve(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}

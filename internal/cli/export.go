@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"flate/internal/checkout"
 	"flate/internal/config"
 	"flate/internal/export"
 	"flate/internal/simulate"
@@ -103,7 +104,7 @@ func runExport(ctx context.Context, w *workspace, opts *exportOptions) error {
 
 func (opts *exportOptions) plan(w *workspace, c *simulate.Cluster) (*export.Plan, error) {
 	// A directory outside the repository is no part of the tree.
-	if dir, err := export.Resolve(opts.Dir); err == nil {
+	if dir, err := checkout.Resolve(opts.Dir); err == nil {
 		if inside, err := w.inCheckout([]string{dir}); err == nil {
 			if reader := export.Reader(c, inside[0]); reader != nil {
 				return nil, fmt.Errorf("cannot export to %s: %s would build it, and so apply each object twice\n  hint: name a directory that this cluster does not read", opts.Dir, reader.ID)

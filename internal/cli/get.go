@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/affected"
+	"flate/internal/checkout"
 	"flate/internal/discovery"
-	"flate/internal/export"
 	"flate/internal/listing"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
@@ -180,7 +180,7 @@ func (w *workspace) answer(result *simulate.Result, to *outputFile, write func(i
 // inCheckout returns the paths of files in the repository. A relative one starts
 // at the working directory or, as Git prints it, at the root of the repository.
 func (w *workspace) inCheckout(files []string) ([]string, error) {
-	root, err := export.Resolve(w.checkout.Root)
+	root, err := checkout.Resolve(w.checkout.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +191,7 @@ func (w *workspace) inCheckout(files []string) ([]string, error) {
 	var names []string
 	for _, file := range files {
 		// The file need not exist, and may be a link that Git tracks.
-		dir, err := export.Resolve(filepath.Dir(file))
+		dir, err := checkout.Resolve(filepath.Dir(file))
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/checkout"
 	"flate/internal/manifest"
 	"flate/internal/terminal"
 )
@@ -52,23 +53,9 @@ type Plan struct {
 
 func (p *Plan) path(name string) string { return filepath.Join(p.dir, filepath.FromSlash(name)) }
 
-// Resolve returns the absolute path of a directory that need not exist, with its links followed.
-func Resolve(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	resolved, err := filepath.EvalSymlinks(dir)
-	if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
-		return resolved, err
-	}
-	parent, err := Resolve(filepath.Dir(dir))
-	return filepath.Join(parent, filepath.Base(dir)), err
-}
-
 // open reads a directory, if it is flate's to replace.
 func open(dir string) (*Plan, error) {
-	resolved, err := Resolve(dir)
+	resolved, err := checkout.Resolve(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot export to %s: %w", dir, err)
 	}

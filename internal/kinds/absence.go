@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -124,4 +125,25 @@ func (c *Catalog) Removal(apiVersion, kind string) (version, successor string) {
 		return "", ""
 	}
 	return fmt.Sprintf("Kubernetes 1.%d", until), successorIn(kubernetes)
+}
+
+// EverServed returns whose kind it is, if some version of Kubernetes or Flux that flate simulates can serve it, and otherwise zero.
+func EverServed(apiVersion, kind string) Provider {
+	within := func(oldest, newest int) func(entry) bool {
+		return func(e entry) bool {
+			return e.apiVersion == apiVersion && e.kind == kind && e.since <= newest && (e.until == 0 || e.until > oldest)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(flux, within(facts.OldestFlux, facts.NewestFlux)):
+		return Flux
+	case slices.ContainsFunc(kubernetes, within(facts.OldestKube, facts.NewestKube)):
+		return Kubernetes
+	}
+	for _, api := range optional {
+		if api.apiVersion == apiVersion && (api.kinds == "" || slices.Contains(strings.Fields(api.kinds), kind)) {
+			return Kubernetes
+		}
+	}
+	return 0
 }

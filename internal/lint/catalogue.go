@@ -29,6 +29,7 @@ var Catalogue = []Kind{
 	{CodeDangling, "A pod, Ingress or route names an object or key that nothing provides or promises."},
 	{"dropped-field", "A field is dropped without an error, often because it is misspelt or misplaced."},
 	{"empty-variable", "A variable is not set, and becomes empty."},
+	{"feature-gate", "Only an API server with a feature gate that is off by default accepts an object."},
 	{"held-in-cluster", "The cluster state fixes a source at a commit or digest that its manifest lacks."},
 	{"ignored-test-failure", "A Helm test would be refused, and the release ignores failed tests."},
 	{"labels-lost", "A label or annotation is not a string, so Flux drops them all."},
@@ -62,6 +63,7 @@ var Catalogue = []Kind{
 	{"unknown-values", "A chart is rendered without values that are not known offline."},
 	{CodeUnknownID, "An annotation silences or raises a warning that does not exist."},
 	{"unused-source", "A --source names no source of the tree."},
+	{"version-dependent", "The assumed version of Kubernetes or Flux refuses an object that another accepts."},
 }
 
 // Lookup returns the kind of warning with an id.

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"flate/internal/controllers/kustomization"
@@ -26,23 +24,59 @@ var (
 	serviceKind = manifest.GroupKind{Kind: "Service"}
 )
 
-// references checks what a pod cannot start without. at is the field of its spec.
-func (c *check) references(workload metav1.Object, spec *corev1.PodSpec, at string) {
-	if name := cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount); name != "default" {
+// A podHolder is a Pod, or an object with a template for some. It has only the
+// fields that name other objects, and so decodes much faster than the API's types.
+type podHolder struct {
+	Spec struct {
+		Template             *podHolder `json:"template"`
+		JobTemplate          *podHolder `json:"jobTemplate"`
+		VolumeClaimTemplates []struct {
+			Metadata struct {
+				Name string `json:"name"`
+			} `json:"metadata"`
+		} `json:"volumeClaimTemplates"`
+
+		ServiceAccountName string          `json:"serviceAccountName"`
+		ServiceAccount     string          `json:"serviceAccount"`
+		InitContainers     []container     `json:"initContainers"`
+		Containers         []container     `json:"containers"`
+		Volumes            []corev1.Volume `json:"volumes"`
+	} `json:"spec"`
+}
+
+type container struct {
+	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
+	Env     []corev1.EnvVar        `json:"env"`
+}
+
+// references checks what the pods of one of Kubernetes' own workloads cannot start without.
+func (c *check) references() {
+	pod, at := &podHolder{}, "spec"
+	if !slices.Contains([]string{"", "apps", "batch"}, c.object.ID.Group) || c.object.Decode(pod) != nil {
+		return
+	}
+	// A claim template replaces the volume of its name.
+	templates := map[string]bool{}
+	for _, claim := range pod.Spec.VolumeClaimTemplates {
+		templates[claim.Metadata.Name] = true
+	}
+	if pod.Spec.JobTemplate != nil {
+		pod, at = pod.Spec.JobTemplate, at+".jobTemplate.spec"
+	}
+	if pod.Spec.Template != nil {
+		pod, at = pod.Spec.Template, at+".template.spec"
+	}
+	if name := cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.ServiceAccount); name != "default" {
 		c.needs(at+".serviceAccountName", manifest.ServiceAccount, name)
 	}
-	for _, list := range []struct {
-		name       string
-		containers []corev1.Container
-	}{{"initContainers", spec.InitContainers}, {"containers", spec.Containers}} {
-		for i := range list.containers {
-			c.environment(fmt.Sprintf("%s.%s[%d]", at, list.name, i), &list.containers[i])
-		}
+	for i, container := range pod.Spec.InitContainers {
+		c.environment(fmt.Sprintf("%s.initContainers[%d]", at, i), container)
 	}
-	for i, v := range spec.Volumes {
-		// A claim template replaces the volume of its name.
-		if set, ok := workload.(*appsv1.StatefulSet); !ok ||
-			!slices.ContainsFunc(set.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool { return t.Name == v.Name }) {
+	for i, container := range pod.Spec.Containers {
+		c.environment(fmt.Sprintf("%s.containers[%d]", at, i), container)
+	}
+	for i, v := range pod.Spec.Volumes {
+		if !templates[v.Name] {
 			c.volume(fmt.Sprintf("%s.volumes[%d]", at, i), &v.VolumeSource)
 		}
 	}
@@ -50,7 +84,7 @@ func (c *check) references(workload metav1.Object, spec *corev1.PodSpec, at stri
 
 func required(optional *bool) bool { return !ptr.Deref(optional, false) }
 
-func (c *check) environment(at string, container *corev1.Container) {
+func (c *check) environment(at string, container container) {
 	for i, from := range container.EnvFrom {
 		if ref := from.SecretRef; ref != nil && required(ref.Optional) {
 			c.needs(fmt.Sprintf("%s.envFrom[%d].secretRef.name", at, i), manifest.Secret, ref.Name)

@@ -72,6 +72,9 @@ func (l Levels) Judge(d diag.Diagnostic, unit *manifest.Object) (diag.Diagnostic
 
 // annotations finds a misspelt id, which would otherwise do nothing.
 func (c *check) annotations() {
+	if c.object.Defines != nil {
+		return // too long to search
+	}
 	if err := levelsOf(c.object).Validate(); err != nil {
 		c.warn(CodeUnknownID, "metadata.annotations", err.Error(), "")
 	}

@@ -117,16 +117,14 @@ func (c *check) workload() {
 	if c.object.Defines != nil || !strings.Contains(c.object.JSON(), `"containers":`) {
 		return
 	}
-	typed := native.Decode(c.object.Copy())
-	pod, at := native.PodOf(typed)
-	if pod == nil {
+	c.references()
+	namespace := c.claims(manifest.Namespace.Named("", c.object.ID.Namespace))
+	if len(namespace) == 0 || !native.EnforcesPodSecurity(namespace[0].Object.Labels()) {
 		return
 	}
-	c.references(typed, &pod.Spec, strings.TrimPrefix(at+".spec", "."))
-	namespace := c.claims(manifest.Namespace.Named("", c.object.ID.Namespace))
-	// A bare Pod has met the level in admission.
-	if at == "" || len(namespace) == 0 {
-		return
+	pod, at := native.PodOf(native.Decode(c.object.Copy()))
+	if pod == nil || at == "" {
+		return // a bare Pod has met the level in admission
 	}
 	if violation := native.PodSecurity(namespace[0].Object.Labels(), pod, native.Server{Minor: int(c.Facts.Kube.Minor())}); violation != "" {
 		c.warn(CodePodSecurity, at+".spec", "it is accepted, but its pods are not: each "+violation,

@@ -158,7 +158,7 @@ func TestTheNearestLevelCounts(t *testing.T) {
 }
 
 // declared matches an id in the source: a constant or field named Code, or a constant of package admission.
-var declared = regexp.MustCompile(`(?:\bCode\w*(?::| +=)|\n\t(?:Unknown|Missing|Partial|NodePort|Policy|Uncertain)\w* +=) "([a-z-]+)"`)
+var declared = regexp.MustCompile(`(?:\bCode\w*(?::| +=)|\n\t(?:Unknown|Missing|Partial|NodePort|Policy|Uncertain|Feature|Version)\w* +=) "([a-z-]+)"`)
 
 func TestTheCatalogueHasEveryWarningAndTheManualEveryEntry(t *testing.T) {
 	var found, listed []string

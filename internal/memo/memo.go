@@ -64,6 +64,8 @@ type Table struct {
 
 	mu    sync.Mutex
 	slots map[Key]*slot
+
+	passes passes
 }
 
 // A slot is locked during a render, so that equal renders that start together run once.

@@ -104,6 +104,7 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 	if options.Pins != nil {
 		ctx = fetch.WithPins(ctx, options.Pins)
 	}
+	defer shared.memo.Flush()
 	group, ctx := errgroup.WithContext(ctx)
 	for i, r := range runs {
 		group.Go(func() (err error) {

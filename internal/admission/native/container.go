@@ -55,7 +55,7 @@ func running(s site, c *corev1.Container, grace int64) {
 }
 
 func initContainer(s site, c *corev1.Container, grace int64) {
-	if s.minor < 35 {
+	if !s.allows(34, 35) {
 		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always")
 	} else {
 		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always", "Never", "OnFailure")
@@ -102,7 +102,7 @@ func hostPorts(s site, ports []corev1.ContainerPort, taken distinct) {
 }
 
 func (s site) envName() format {
-	if s.minor < 32 {
+	if !s.allows(30, 32) {
 		return validation.IsEnvVarName
 	}
 	return validation.IsRelaxedEnvVarName
@@ -279,7 +279,7 @@ func hook(s site, h *corev1.LifecycleHandler, grace int64) {
 	actions(s, h.Exec, h.HTTPGet, h.TCPSocket)
 	if h.Sleep != nil {
 		low := int64(0)
-		if s.minor < 33 {
+		if !s.allows(32, 33) {
 			low = 1
 		}
 		s.at("sleep").invalidIf(h.Sleep.Seconds < low || h.Sleep.Seconds > grace, h.Sleep.Seconds,

@@ -35,6 +35,8 @@ type Server struct {
 	Minor int
 	// ClientSide is set for a plain create, which forgives unknown fields and repeated keys.
 	ClientSide bool
+	// AllGates turns on the feature gates that lift a rule and are off by default.
+	AllGates bool
 }
 
 func typeOf(content map[string]any) reflect.Type {
@@ -104,7 +106,7 @@ func Decode(content map[string]any) metav1.Object {
 
 // Validate applies the rules of its kind to an object from [Decode].
 func Validate(obj metav1.Object, server Server) []diag.Diagnostic {
-	s := site{errs: &field.ErrorList{}, minor: server.Minor}
+	s := site{errs: &field.ErrorList{}, minor: server.Minor, allGates: server.AllGates}
 	if !validateKind(s, obj) {
 		return Metadata(obj, pathSegment)
 	}

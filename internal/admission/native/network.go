@@ -19,7 +19,7 @@ func hostName(host string) []string {
 }
 
 func (s site) serviceName() format {
-	if s.minor >= 36 {
+	if s.allows(34, 36) {
 		return dnsLabel
 	}
 	return validation.IsDNS1035Label

@@ -143,7 +143,7 @@ func podDNS(s site, spec *corev1.PodSpec) {
 	}
 	s.at("searches").invalidIf(len(config.Searches) > 32, config.Searches, "must not have more than 32 search paths")
 	for i, search := range config.Searches {
-		if s.minor < 33 {
+		if !s.allows(32, 33) {
 			s.at("searches").index(i).is(strings.TrimSuffix(search, "."), dnsSubdomain)
 		} else if search != "." {
 			s.at("searches").index(i).is(strings.TrimSuffix(search, "."), validation.IsDNS1123SubdomainWithUnderscore)

@@ -20,6 +20,12 @@ func podSecurityPolicy(namespaceLabels map[string]string) (api.Policy, field.Err
 	return api.PolicyToEvaluate(namespaceLabels, api.Policy{Enforce: open, Audit: open, Warn: open})
 }
 
+// EnforcesPodSecurity reports whether a namespace can refuse any pod.
+func EnforcesPodSecurity(namespaceLabels map[string]string) bool {
+	levels, _ := podSecurityPolicy(namespaceLabels)
+	return levels.Enforce.Level != api.LevelPrivileged
+}
+
 // PodSecurity returns why the Pod Security level that a namespace enforces refuses a pod, or "".
 func PodSecurity(namespaceLabels map[string]string, pod *corev1.PodTemplateSpec, server Server) string {
 	levels, _ := podSecurityPolicy(namespaceLabels)

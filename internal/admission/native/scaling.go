@@ -1,6 +1,7 @@
 package native
 
 import (
+	"slices"
 	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -9,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-func scaleBounds(s site, target autoscalingv2.CrossVersionObjectReference, low *int32, high int32) {
-	atLeast(s.at("minReplicas"), low, 1)
+func scaleBounds(s site, target autoscalingv2.CrossVersionObjectReference, low *int32, high int32, canWake bool) {
+	if !s.allGates || !canWake || *low != 0 {
+		atLeast(s.at("minReplicas"), low, 1)
+	}
 	atLeast(s.at("maxReplicas"), &high, 1)
 	s.at("maxReplicas").invalidIf(high < *low, high, "must be greater than or equal to `minReplicas`")
 	s = s.at("scaleTargetRef")
@@ -27,13 +30,15 @@ func scaledObject(s site, ref autoscalingv2.CrossVersionObjectReference) {
 
 func autoscalerV1(s site, h *autoscalingv1.HorizontalPodAutoscaler) {
 	s = s.at("spec")
-	scaleBounds(s, autoscalingv2.CrossVersionObjectReference(h.Spec.ScaleTargetRef), h.Spec.MinReplicas, h.Spec.MaxReplicas)
+	scaleBounds(s, autoscalingv2.CrossVersionObjectReference(h.Spec.ScaleTargetRef), h.Spec.MinReplicas, h.Spec.MaxReplicas, false)
 	atLeast(s.at("targetCPUUtilizationPercentage"), h.Spec.TargetCPUUtilizationPercentage, 1)
 }
 
 func autoscaler(s site, h *autoscalingv2.HorizontalPodAutoscaler) {
 	s = s.at("spec")
-	scaleBounds(s, h.Spec.ScaleTargetRef, h.Spec.MinReplicas, h.Spec.MaxReplicas)
+	// The gate HPAScaleToZero needs a metric that exists without pods.
+	canWake := slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Type == "Object" || m.Type == "External" })
+	scaleBounds(s, h.Spec.ScaleTargetRef, h.Spec.MinReplicas, h.Spec.MaxReplicas, canWake)
 	for i := range h.Spec.Metrics {
 		metric(s.at("metrics").index(i), &h.Spec.Metrics[i])
 	}

@@ -50,7 +50,7 @@ func service(s site, svc *corev1.Service) {
 	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && (!balanced || spec.ExternalTrafficPolicy != "Local"), spec.HealthCheckNodePort,
 		"may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'")
 	switch {
-	case s.minor >= 34:
+	case s.allows(33, 34):
 		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose", "PreferSameZone", "PreferSameNode")
 	case s.minor >= 31:
 		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose")

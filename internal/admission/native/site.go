@@ -20,9 +20,15 @@ import (
 // A site is a field of the object being validated. Rules walk from site to
 // site and record their complaints there, in the server's wording.
 type site struct {
-	path  *field.Path
-	errs  *field.ErrorList
-	minor int // of the Kubernetes version
+	path     *field.Path
+	errs     *field.ErrorList
+	minor    int // of the Kubernetes version
+	allGates bool
+}
+
+// allows reports whether the server has a feature that came behind a gate in one minor version, and is on by default from another.
+func (s site) allows(gated, byDefault int) bool {
+	return s.minor >= byDefault || s.allGates && s.minor >= gated
 }
 
 func (s site) at(name string, more ...string) site {

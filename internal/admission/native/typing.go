@@ -18,6 +18,9 @@ import (
 	"flate/internal/suggest"
 )
 
+// Undeclared ends the refusal of an unknown field.
+const Undeclared = "field not declared in schema"
+
 // Drop returns the warning about a field that is silently lost.
 func Drop(path, hint string) diag.Diagnostic {
 	return diag.Diagnostic{Severity: diag.Warning, Code: "dropped-field", Field: path, Hint: hint,
@@ -224,7 +227,7 @@ func (w *walker) unknown(name string, in *shape) {
 	if w.ClientSide {
 		w.found = append(w.found, Drop(pathOf(w.path), hint))
 	} else {
-		w.refuse("field not declared in schema", hint)
+		w.refuse(Undeclared, hint)
 	}
 	w.path = w.path[:len(w.path)-1]
 }

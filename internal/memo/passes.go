@@ -1,0 +1,78 @@
+package memo
+
+import "sync"
+
+// passesKept bounds the passes of earlier runs that are carried on. Each takes 16 bytes.
+const passesKept = 20_000
+
+// A pass is the start of a [Key], which is enough to tell it from all others.
+type pass [16]byte
+
+// passes remembers the checks that found nothing. There are thousands in a run,
+// and each costs less than a file would, so they share one blob.
+type passes struct {
+	load sync.Once
+	mu   sync.Mutex
+	// earlier is the blob, the most recently used first.
+	earlier []byte
+	// used holds every known pass, and whether this process has met it.
+	used  map[pass]bool
+	dirty bool
+}
+
+func (t *Table) passesKey() Key { return KeyOf(t.build, "passes") }
+
+// Check reports whether a check that depends on nothing but key passes. It calls
+// run unless that is known to. A pass reaches the disk with [Table.Flush].
+func (t *Table) Check(key Key, run func() bool) bool {
+	if t == nil {
+		return run()
+	}
+	p, id := &t.passes, pass(key[:])
+	p.load.Do(func() {
+		if t.disk != nil {
+			p.earlier, _ = t.disk.Load(t.passesKey())
+		}
+		p.used = make(map[pass]bool, len(p.earlier)/len(id))
+		for rest := p.earlier; len(rest) >= len(id); rest = rest[len(id):] {
+			p.used[pass(rest)] = false
+		}
+	})
+	p.mu.Lock()
+	_, known := p.used[id]
+	p.mu.Unlock()
+	if !known && !run() {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.used[id], p.dirty = true, p.dirty || !known
+	return true
+}
+
+// Flush saves the passes, if there are new ones. Of two processes that do so at once, one loses its own.
+func (t *Table) Flush() {
+	if t == nil || t.disk == nil {
+		return
+	}
+	p := &t.passes
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.dirty {
+		return
+	}
+	var blob []byte
+	for id, used := range p.used {
+		if used {
+			blob = append(blob, id[:]...)
+		}
+	}
+	const size = len(pass{})
+	for rest := p.earlier; len(rest) >= size && len(blob) < passesKept*size; rest = rest[size:] {
+		if !p.used[pass(rest)] {
+			blob = append(blob, rest[:size]...)
+		}
+	}
+	p.dirty = false
+	t.disk.Save(t.passesKey(), blob)
+}
