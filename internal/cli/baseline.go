@@ -69,7 +69,7 @@ func (f *baselineFlags) open(w *workspace) (*baseline, error) {
 
 // baselineIn accepts the user's path in another checkout, or the root of that.
 func baselineIn(w *workspace, dir string) (*baseline, error) {
-	state, err := checkout.Open(dir)
+	state, err := openCheckout(dir)
 	if err != nil {
 		return nil, err
 	}
