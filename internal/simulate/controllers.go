@@ -27,8 +27,9 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 		applier.Dropped = native.Dropped
 	}
 	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
+	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
 	bindings := map[manifest.GroupKind]scheduler.Binding{
-		manifest.Kustomization: {Controller: &kustomization.Controller{Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys}},
+		manifest.Kustomization: {Controller: &kustomization.Controller{Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys, Prefetch: sources.Prefetch}},
 		manifest.HelmRelease:   {Controller: &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}},
 		manifest.ResourceSet:   {Controller: &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}},
 
@@ -36,7 +37,6 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
 		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
 	}
-	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
 	for _, kind := range source.Kinds {
 		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true}
 	}

@@ -95,6 +95,12 @@ func New(options Options) *Client {
 	return &Client{options: options, cache: options.Cache, web: transport.New(options.Policy)}
 }
 
+// Distant reports whether hosts have been asked, and even the quickest answer was slow.
+func (c *Client) Distant() bool { return c.web.Quickest() >= distant }
+
+// distant is the round trip from which waiting costs more than looking ahead.
+const distant = 20 * time.Millisecond
+
 // Close closes idle connections.
 func (c *Client) Close() { c.web.Close() }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 
@@ -43,7 +44,7 @@ func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Cre
 	case kind != KindFile:
 		found, err = user.Git(ctx, at)
 	}
-	if err != nil || found == (login.Login{}) {
+	if err = cmp.Or(err, ctx.Err()); err != nil || found == (login.Login{}) {
 		return nil, err
 	}
 	return &Credentials{Username: found.Username, Password: found.Password, BearerToken: found.Token, RefreshToken: found.RefreshToken}, nil

@@ -36,6 +36,8 @@ type Controller struct {
 	Readiness *readiness.Checker
 	// Keys holds the user's own SOPS keys, if they may be used.
 	Keys sops.Keys
+	// Prefetch, if set, is offered what a Kustomization will apply once its dependencies are ready.
+	Prefetch func(ctx context.Context, upcoming func() []*manifest.Object)
 }
 
 // The ids of this controller's warnings.
@@ -84,6 +86,8 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *
 	verdict := k.checkDependencies(ctx, r)
 	if blocked = verdict.Blocked; blocked == nil {
 		blocked = cmp.Or(k.checkPath(), k.checkKubeConfig(r))
+	} else if k.Prefetch != nil && blocked.State == store.Pending {
+		k.Prefetch(ctx, func() []*manifest.Object { return k.preview(ctx).Objects })
 	}
 	detail := k.detail()
 	if blocked != nil {
@@ -144,16 +148,21 @@ func (k *reconciliation) detail() *Detail {
 	return &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir, plan: k.plan}
 }
 
-// plan returns what the build holds before substitution. If it fails, the files below the path are the best guess.
-func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
+// preview builds for the hub without waiting for anything, and substitutes nothing.
+func (k *reconciliation) preview(ctx context.Context) (out kustomize.Output) {
 	if k.target != "" || k.checkPath() != nil {
-		return nil
+		return out
 	}
 	var keys *sops.Keys
 	if k.spec.Decryption != nil {
 		keys = &k.Keys
 	}
-	out := k.Builder.Build(ctx, k.request(keys))
+	return k.Builder.Build(ctx, k.request(keys))
+}
+
+// plan returns what the build holds before substitution. If it fails, the files below the path are the best guess.
+func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
+	out := k.preview(ctx)
 	var ids []manifest.ID
 	for _, o := range out.Objects {
 		ids = append(ids, o.ID)

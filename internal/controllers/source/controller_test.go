@@ -160,6 +160,25 @@ func TestACommitInTheClusterSurvivesOnlyUnderAnotherController(t *testing.T) {
 	}
 }
 
+func TestOnlyASourceThatSaysAllIsFetchedAhead(t *testing.T) {
+	c := newCluster(t)
+	c.Mappings = Mappings{{Name: "mapped"}}
+	const url = `url: "oci://registry.example/app"`
+	for o, want := range map[*manifest.Object]bool{
+		c.object("OCIRepository", "app", url): true, c.object("HelmRepository", "app", `url: "https://charts.example"`): true,
+		c.object("OCIRepository", "mapped", url): false, c.object("OCIRepository", "app", url+", secretRef: {name: login}"): false,
+		c.object("OCIRepository", "app", url+`, ref: {tag: "${TAG}"}`): false, c.object("Bucket", "app", "endpoint: s3.example"): false,
+	} {
+		if c.fetchesAlone(o) != want {
+			t.Errorf("%s: want %t", o.JSON(), want)
+		}
+	}
+	c.Prefetch(t.Context(), func() []*manifest.Object {
+		t.Error("it looked ahead although no host has been asked")
+		return nil
+	})
+}
+
 func TestMappings(t *testing.T) {
 	c, dir := newCluster(t), t.TempDir()
 	files{"is": "mapped"}.Write(t, dir)

@@ -104,12 +104,14 @@ func (t *Transport) attempt(pool *http.Transport, request *http.Request, limit L
 	if request.GetBody != nil {
 		request.Body, _ = request.GetBody()
 	}
+	answered := t.timeRequest()
 	reply, err := pool.RoundTrip(request)
 	if err != nil {
 		return nil, watch.cause(err)
 	}
 	defer func() { _ = reply.Body.Close() }()
 	watch.alive()
+	answered()
 	response := &Response{Status: reply.StatusCode, Header: reply.Header, URL: request.URL}
 	body := watch.reader(reply.Body)
 	switch {

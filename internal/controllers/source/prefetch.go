@@ -1,0 +1,39 @@
+package source
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"flate/internal/manifest"
+	"flate/internal/source"
+	"flate/internal/store"
+)
+
+// Prefetch starts the downloads for objects that will be applied once their
+// owner's dependencies are ready, so that each level of dependsOn does not wait
+// for the network anew. It changes no result. Looking ahead takes a build, so
+// upcoming is called only if the hosts have been slow to answer.
+func (c *Controller) Prefetch(ctx context.Context, upcoming func() []*manifest.Object) {
+	if !c.Client.Distant() {
+		return
+	}
+	for _, o := range upcoming() {
+		if c.fetchesAlone(o) {
+			go func() {
+				defer func() { _ = recover() }() // The source's own reconciliation reports it.
+				c.Reconcile(source.WithoutTrace(ctx), o, store.New().Reader(o.ID))
+			}()
+		}
+	}
+}
+
+// fetchesAlone reports whether an object says all about a download: it needs no other object and no variable.
+func (c *Controller) fetchesAlone(o *manifest.Object) bool {
+	if !o.ID.Is(manifest.OCIRepository) && !o.ID.Is(manifest.HelmRepository) || strings.Contains(o.JSON(), "${") {
+		return false
+	}
+	spec := manifest.Field[map[string]any](o.Content(), "spec")
+	return !slices.ContainsFunc([]string{"secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName"}, func(field string) bool { return spec[field] != nil }) &&
+		!slices.ContainsFunc(c.Mappings, func(m Mapping) bool { return m.Name == o.ID.Name })
+}
