@@ -2,13 +2,32 @@ package custom
 
 import (
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"flate/internal/manifest"
 )
 
 // toProps gives raw YAML the Go type of a schema. The library's converter
 // visits forty fields of every node, and prints and parses all that lies below
-// each list. So this takes the common keys itself, and leaves it the others.
+// each list. So this takes the common keys itself, and decodes the others as JSON.
 func toProps(schema map[string]any) (*extensionsv1.JSONSchemaProps, error) {
+	props, err := convert(schema)
+	if err != nil {
+		// Which of several errors comes first depends on the order of maps.
+		return nil, decode(schema, &extensionsv1.JSONSchemaProps{})
+	}
+	return props, nil
+}
+
+func decode(schema map[string]any, into *extensionsv1.JSONSchemaProps) error {
+	text, err := manifest.AppendJSON(nil, schema)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+func convert(schema map[string]any) (*extensionsv1.JSONSchemaProps, error) {
 	props := &extensionsv1.JSONSchemaProps{}
 	var rest map[string]any
 	for key, value := range schema {
@@ -20,7 +39,7 @@ func toProps(schema map[string]any) (*extensionsv1.JSONSchemaProps, error) {
 		}
 	}
 	if rest != nil {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(rest, props); err != nil {
+		if err := decode(rest, props); err != nil {
 			return nil, err
 		}
 	}
@@ -39,6 +58,8 @@ func isCommon(key string, value any) bool {
 	switch value := value.(type) {
 	case string:
 		return key == "type" || key == "format"
+	case []any:
+		return key == "required" && allText(value)
 	case map[string]any:
 		for _, property := range value {
 			if _, isMap := property.(map[string]any); !isMap && key == "properties" {
@@ -59,17 +80,23 @@ func setCommon(props *extensionsv1.JSONSchemaProps, key string, value any) error
 		props.Type = text
 	case "format":
 		props.Format = text
+	case "required":
+		names, _ := value.([]any)
+		props.Required = make([]string, len(names))
+		for i, name := range names {
+			props.Required[i], _ = name.(string)
+		}
 	case "items":
 		props.Items = &extensionsv1.JSONSchemaPropsOrArray{}
-		props.Items.Schema, err = toProps(entries)
+		props.Items.Schema, err = convert(entries)
 	case "additionalProperties":
 		props.AdditionalProperties = &extensionsv1.JSONSchemaPropsOrBool{Allows: true}
-		props.AdditionalProperties.Schema, err = toProps(entries)
+		props.AdditionalProperties.Schema, err = convert(entries)
 	default:
 		props.Properties = make(map[string]extensionsv1.JSONSchemaProps, len(entries))
 		for name, entry := range entries {
 			fields, _ := entry.(map[string]any)
-			property, err := toProps(fields)
+			property, err := convert(fields)
 			if err != nil {
 				return err
 			}

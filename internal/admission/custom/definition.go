@@ -19,6 +19,11 @@ import (
 
 // ValidateDefinition returns the refusals and warnings for a new CRD. It changes content.
 func ValidateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
+	abridge(content)
+	return validateDefinition(content, server)
+}
+
+func validateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
 	found := native.Check(content, server)
 	if native.Refused(found) {
 		return found
@@ -55,8 +60,9 @@ func ValidateDefinition(content map[string]any, server native.Server) []diag.Dia
 
 // toDefinition gives content its Go type, less the descriptions. It takes the schemas out of content.
 func toDefinition(content map[string]any) (*extensionsv1.CustomResourceDefinition, error) {
-	schemas := map[int]map[string]any{}
-	for i, version := range manifest.Field[[]any](content, "spec", "versions") {
+	versions := manifest.Field[[]any](content, "spec", "versions")
+	schemas := make([]map[string]any, len(versions))
+	for i, version := range versions {
 		if root := manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"); root != nil {
 			dropDescriptions(root)
 			delete(manifest.Field[map[string]any](version, "schema"), "openAPIV3Schema")
@@ -66,7 +72,7 @@ func toDefinition(content map[string]any) (*extensionsv1.CustomResourceDefinitio
 	crd := &extensionsv1.CustomResourceDefinition{}
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, crd)
 	for i, root := range schemas {
-		if err == nil {
+		if err == nil && root != nil {
 			crd.Spec.Versions[i].Schema.OpenAPIV3Schema, err = toProps(root)
 		}
 	}

@@ -7,6 +7,7 @@ package native
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -174,6 +175,9 @@ func Metadata(obj metav1.Object, name func(string) []string) []diag.Diagnostic {
 	return Refusals(slices.DeleteFunc(errs, func(e *field.Error) bool { return e.Field == "metadata.generation" }))
 }
 
+// clockType matches the name, taken from the clock, that the server gives the type of self in a rule.
+var clockType = regexp.MustCompile(`selfType\d+`)
+
 // Refusals turns the server's errors into diagnostics, in a fixed order.
 func Refusals(errs field.ErrorList) []diag.Diagnostic {
 	found := make([]diag.Diagnostic, len(errs))
@@ -182,6 +186,7 @@ func Refusals(errs field.ErrorList) []diag.Diagnostic {
 		if err.Field == "" || err.Field == "<nil>" {
 			found[i].Field, found[i].Message = "", err.ErrorBody()
 		}
+		found[i].Message = clockType.ReplaceAllString(found[i].Message, "self")
 	}
 	slices.SortFunc(found, diag.Compare)
 	return slices.Compact(found)
