@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"flate/internal/checkout"
 	"flate/internal/config"
@@ -91,6 +92,35 @@ func baselineIn(w *workspace, dir string) (*baseline, error) {
 		rel = w.dir
 	}
 	return &baseline{state, rel}, nil
+}
+
+// simulateBoth renders the baseline and the work tree. With a cold cache the work
+// tree goes first, since side by side each would wait for the other's renders.
+// With a warm one the baseline runs while the few edited objects are rendered.
+func (b *baseline) simulateBoth(ctx context.Context, w *workspace) (before, after *simulate.Result, err error) {
+	w.preview = true
+	sides, ctx := errgroup.WithContext(ctx)
+	rendered := make(chan struct{})
+	sides.Go(func() (err error) {
+		if after, err = w.simulate(ctx); err == nil {
+			close(rendered)
+		}
+		return err
+	})
+	sides.Go(func() (err error) {
+		select {
+		case <-w.share().Warm():
+		case <-rendered:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if before, err = b.simulate(ctx, w); err != nil {
+			return fmt.Errorf("in the baseline: %w", err)
+		}
+		return nil
+	})
+	err = sides.Wait()
+	return before, after, err
 }
 
 // simulate renders the baseline. A cluster that it does not have is new, and no error.

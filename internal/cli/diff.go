@@ -116,15 +116,9 @@ func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
 	if err != nil {
 		return err
 	}
-	// One side after the other: the second then finds nearly every render remembered, where side by side each would wait for the other's.
-	w.preview = true
-	after, err := w.simulate(ctx)
+	before, after, err := base.simulateBoth(ctx, w)
 	if err != nil {
 		return err
-	}
-	before, err := base.simulate(ctx, w)
-	if err != nil {
-		return fmt.Errorf("in the baseline: %w", err)
 	}
 	problem := w.problems(after)
 	if err := opts.check(before, after); err != nil && verdict(after) == nil {

@@ -35,10 +35,10 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 		switch {
 		case err != nil:
 		case entry.IsDir():
-			if name != dir && (skipped(entry.Name()) || exported(tree, name)) {
+			if name != dir && (skipped(entry.Name()) || keep == nil && exported(tree, name)) {
 				return fs.SkipDir
 			}
-		case keep != nil && !keep(name):
+		case keep != nil && (!keep(name) || exported(tree, path.Dir(name))):
 		case entry.Name() == syncFile || entry.Name() == componentsFile:
 			if !slices.Contains(s.bootstraps, path.Dir(name)) {
 				s.bootstraps = append(s.bootstraps, path.Dir(name))

@@ -66,6 +66,9 @@ type Table struct {
 	slots map[Key]*slot
 
 	passes passes
+	// warm is closed by markWarm.
+	warm     chan struct{}
+	markWarm func()
 }
 
 // A slot is locked during a render, so that equal renders that start together run once.
@@ -77,8 +80,12 @@ type slot struct {
 
 // New returns an empty table. With a nil disk it lives in memory alone.
 func New(disk Disk, build string) *Table {
-	return &Table{disk: disk, build: build, slots: map[Key]*slot{}}
+	warm := make(chan struct{})
+	return &Table{disk: disk, build: build, slots: map[Key]*slot{}, warm: warm, markWarm: sync.OnceFunc(func() { close(warm) })}
 }
+
+// Warm is closed once the disk has had an entry, which means that it probably has most.
+func (t *Table) Warm() <-chan struct{} { return t.warm }
 
 // Do returns an entry of key whose reads answer confirms, or else calls render
 // and remembers what it returns. It reports whether render was called. answer
@@ -98,7 +105,9 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.loaded {
-		s.loaded, s.entries = true, t.load(key)
+		if s.loaded, s.entries = true, t.load(key); len(s.entries) > 0 {
+			t.markWarm()
+		}
 	}
 	for _, e := range s.entries {
 		if !slices.ContainsFunc(e.Reads, func(r Read) bool { return answer(r.Question) != r.Answer }) {

@@ -34,7 +34,7 @@ func run() (err error) {
 	flag.StringVar(&b.bin, "bin", "bin", "the directory with flate, world and fleetgen")
 	flag.StringVar(&b.corpus, "corpus", "../shared/corpus", "the corpus")
 	flag.IntVar(&b.runs, "runs", 5, "how often flate runs for each figure; the median counts")
-	only := flag.String("only", "", "run only the sections that match: speed, latency, growth, cores")
+	only := flag.String("only", "", "run only the sections that match: corpus, fleets, latency, growth, cores")
 	inside := flag.Bool("inside", false, "measure the works that the arguments name, in the checkout of a case")
 	flag.Parse()
 	if b.bin, err = filepath.Abs(b.bin); err != nil {

@@ -23,7 +23,7 @@ func (b *bench) table(out io.Writer) error {
 	for _, section := range []struct {
 		name string
 		run  func(rowFunc) error
-	}{{"speed", b.speed}, {"latency", b.latency}, {"growth", b.growth}, {"cores", b.cores}} {
+	}{{"corpus", b.speedOf(homeOps)}, {"fleets", b.speedOf(subject{"apps", 100}, subject{"plain", 100}, subject{"flat", 2000})}, {"latency", b.latency}, {"growth", b.growth}, {"cores", b.cores}} {
 		if b.only.MatchString(section.name) {
 			if err := section.run(row); err != nil {
 				return err
@@ -35,8 +35,12 @@ func (b *bench) table(out io.Writer) error {
 
 type rowFunc func(s subject, work string, of sample, against string, args ...any)
 
-func (b *bench) speed(row rowFunc) error {
-	for _, s := range []subject{homeOps, {"apps", 100}, {"plain", 100}, {"flat", 2000}} {
+func (b *bench) speedOf(subjects ...subject) func(rowFunc) error {
+	return func(row rowFunc) error { return b.speed(row, subjects) }
+}
+
+func (b *bench) speed(row rowFunc, subjects []subject) error {
+	for _, s := range subjects {
 		works := []string{workBaseline, workCold}
 		if s == homeOps {
 			works = append(works, workWarm, workTest, workColdDiff, workWarmDiff)
