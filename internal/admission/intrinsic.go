@@ -245,8 +245,11 @@ func (b *batch) excuse(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
 	return found
 }
 
-// unknownAt reports whether a placeholder may have caused a refusal.
+// unknownAt reports whether a value or key that is unknown may have caused a refusal.
 func (s *subject) unknownAt(d diag.Diagnostic) bool {
+	if _, present := fieldpath.Value(s.Content(), d.Field); s.AnyKey && !present && strings.HasPrefix(d.Field, "data") {
+		return true // it is a copy of something whose keys are not known
+	}
 	if !placeholder.In(s.JSON()) {
 		return false
 	}

@@ -36,7 +36,12 @@ type Detail struct {
 	Inputs int
 	// Providers names those that it took inputs from.
 	Providers []manifest.ID
+
+	rendered []manifest.ID
 }
+
+// Plan implements [scheduler.Planner].
+func (d *Detail) Plan(context.Context) []manifest.ID { return d.rendered }
 
 // Summary implements [scheduler.Detail].
 func (d *Detail) Summary() string {
@@ -102,6 +107,9 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 			status = status.Undecided()
 		}
 		return scheduler.Outcome{Status: status, Detail: detail}
+	}
+	for _, o := range slices.Concat(steps...) {
+		detail.rendered = append(detail.rendered, o.ID)
 	}
 	return scheduler.Outcome{Detail: detail, Then: func(_ context.Context, r *store.Reader) scheduler.Outcome { return s.prepare(r, steps) }}
 }
