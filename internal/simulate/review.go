@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"flate/internal/admission"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
 	"flate/internal/diag"
@@ -38,6 +39,9 @@ func (r *run) review(c *Cluster) {
 	r.checkRoot(c)
 	r.checkShards(c)
 	r.checkCopies(c)
+	if !c.Admitted {
+		c.checkFluxKinds()
+	}
 	explainAbsent(c)
 	for _, u := range c.Units {
 		maskMessages(u)
@@ -95,6 +99,24 @@ func (r *run) checkCopies(c *Cluster) {
 			from.ID.Is(manifest.GitRepository) && !a.Checkout && !r.checkout.Matches(url) && len(own) > 0 && !slices.ContainsFunc(own, lacks) {
 			c.warn(from.ID, CodeCopy, "spec.url", "it seems to hold this repository, but was read from its host, so your edits are not seen there",
 				fmt.Sprintf("pass --source %[1]s, or --source %[1]s=DIR if it holds one directory", from.ID.Name))
+		}
+	}
+}
+
+// checkFluxKinds does the one part of admission without which the output would
+// silently lack something: no controller runs a misspelt HelmRelease.
+func (c *Cluster) checkFluxKinds() {
+	cluster := c.Store.Reader(manifest.ID{})
+	for owner, o := range c.Applied() {
+		if !o.ID.IsFlux() || owner.Target != "" || c.Unit(o.ID) != nil {
+			continue
+		}
+		if _, served := c.Kinds.Lookup(cluster, o.APIVersion, o.ID.Kind); !served {
+			c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{
+				Severity: diag.Warning, Code: admission.UnknownKind, Unit: owner.ID, Object: o, Field: "kind",
+				Message: fmt.Sprintf("Flux %s has no kind %q in version %q, so nothing reconciles it", c.Facts.FluxName(), o.ID.Kind, o.APIVersion),
+				Hint:    cmp.Or(c.Kinds.Absence(cluster, o.APIVersion, o.ID.Kind).Hint, "check the spelling of the kind"),
+			})
 		}
 	}
 }
