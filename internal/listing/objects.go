@@ -165,14 +165,19 @@ func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 
 var readyStatus = map[store.State]string{store.Ready: "True", store.Pending: "False", store.Degraded: "False", store.Unknown: "Unknown"}
 
-// withoutLogin returns a URL without the password that it may hold.
+// withoutLogin returns a URL without the login that it may hold. The user of an SSH URL is no secret, and stays.
 func withoutLogin(url string) string {
 	scheme, rest, _ := strings.Cut(url, "://")
 	host, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndex(host, "@"); at >= 0 && scheme != "ssh" {
-		return scheme + "://" + rest[at+1:]
+	at := strings.LastIndex(host, "@")
+	if at < 0 {
+		return url
 	}
-	return url
+	if scheme == "ssh" {
+		user, _, _ := strings.Cut(host[:at], ":")
+		return scheme + "://" + user + rest[at:]
+	}
+	return scheme + "://" + rest[at+1:]
 }
 
 // components counts the children of a unit. rendered is how many it meant to apply, if that is known.
