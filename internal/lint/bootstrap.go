@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
@@ -40,14 +41,11 @@ func (c *check) definition(kind manifest.GroupKind) (manifest.ID, bool) {
 
 // optionalData finds optional variables and values that may arrive after the first render, which then goes without them.
 func (c *check) optionalData() {
-	for field, path := range map[string][]string{
-		"spec.postBuild.substituteFrom": {"spec", "postBuild", "substituteFrom"},
-		"spec.valuesFrom":               {"spec", "valuesFrom"},
-	} {
-		if !c.unit.ID.IsFlux() || c.unit.Status.State != store.Ready {
-			return
-		}
-		for i, ref := range manifest.Field[[]any](c.unit.Object.Content(), path...) {
+	if !c.unit.ID.IsFlux() || c.unit.Status.State != store.Ready {
+		return
+	}
+	for _, field := range []string{"spec.postBuild.substituteFrom", "spec.valuesFrom"} {
+		for i, ref := range manifest.Field[[]any](c.unit.Object.Content(), strings.Split(field, ".")...) {
 			if manifest.Field[bool](ref, "optional") {
 				id := manifest.GroupKind{Kind: manifest.Field[string](ref, "kind")}.Named(c.unit.ID.Namespace, manifest.Field[string](ref, "name"))
 				c.ordered(fmt.Sprintf("%s[%d]", field, i), store.Key{ID: id}, "on a fresh cluster it may first be rendered and applied without it")
