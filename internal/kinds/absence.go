@@ -19,13 +19,19 @@ type Absence struct {
 	Hint string
 }
 
-// optional lists the APIs that a server can be told to serve.
-var optional = []struct {
+// An optionalAPI is one that a server can be told to serve. Its bounds are those of an entry.
+type optionalAPI struct {
 	apiVersion string
 	// kinds is empty for a version whose kinds change with every release.
 	kinds        string
 	since, until int
-}{
+}
+
+func (api optionalAPI) has(apiVersion, kind string) bool {
+	return api.apiVersion == apiVersion && (api.kinds == "" || slices.Contains(strings.Fields(api.kinds), kind))
+}
+
+var optional = []optionalAPI{
 	{"admissionregistration.k8s.io/v1alpha1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 32, 38},
 	{"admissionregistration.k8s.io/v1alpha1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 0, 32},
 	{"admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 34, 40},
@@ -49,8 +55,7 @@ var optional = []struct {
 // switchable reports whether a server can be told to serve a kind, and the minor version that ends that.
 func (c *Catalog) switchable(apiVersion, kind string) (until int, ok bool) {
 	for _, api := range optional {
-		if api.apiVersion == apiVersion && (api.kinds == "" || slices.Contains(strings.Fields(api.kinds), kind)) &&
-			(entry{since: api.since, until: api.until}).servedIn(c.kubeMinor()) {
+		if api.has(apiVersion, kind) && (entry{since: api.since, until: api.until}).servedIn(c.kubeMinor()) {
 			return api.until, true
 		}
 	}
@@ -137,13 +142,9 @@ func EverServed(apiVersion, kind string) Provider {
 	switch {
 	case slices.ContainsFunc(flux, within(facts.OldestFlux, facts.NewestFlux)):
 		return Flux
-	case slices.ContainsFunc(kubernetes, within(facts.OldestKube, facts.NewestKube)):
+	case slices.ContainsFunc(kubernetes, within(facts.OldestKube, facts.NewestKube)),
+		slices.ContainsFunc(optional, func(api optionalAPI) bool { return api.has(apiVersion, kind) }):
 		return Kubernetes
-	}
-	for _, api := range optional {
-		if api.apiVersion == apiVersion && (api.kinds == "" || slices.Contains(strings.Fields(api.kinds), kind)) {
-			return Kubernetes
-		}
 	}
 	return 0
 }

@@ -7,6 +7,7 @@
 package kinds
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -195,10 +196,7 @@ func (c *Catalog) assumed(r *store.Reader, group string) []store.Type {
 // All returns, sorted, the names for which [Catalog.Has] is true.
 func (c *Catalog) All(r *store.Reader) []string {
 	return strings.Fields(store.Ask(r, func(r *store.Reader) string {
-		var names []string
-		for name := range c.names {
-			names = append(names, name)
-		}
+		names := slices.Collect(maps.Keys(c.names))
 		for _, crd := range r.List(manifest.CRD, nil) {
 			for _, version := range crd.Defines.Versions {
 				apiVersion := crd.Defines.Group + "/" + version
