@@ -27,7 +27,7 @@ func Log(text string) string { return defuse.Replace(Text(text)) }
 
 var toSpaces = strings.NewReplacer("\n", " ", "\t", " ")
 
-// Line is [Text] for a cell or a label, which must stay on its line.
+// Line is [Log] for a cell or a label, which must stay on its line.
 func Line(text string) string { return toSpaces.Replace(Log(text)) }
 
 // Cut returns at most n characters of text, the last an ellipsis if some are missing.
