@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -72,7 +73,7 @@ type headWriter struct {
 
 func (w *headWriter) Write(p []byte) (int, error) {
 	if w.room -= int64(len(p)); w.room < 0 {
-		return 0, fmt.Errorf("an object is larger than it declares")
+		return 0, errors.New("an object is larger than it declares")
 	}
 	w.head = append(w.head, p[:min(len(p), 2*binary.MaxVarintLen64-len(w.head))]...)
 	return len(p), nil
