@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"flate/internal/diag"
@@ -77,6 +78,7 @@ func (a *Access) lacks(format string, args ...any) {
 
 // get returns an object that a field names, or nil if it is absent.
 func (a *Access) get(field string, kind manifest.GroupKind, name string) *manifest.Object {
+	const hint = "if it is made outside Git, add it to --cluster-state"
 	id := kind.Named(a.object.ID.Namespace, name)
 	o, ok := a.reader.Get(id)
 	switch {
@@ -85,10 +87,10 @@ func (a *Access) get(field string, kind manifest.GroupKind, name string) *manife
 		a.lacks("%s is made when Flux is installed", id)
 	case a.facts.Strict && a.Denied == nil:
 		a.Denied = new(store.Wait(id, ReasonAuthenticationFailed, "failed to get %s '%s': not found", strings.ToLower(kind.Kind), id.NamespacedName()).
-			At("spec."+field, "if it is made outside Git, add it to --cluster-state"))
+			At("spec."+field, hint))
 	default:
 		a.lacks("nothing provides %s", id)
-		a.warn(CodeMissingCredentials, field, "if it is made outside Git, add it to --cluster-state", "nothing provides %s, so flate fetches without it", id)
+		a.warn(CodeMissingCredentials, field, hint, "nothing provides %s, so flate fetches without it", id)
 	}
 	return o
 }
@@ -136,7 +138,7 @@ func (a *Access) Warnings(asUser bool) []diag.Diagnostic {
 	if !asUser || a.unknown != "" {
 		return a.warnings
 	}
-	return append(a.warnings[:len(a.warnings):len(a.warnings)], diag.Diagnostic{
+	return append(slices.Clip(a.warnings), diag.Diagnostic{
 		Severity: diag.Warning, Code: CodeOwnLogin, Field: "spec.url",
 		Message: "the host refuses anonymous requests, and only your own login got through",
 		Hint:    "the cluster has no login for it: add spec.secretRef",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/source"
@@ -22,8 +23,7 @@ func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	case provider == "github" && a.spec("secretRef", "name") == "":
 		a.deny("provider", reasonInvalidProvider, "secretRef with github app data must be specified when provider is set to github")
 	case provider == "github":
-		a.lacks("flate does not log in as a GitHub App")
-		a.warn(CodeNotChecked, "provider", "", "the GitHub App's login is not checked")
+		a.gitHubApp("provider")
 	case provider != "generic":
 		a.cloudIdentity(provider)
 	case isApp:
@@ -151,8 +151,7 @@ func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Acces
 		a.cloudIdentity("azure")
 	case data == nil:
 	case isApp && strings.HasPrefix(kind, "GitHub"):
-		a.lacks("flate does not log in as a GitHub App")
-		a.warn(CodeNotChecked, "secretRef", "", "the GitHub App's login is not checked")
+		a.gitHubApp("secretRef")
 	case kind == "ExternalService" && data["token"] != "":
 		a.Credentials.BearerToken = data["token"]
 	case data["username"] == "" || data["password"] == "":
@@ -162,6 +161,12 @@ func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Acces
 	}
 	a.certSecret()
 	return a
+}
+
+// gitHubApp notes a login as a GitHub App, which the field asks for.
+func (a *Access) gitHubApp(field string) {
+	a.lacks("flate does not log in as a GitHub App")
+	a.warn(CodeNotChecked, field, "", "the GitHub App's login is not checked")
 }
 
 // cloudIdentity notes a login that only the cluster's own identity can make.
@@ -177,12 +182,17 @@ func (a *Access) cloudIdentity(provider string) {
 	a.warn(CodeNotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you", provider)
 }
 
+// Unverified returns the warning for a source that has a spec.verify, or nil.
+func Unverified(o *manifest.Object) []diag.Diagnostic {
+	if manifest.Field[map[string]any](o.Content(), "spec", "verify") == nil {
+		return nil
+	}
+	return []diag.Diagnostic{{Severity: diag.Warning, Code: CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
+}
+
 // verification reports a spec.verify, whose Secret must exist although no signature is checked.
 func (a *Access) verification() {
-	if manifest.Field[map[string]any](a.object.Content(), "spec", "verify") == nil {
-		return
-	}
-	a.warn(CodeNotChecked, "verify", "", "the signature is not checked, so Flux may refuse what flate renders")
+	a.warnings = append(a.warnings, Unverified(a.object)...)
 	name := a.spec("verify", "secretRef", "name")
 	id := manifest.Secret.Named(a.object.ID.Namespace, name)
 	if name != "" && a.facts.Strict && a.Denied == nil && !a.reader.Exists(id) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -81,7 +82,7 @@ func gitRef(spec *sourcev1.GitRepositorySpec) source.GitRef {
 func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref source.GitRef, held bool, r *store.Reader) (*clone, scheduler.Outcome) {
 	if local := c.local(o); local != nil && !held {
 		files, status := c.localClone(local, ref)
-		return files, scheduler.Outcome{Status: status, Warnings: unverified(spec)}
+		return files, scheduler.Outcome{Status: status, Warnings: access.Unverified(o)}
 	}
 	if _, err := url.Parse(spec.URL); err != nil {
 		return nil, scheduler.Stop(store.Fail(reasonURLInvalid, "failed to parse url '%s'", transport.Redact(spec.URL)).At("spec.url", ""))
@@ -121,13 +122,6 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 		return nil, outcome
 	}
 	return c.fromOwnClone(ref, outcome)
-}
-
-func unverified(spec *sourcev1.GitRepositorySpec) []diag.Diagnostic {
-	if spec.Verification == nil {
-		return nil
-	}
-	return []diag.Diagnostic{{Severity: diag.Warning, Code: access.CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
 }
 
 // fromOwnClone reads another revision of the user's repository from their clone, when its host cannot be asked.
@@ -180,7 +174,7 @@ func (c *Controller) localClone(dir *checkout.Checkout, ref source.GitRef) (*clo
 	return files, store.Status{}
 }
 
-// archive does what follows the clone: steps 4, 6 and 7 of source-controller.
+// archive makes the artifact of a clone: sparseCheckout, then the includes, then the ignore rules.
 func (c *Controller) archive(o *manifest.Object, spec *sourcev1.GitRepositorySpec, files clone, r *store.Reader) store.Status {
 	if len(spec.SparseCheckout) > 0 {
 		if failed := files.makeSparse(spec.SparseCheckout); failed != nil {
@@ -210,12 +204,7 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 	}
 	// The entries are compared as text, so deploy/app also keeps deploy/app-extra (src-sparse-checkout).
 	files.tree = files.tree.Select(func(name string) bool {
-		for _, prefix := range prefixes {
-			if strings.HasPrefix(name, prefix) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
 	files.identity = digestOf(append(prefixes, files.identity)...)
 	for i, entry := range entries {
