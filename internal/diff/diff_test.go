@@ -174,6 +174,7 @@ func TestReinstalls(t *testing.T) {
 
 func TestImmutableFields(t *testing.T) {
 	forced := app.replace("prune: true", "prune: true, force: true")
+	annotated := app.with(entry, strings.Replace(app[entry], "name: app}", "name: app, annotations: {fluxcd.controlplane.io/force: enabled}}", 1))
 	class := app.with("app/class.yaml", object("storage.k8s.io/v1", "StorageClass", "disk", "provisioner: a"))
 	custom := app.with("app/crd.yaml", object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "things.example.com", `spec:
   {group: example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema:
@@ -190,6 +191,9 @@ func TestImmutableFields(t *testing.T) {
 			recreated: Deployment web would be deleted and made anew, because its update is forced: spec.selector is immutable
 			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app
 			changed: PersistentVolumeClaim data spec.accessModes.0`},
+		"the operator's force on a Kustomization": {annotated, annotated.replace("app: web", "app: site"), `
+			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.selector is immutable
+			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
 		"a switch to Recreate": {app, app.replace("  selector:", "  strategy: {type: Recreate}\n  selector:"), `
 			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.strategy.type: Recreate forbids the default rollingUpdate that the live object has
 			changed: Deployment web spec.strategy.type`},

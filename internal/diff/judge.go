@@ -173,8 +173,8 @@ func (c *comparison) judgeImmutable(p pair, name manifest.ID, refusals []diag.Di
 	forced, hint := false, "give it another name, or delete it by hand when the change is merged"
 	for kind, prefix := range map[manifest.GroupKind]string{manifest.Kustomization: kustomizePrefix, manifest.ResourceSet: operatorPrefix} {
 		if owner.ID.Is(kind) {
-			forced = marked(p.after.Object, prefix+"force", "enabled") || marked(owner.Object, operatorPrefix+"force", "enabled") ||
-				manifest.Field[bool](owner.Object.Content(), "spec", "force")
+			forced = marked(p.after.Object, prefix+"force", "enabled") || manifest.Field[bool](owner.Object.Content(), "spec", "force") ||
+				kind == manifest.ResourceSet && marked(owner.Object, prefix+"force", "enabled")
 			if !holdsData(p.after.Object) {
 				hint = "to have Flux delete it and make it anew, give it the annotation " + prefix + "force: enabled"
 			}
