@@ -9,7 +9,9 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -101,8 +103,8 @@ func (o *opener) tree(value any, path []string) any {
 	case string:
 		return o.value(v, path)
 	case map[string]any:
-		for key, item := range v {
-			v[key] = o.tree(item, append(path, key))
+		for _, key := range slices.Sorted(maps.Keys(v)) { // so that the first failure is always the same
+			v[key] = o.tree(v[key], append(path, key))
 		}
 	case []any:
 		items := v[:0]
