@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,8 @@ func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching
 			w.close()
 			last, err = w, errors.Join(err, watcher.Add(w.inputs...))
 		}
-		if cmd.Context().Err() != nil {
-			return nil
+		if cause := context.Cause(cmd.Context()); cause != nil { // an interrupt, or --max-memory
+			return cause
 		}
 		if err != nil && !errors.Is(err, errFailures) && !errors.Is(err, errUnreachable) {
 			env.printError(err)

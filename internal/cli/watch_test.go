@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -42,5 +43,18 @@ func TestWatchRunsAgainOnEachSave(t *testing.T) {
 		until("assuming Flux 2.9 (--flux-version); Kubernetes")
 		interrupt()
 		_, _ = io.Copy(io.Discard, reader)
+	}
+}
+
+// --max-memory ends a run through its context, and must not pass for success.
+func TestWatchSaysWhyARunWasEnded(t *testing.T) {
+	t.Parallel()
+	limit := errors.New("past the limit")
+	ctx, end := context.WithCancelCause(t.Context())
+	end(limit)
+	root := newRoot(&Env{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }, Now: time.Now})
+	root.SetArgs([]string{"build", exampleCopy(t), "--watch", "--offline", "--cache-dir", t.TempDir()})
+	if err := root.ExecuteContext(ctx); !errors.Is(err, limit) {
+		t.Errorf("the command ended with %v, want %v", err, limit)
 	}
 }
