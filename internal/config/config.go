@@ -1,5 +1,5 @@
 // Package config reads .flate.yaml and the FLATE_ variables, which both give
-// flags their values. Call [Load], then [Resolve].
+// flags their values. Call [Load], then [File.Resolve].
 //
 // The file is part of a pull request. So it sets no flag that [Forbid] has
 // marked, and names no path outside the repository.

@@ -29,7 +29,7 @@ type Spec struct {
 	IgnoreMissingComponents                 bool
 	Images                                  []fluxapi.Image
 	BuildMetadata                           []string
-	// ReplaceImages makes an entry of Images replace the file's entry whole, as before Flux 2.9.
+	// ReplaceImages makes an entry of Images replace the file's entry whole, as before Flux 2.9.4.
 	ReplaceImages bool
 }
 

@@ -25,7 +25,7 @@ type Step func(ctx context.Context, r *store.Reader) Outcome
 
 // An Outcome is the result of one step: either Then, or children and a status.
 type Outcome struct {
-	// Then is the next step. If it is set, only Warnings and Secrets count besides.
+	// Then is the next step. If it is set, only Warnings, Secrets and Detail count besides.
 	Then Step
 
 	// Children holds what the controller applied, in order.
