@@ -165,18 +165,6 @@ func (opts *getOptions) listClusters(ctx context.Context, w *workspace) error {
 	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Write(out, listing.Clusters(entries), opts.Format) })
 }
 
-// answer prints the answer to a question, and ends as the tree does: a failure may be hiding a part of it.
-func (w *workspace) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
-	if err := to.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result)) }); err != nil {
-		return err
-	}
-	err := verdict(result)
-	if err != nil {
-		w.env.note("%v, so a part of it may be missing here; flate test says why", err)
-	}
-	return err
-}
-
 // inCheckout returns the paths of files in the repository. A relative one starts
 // at the working directory or, as Git prints it, at the root of the repository.
 func (w *workspace) inCheckout(files []string) ([]string, error) {

@@ -14,7 +14,6 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/report"
 	"flate/internal/scheduler"
-	"flate/internal/simulate"
 )
 
 type testOptions struct {
@@ -99,26 +98,4 @@ func listWarnings(out io.Writer) error {
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
-}
-
-func (w *workspace) reportOptions() report.Options {
-	return report.Options{Levels: w.levels, ShowSecrets: w.flags.ShowSecrets}
-}
-
-// problems prints the errors and warnings of a result on stderr. It returns the
-// error that the command is to end with: that of [verdict], or one for a warning that was made an error.
-func (w *workspace) problems(result *simulate.Result) error {
-	r := report.New(result, w.reportOptions())
-	_ = r.WriteProblems(w.env.Stderr, report.Style{Colour: w.env.colours(w.env.Stderr)}) // there is nowhere else to say it
-	return outcome(r)
-}
-
-func outcome(r *report.Report) error {
-	switch {
-	case r.Failed():
-		return errFailures
-	case r.Unreachable():
-		return errUnreachable
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/artifact"
 	"flate/internal/manifest"
 )
 
@@ -153,7 +154,7 @@ func (s *survey) marked() []Entry {
 	for _, bootstrap := range s.bootstraps {
 		dir := path.Dir(bootstrap)
 		for _, o := range objectsIn(s.tree, path.Join(bootstrap, syncFile), "toolkit.fluxcd.io/") {
-			if stated := Clean(manifest.Field[string](o.Content(), "spec", "path")); o.ID.Is(manifest.Kustomization) && within(bootstrap, stated) && stated != "." {
+			if stated := artifact.Path(manifest.Field[string](o.Content(), "spec", "path")); o.ID.Is(manifest.Kustomization) && within(bootstrap, stated) && stated != "." {
 				dir = stated
 			}
 		}
@@ -191,7 +192,7 @@ func (s *survey) users(bootstrap, dir string) []string {
 // bucket may be filled from a part of the repository, so its path is only the end of one.
 func (s *survey) syncDir(instance *manifest.Object) (string, bool) {
 	sync := manifest.Field[map[string]any](instance.Content(), "spec", "sync")
-	stated, file := Clean(manifest.Field[string](sync, "path")), instance.Origin.Files[0]
+	stated, file := artifact.Path(manifest.Field[string](sync, "path")), instance.Origin.Files[0]
 	if kind := manifest.Field[string](sync, "kind"); sync == nil || kind == "" || kind == manifest.GitRepository.Kind {
 		return stated, sync != nil && isDir(s.tree, stated)
 	}

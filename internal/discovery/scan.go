@@ -196,11 +196,3 @@ func isDir(tree fs.FS, name string) bool {
 	info, err := fs.Stat(tree, name)
 	return err == nil && info.IsDir()
 }
-
-// Clean returns a Kustomization's spec.path as a path of its artifact.
-func Clean(specPath string) string {
-	if cleaned := path.Clean("/" + specPath)[1:]; cleaned != "" {
-		return cleaned
-	}
-	return "."
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/artifact"
 	"flate/internal/manifest"
 )
 
@@ -70,9 +71,9 @@ func (s *survey) claimed() map[string]bool {
 				continue
 			}
 			for _, match := range statedPath.FindAllStringSubmatch(o.JSON(), -1) {
-				target := Clean(match[1])
+				target := artifact.Path(match[1])
 				if match[2] != "" {
-					target = Clean(path.Dir(match[1]))
+					target = artifact.Path(path.Dir(match[1]))
 				}
 				claimed[target] = claimed[target] || !within(dir, target)
 			}

@@ -62,14 +62,13 @@ const (
 	GateWorkloadIdentity    = "ObjectLevelWorkloadIdentity"
 	GateHelm3Defaults       = "UseHelm3Defaults"
 	GateNoDigestTracking    = "DisableChartDigestTracking"
-	GateRetryOnFailure      = "DefaultToRetryOnFailure"
 	GateDNSLookups          = "AllowDNSLookups"
 )
 
 // Gates lists them. No other gate is kept.
 var Gates = []string{
 	GateStrictSubstitutions, GateExternalArtifact, GateAdditiveCEL, GateWorkloadIdentity,
-	GateHelm3Defaults, GateNoDigestTracking, GateRetryOnFailure, GateDNSLookups,
+	GateHelm3Defaults, GateNoDigestTracking, GateDNSLookups,
 }
 
 // New returns the facts of a default installation. An empty version means the default one.

@@ -60,6 +60,9 @@ func Source(u *scheduler.Unit) manifest.ID {
 
 // awaited returns the objects that must be ready before a unit that has applied is.
 func awaited(u *scheduler.Unit) (ids []manifest.ID) {
+	if u.Target != "" {
+		return nil // it waits for objects of another cluster
+	}
 	spec := u.Object.Content()["spec"]
 	waits := manifest.Field[bool](spec, "wait")
 	if u.ID.Is(manifest.HelmRelease) {
@@ -74,9 +77,7 @@ func awaited(u *scheduler.Unit) (ids []manifest.ID) {
 		return ids
 	}
 	for _, child := range u.Children {
-		if u.Target == "" {
-			ids = append(ids, child.ID)
-		}
+		ids = append(ids, child.ID)
 	}
 	return ids
 }

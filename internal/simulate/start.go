@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/artifact"
 	"flate/internal/controllers/source"
-	"flate/internal/discovery"
 	"flate/internal/install"
 	"flate/internal/kustomize"
 	"flate/internal/manifest"
@@ -143,7 +143,7 @@ func sketch(apiVersion string, id manifest.ID, spec map[string]any) *manifest.Ob
 }
 
 func pathOf(k *manifest.Object) string {
-	return discovery.Clean(manifest.Field[string](k.Content(), "spec", "path"))
+	return artifact.Path(manifest.Field[string](k.Content(), "spec", "path"))
 }
 
 func sourceOf(k *manifest.Object) manifest.ID {

@@ -13,6 +13,7 @@ import (
 	v4util "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"flate/internal/access"
+	"flate/internal/artifact"
 	"flate/internal/diag"
 	"flate/internal/helm/chart"
 	"flate/internal/manifest"
@@ -78,7 +79,7 @@ func (b *build) dependency(ctx context.Context, d *v4chart.Dependency, fsys fs.F
 	if !isLocal {
 		return b.remoteDependency(ctx, d)
 	}
-	at := chart.Within(path.Join(dir, relative))
+	at := artifact.Path(path.Join(dir, relative))
 	files, _, err := readChart(fsys, at)
 	if err != nil {
 		return nil, dependencyFailure(d, fmt.Errorf("no chart found at '%s': %w", at, err), "a file:// path starts at the chart, and cannot leave the source")

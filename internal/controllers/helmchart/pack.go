@@ -13,6 +13,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	v4chart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"flate/internal/artifact"
 	"flate/internal/helm/chart"
 	"flate/internal/quickyaml"
 	"flate/internal/readiness"
@@ -32,7 +33,7 @@ func (b *build) pack(ctx context.Context) store.Status {
 	if blocked != nil {
 		return *blocked
 	}
-	dir := chart.Within(b.spec.Chart)
+	dir := artifact.Path(b.spec.Chart)
 	files, packaged, err := readChart(a.FS, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return store.Fail(reasonBadReference, "invalid chart reference: %s has no chart at '%s'", b.source, dir).At("spec.chart", missingHint(a.FS, dir))
@@ -107,7 +108,7 @@ func (b *build) mergeValuesFiles(files chart.Files, read func(name string) ([]by
 	merged := map[string]any{}
 	for i, name := range b.valuesFiles() {
 		field := fmt.Sprintf("spec.valuesFiles[%d]", i)
-		data, err := read(chart.Within(name))
+		data, err := read(artifact.Path(name))
 		if err != nil && b.spec.IgnoreMissingValuesFiles {
 			continue
 		} else if err != nil {

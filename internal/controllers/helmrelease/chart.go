@@ -8,8 +8,8 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
+	"flate/internal/artifact"
 	"flate/internal/facts"
-	"flate/internal/helm/chart"
 	"flate/internal/manifest"
 	"flate/internal/placeholder"
 	"flate/internal/store"
@@ -88,7 +88,7 @@ func (from *chartOrigin) locate(r *store.Reader, id manifest.ID) {
 	spec := o.Content()["spec"]
 	kind := manifest.GroupKind{Group: manifest.SourceGroup, Kind: manifest.Field[string](spec, "sourceRef", "kind")}
 	if dir := manifest.Field[string](spec, "chart"); kind != manifest.HelmRepository && path.Ext(dir) != ".tgz" {
-		from.source, from.dir = kind.Named(id.Namespace, manifest.Field[string](spec, "sourceRef", "name")), chart.Within(dir)
+		from.source, from.dir = kind.Named(id.Namespace, manifest.Field[string](spec, "sourceRef", "name")), artifact.Path(dir)
 	}
 }
 

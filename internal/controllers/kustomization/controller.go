@@ -99,7 +99,7 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *
 func (k *reconciliation) findSource(r *store.Reader) *store.Status {
 	ref, flags := k.spec.SourceRef, k.Facts.Kustomize
 	k.source = manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
-	k.dir = discovery.Clean(k.spec.Path)
+	k.dir = artifact.Path(k.spec.Path)
 	switch {
 	case k.spec.Decryption != nil && k.spec.Decryption.ServiceAccountName != "" && !flags.Gates[facts.GateWorkloadIdentity]:
 		return new(store.Fail(meta.FeatureGateDisabledReason, "to use spec.decryption.serviceAccountName for decryption authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity).

@@ -208,7 +208,7 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 	})
 	files.identity = digestOf(append(prefixes, files.identity)...)
 	for i, entry := range entries {
-		if _, err := files.tree.At(inside(entry)); err != nil {
+		if _, err := files.tree.At(artifact.Path(entry)); err != nil {
 			return new(store.Fail(sourcev1.GitOperationFailedReason, "failed to sparse checkout directories: sparse checkout dir '%s' does not exist in repository", entry).
 				At(fmt.Sprintf("spec.sparseCheckout[%d]", i), ""))
 		}
@@ -216,12 +216,9 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 	return nil
 }
 
-// inside cleans a path as Flux's secure join does: ".." stops at the root.
-func inside(name string) string { return cmp.Or(path.Clean("/" + name)[1:], ".") }
-
 // include moves part of another artifact in. Like a rename, it does not merge (src-include).
 func (files *clone) include(other *artifact.Artifact, from, to string) error {
-	from, to = inside(from), inside(to)
+	from, to = artifact.Path(from), artifact.Path(to)
 	moved, err := filetree.FromFS(other.FS).At(from)
 	if err != nil {
 		return fmt.Errorf("the artifact has no %s", from)

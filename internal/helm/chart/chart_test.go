@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"flate/internal/artifact"
 	"flate/internal/helm/chart"
 )
 
@@ -89,7 +90,7 @@ func TestALibraryLoadsEqualFilesOnce(t *testing.T) {
 
 func TestWithin(t *testing.T) {
 	for name, want := range map[string]string{"": ".", "./": ".", "./a/b/": "a/b", "/a": "a", "../../a": "a", "a/../../b": "b"} {
-		if got := chart.Within(name); got != want {
+		if got := artifact.Path(name); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}

@@ -7,7 +7,6 @@ package chart
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -159,10 +158,4 @@ func (f Files) Read(name string) ([]byte, error) {
 		return nil, fs.ErrNotExist
 	}
 	return data, nil
-}
-
-// Within cleans a path of a spec so that it stays inside its source: as in
-// Flux, ".." stops at the root.
-func Within(name string) string {
-	return cmp.Or(strings.TrimPrefix(path.Clean("/"+name), "/"), ".")
 }

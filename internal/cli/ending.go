@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"io"
+
+	"flate/internal/report"
+	"flate/internal/simulate"
+)
+
+func (w *workspace) reportOptions() report.Options {
+	return report.Options{Levels: w.levels, ShowSecrets: w.flags.ShowSecrets}
+}
+
+// problems prints the errors and warnings of a result on stderr. It returns the
+// error that the command is to end with: that of [verdict], or one for a warning that was made an error.
+func (w *workspace) problems(result *simulate.Result) error {
+	r := report.New(result, w.reportOptions())
+	_ = r.WriteProblems(w.env.Stderr, report.Style{Colour: w.env.colours(w.env.Stderr)}) // there is nowhere else to say it
+	return outcome(r)
+}
+
+func outcome(r *report.Report) error {
+	switch {
+	case r.Failed():
+		return errFailures
+	case r.Unreachable():
+		return errUnreachable
+	}
+	return nil
+}
+
+// answer prints the answer to a question, and ends as the tree does: a failure may be hiding a part of it.
+func (w *workspace) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
+	if err := to.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result)) }); err != nil {
+		return err
+	}
+	err := verdict(result)
+	if err != nil {
+		w.env.note("%v, so a part of it may be missing here; flate test says why", err)
+	}
+	return err
+}
