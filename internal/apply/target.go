@@ -6,17 +6,27 @@ import (
 	"flate/internal/manifest"
 )
 
-// Target returns the name of the cluster that an object in namespace applies
-// to: "namespace/name" of its kubeConfig reference, or empty for the hub.
-func Target(namespace string, kubeConfig *meta.KubeConfigReference) string {
+// KubeConfig returns the Secret or ConfigMap that the kubeConfig reference of an
+// object in namespace names. It is zero for the hub.
+func KubeConfig(namespace string, ref *meta.KubeConfigReference) manifest.ID {
 	switch {
-	case kubeConfig == nil:
-	case kubeConfig.SecretRef != nil:
-		return namespace + "/" + kubeConfig.SecretRef.Name
-	case kubeConfig.ConfigMapRef != nil:
-		return namespace + "/" + kubeConfig.ConfigMapRef.Name
+	case ref == nil:
+	case ref.SecretRef != nil:
+		return manifest.Secret.Named(namespace, ref.SecretRef.Name)
+	case ref.ConfigMapRef != nil:
+		return manifest.ConfigMap.Named(namespace, ref.ConfigMapRef.Name)
 	}
-	return ""
+	return manifest.ID{}
+}
+
+// Target returns the name of the cluster that an object in namespace applies
+// to: "namespace/name" of its [KubeConfig], or empty for the hub.
+func Target(namespace string, ref *meta.KubeConfigReference) string {
+	id := KubeConfig(namespace, ref)
+	if id.IsZero() {
+		return ""
+	}
+	return id.Namespace + "/" + id.Name
 }
 
 // As returns the request of an object in namespace that names an account, or

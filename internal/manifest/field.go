@@ -64,9 +64,7 @@ func (o *Object) Data() map[string]string {
 			data[key] = string(plain)
 		}
 	}
-	for key, value := range Strings(o.Content(), "stringData") {
-		data[key] = value
-	}
+	maps.Copy(data, Strings(o.Content(), "stringData"))
 	return data
 }
 

@@ -52,11 +52,17 @@ func (c *Checker) Applied(r *store.Reader, owner manifest.ID, objects []*manifes
 	var ids []manifest.ID
 	var watched []*manifest.Object
 	for _, o := range objects {
-		if _, custom := expressions.of(o.ID); (custom || c.Reconciled(o.ID.GroupKind())) && (o.ID != owner || r.Target() != "") {
+		if c.Watches(o.ID, expressions) && (o.ID != owner || r.Target() != "") {
 			ids, watched = append(ids, o.ID), append(watched, o)
 		}
 	}
 	return ids, r.With(watched)
+}
+
+// Watches reports whether an object can be unhealthy here: it has a controller, or an expression judges it.
+func (c *Checker) Watches(id manifest.ID, expressions Expressions) bool {
+	_, custom := expressions.of(id)
+	return custom || c.Reconciled(id.GroupKind())
 }
 
 func (e Expressions) of(id manifest.ID) (healthExpression, bool) {

@@ -10,6 +10,7 @@ import (
 	"flate/internal/checkout"
 	"flate/internal/diag"
 	"flate/internal/discovery"
+	"flate/internal/facts"
 	"flate/internal/install"
 	"flate/internal/kinds"
 	"flate/internal/manifest"
@@ -75,16 +76,25 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 	}
 }
 
-// attempt runs the cluster on what is known so far.
-func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
+// guess returns the facts and the root objects as far as they are known, and what had to be assumed.
+func (r *run) guess() (facts.Facts, start, []string, error) {
 	f, assumptions, err := r.installation.Facts(r.Overrides)
 	if err != nil {
-		return nil, start{}, err
+		return f, start{}, nil, err
 	}
 	f.Strict, f.APIVersions = r.Strict, r.APIVersions
 	from := r.start(f.Namespace)
 	if from.remark != "" {
 		assumptions = append(assumptions, from.remark)
+	}
+	return f, from, assumptions, nil
+}
+
+// attempt runs the cluster on what is known so far.
+func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
+	f, from, assumptions, err := r.guess()
+	if err != nil {
+		return nil, from, err
 	}
 	c := &Cluster{
 		Name: r.entry.Name, Path: r.entry.Dir, Facts: f, Kinds: kinds.New(f), Root: from.root.ID, RootSource: from.source.ID,
@@ -137,15 +147,11 @@ func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) b
 	}
 	r.installed = slices.Concat(rendered, r.installed) // the first of a name counts
 	r.installation = install.Read(ctx, r.installed)
-	f, assumptions, err := r.installation.Facts(r.Overrides)
-	f.Strict, f.APIVersions = r.Strict, r.APIVersions
-	now := r.start(f.Namespace)
+	f, now, assumptions, err := r.guess()
 	if err != nil || !reflect.DeepEqual(f, c.Facts) || !now.root.Equal(from.root) || !now.source.Equal(from.source) {
 		return true
 	}
-	if c.Assumptions = assumptions; now.remark != "" {
-		c.Assumptions = append(c.Assumptions, now.remark)
-	}
+	c.Assumptions = assumptions
 	return false
 }
 

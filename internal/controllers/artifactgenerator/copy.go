@@ -92,9 +92,12 @@ func (c *copier) single(from, to string) error {
 
 func (c *copier) glob(pattern, to string) error {
 	// For copying, "**" matches one level, like "*" (ag-copy-rules).
-	matches, err := fs.Glob(c.source, pattern)
+	var matches []string
+	var err error
 	if c.extracts() {
 		matches, err = doublestar.Glob(c.source, pattern)
+	} else {
+		matches, err = fs.Glob(c.source, pattern)
 	}
 	if err != nil {
 		return fmt.Errorf("invalid glob pattern '%s': %w", pattern, err)

@@ -127,17 +127,8 @@ func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome 
 // checkKubeConfig wants the kubeconfig only in a closed world: it is rarely in
 // Git, and a render does not need it.
 func (rel *release) checkKubeConfig(r *store.Reader) *store.Status {
-	ref := rel.hr.Spec.KubeConfig
-	var id manifest.ID
-	switch {
-	case ref == nil, !rel.Facts.Strict:
-		return nil
-	case ref.SecretRef != nil:
-		id = manifest.Secret.Named(rel.hr.Namespace, ref.SecretRef.Name)
-	case ref.ConfigMapRef != nil:
-		id = manifest.ConfigMap.Named(rel.hr.Namespace, ref.ConfigMapRef.Name)
-	}
-	if id.IsZero() || r.Exists(id) {
+	id := apply.KubeConfig(rel.hr.Namespace, rel.hr.Spec.KubeConfig)
+	if !rel.Facts.Strict || id.IsZero() || r.Exists(id) {
 		return nil
 	}
 	return new(store.Wait(id, reasonClient, "could not get KubeConfig: %s not found", id).At("spec.kubeConfig", ""))

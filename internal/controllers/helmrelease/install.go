@@ -249,9 +249,7 @@ func (in *installation) awaited() []manifest.ID {
 	}
 	var ids []manifest.ID
 	for _, o := range in.Objects {
-		_, forKind := in.health[o.ID.GroupKind()]
-		_, forGroup := in.health[manifest.GroupKind{Group: o.ID.Group}]
-		if forKind || forGroup || in.Checker.Reconciled(o.ID.GroupKind()) {
+		if in.Checker.Watches(o.ID, in.health) {
 			ids = append(ids, o.ID)
 		}
 	}

@@ -212,14 +212,7 @@ func (k *reconciliation) hintNested() string {
 
 // checkKubeConfig wants the reference to exist only in a closed world: it is not needed to render.
 func (k *reconciliation) checkKubeConfig(r *store.Reader) *store.Status {
-	if !k.Facts.Strict || k.target == "" {
-		return nil
-	}
-	kind := manifest.Secret
-	if k.spec.KubeConfig.SecretRef == nil {
-		kind = manifest.ConfigMap
-	}
-	if id := kind.Named(k.object.ID.Namespace, path.Base(k.target)); !r.Exists(id) {
+	if id := apply.KubeConfig(k.object.ID.Namespace, k.spec.KubeConfig); k.Facts.Strict && !id.IsZero() && !r.Exists(id) {
 		return new(store.Wait(id, meta.ReconciliationFailedReason, "failed to build kube client: %s not found", id).At("spec.kubeConfig", ""))
 	}
 	return nil
