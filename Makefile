@@ -22,17 +22,17 @@ test-sops: build ## decrypt an export with the sops library, which is slow to co
 	$(GO) test -C tools/sopstest -count 1 ./...
 
 test-apiserver: ## compare admission with the etcd and kube-apiserver on the PATH; FIDELITY takes -seed, -mistakes and -record
-	$(GO) test -tags apiserver -count 1 -timeout 30m -v -run RealServer ./internal/admission \
+	$(GO) test -tags apiserver -count 1 -timeout 30m -v -run RealServer ./internal/apiserver/admission \
 		-args -objects '$(abspath $(SHARED))/corpus/*/want/objects.yaml' $(FIDELITY)
 
 docs: ## write the command reference and the schema of .flate.yaml
 	$(GO) test ./internal/cli -run Reference -update
 
 schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network
-	$(GO) run ./internal/admission/fluxcrd/generate internal/admission/fluxcrd/schemas
+	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas
 
 race: ## the engine under the race detector, which needs a C compiler
-	CGO_ENABLED=1 $(GO) test -race ./internal/store ./internal/emit ./internal/scheduler ./internal/memo
+	CGO_ENABLED=1 $(GO) test -race ./internal/store ./internal/emit ./internal/scheduler ./internal/cache/memo
 
 lint: ## golangci-lint and go vet
 	golangci-lint run

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"flate/internal/cli"
-	"flate/internal/process"
+	"flate/internal/cli/process"
 )
 
 func main() {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"flate/internal/memo"
+	"flate/internal/cache/memo"
 )
 
 // fill stores one entry of each kind, and found counts those that a cache gives back as they were.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"path/filepath"
 
-	"flate/internal/memo"
+	"flate/internal/cache/memo"
 )
 
 const renderDir = "renders"

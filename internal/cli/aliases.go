@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flate/internal/config"
+	"flate/internal/workspace/config"
 )
 
 // An alias is a flag that people already have in their workflows, mostly from

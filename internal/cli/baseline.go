@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"flate/internal/checkout"
-	"flate/internal/config"
-	"flate/internal/diff"
-	"flate/internal/discovery"
-	"flate/internal/locate"
+	"flate/internal/analysis/diff"
+	"flate/internal/analysis/locate"
+	"flate/internal/files/checkout"
 	"flate/internal/simulate"
+	"flate/internal/simulate/discovery"
+	"flate/internal/workspace/config"
 )
 
 // baselineFlags choose what the work tree is compared with.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/config"
 	"flate/internal/simulate"
-	"flate/internal/stream"
+	"flate/internal/views/stream"
+	"flate/internal/workspace/config"
 )
 
 type buildOptions struct {

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"flate/internal/config"
-	"flate/internal/process"
+	"flate/internal/cli/process"
+	"flate/internal/diag/terminal"
 	"flate/internal/simulate"
-	"flate/internal/terminal"
 	"flate/internal/version"
+	"flate/internal/workspace/config"
 )
 
 // Env is a command's surroundings.

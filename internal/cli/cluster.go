@@ -9,17 +9,17 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flate/internal/admission"
-	"flate/internal/config"
+	"flate/internal/analysis/lint"
+	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/source"
-	"flate/internal/discovery"
 	"flate/internal/facts"
-	"flate/internal/install"
-	"flate/internal/lint"
 	"flate/internal/manifest"
-	"flate/internal/objectfile"
 	"flate/internal/simulate"
+	"flate/internal/simulate/discovery"
+	"flate/internal/simulate/install"
+	objectfile "flate/internal/workspace"
+	"flate/internal/workspace/config"
 )
 
 // clusterFlags are the flags that .flate.yaml can set for each cluster.
@@ -140,7 +140,7 @@ func (w *workspace) readObjects(flag string, paths []string) ([]*manifest.Object
 		objects, known := w.objects[path]
 		if !known {
 			var err error
-			if objects, err = objectfile.Read(path); err != nil {
+			if objects, err = objectfile.ReadObjects(path); err != nil {
 				return nil, fmt.Errorf("%s: %w", flag, err)
 			}
 			w.objects[path], w.inputs = objects, append(w.inputs, path)

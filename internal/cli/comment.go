@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/comment"
-	"flate/internal/source/transport"
+	"flate/internal/cli/comment"
+	"flate/internal/fetch/transport"
 )
 
 func newCommentCommand(env *Env) *cobra.Command {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/config"
-	"flate/internal/explain"
-	"flate/internal/listing"
+	"flate/internal/diag/terminal"
 	"flate/internal/manifest"
-	"flate/internal/redact"
+	"flate/internal/manifest/redact"
 	"flate/internal/simulate"
-	"flate/internal/terminal"
+	"flate/internal/views/explain"
+	"flate/internal/views/listing"
+	"flate/internal/workspace/config"
 )
 
 // completionTime is how long a shell waits for names.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/config"
-	"flate/internal/diff"
-	"flate/internal/diff/format"
+	"flate/internal/analysis/diff"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
+	"flate/internal/views/review"
+	"flate/internal/workspace/config"
 )
 
 type diffOptions struct {
@@ -27,7 +27,7 @@ type diffOptions struct {
 	Strip  []string
 	FailOn string
 	Color  string
-	format format.Options
+	format review.Options
 	out    outputFile
 }
 
@@ -68,18 +68,18 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
 	opts.registerSkipKinds(flags)
 	opts.baseline.register(flags)
 	opts.out.register(flags)
-	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", format.Names...)
+	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", review.Names...)
 	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change", "failure", "danger", "change")
 	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
 	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
-	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", format.DefaultLimit))
+	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", review.DefaultLimit))
 	flags.StringSliceVar(&opts.Strip, "strip-attr", nil, "hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
 	config.Narrows(flags, "strip-attr")
 	return cmd
 }
 
 // formatsByEnding chooses the format of an --output-file.
-var formatsByEnding = map[string]string{".diff": format.Unified, ".patch": format.Unified, ".md": format.Markdown, ".json": format.JSON, ".html": format.HTML}
+var formatsByEnding = map[string]string{".diff": review.Unified, ".patch": review.Unified, ".md": review.Markdown, ".json": review.JSON, ".html": review.HTML}
 
 // settle gives the options the defaults that follow from others, and checks them.
 func (opts *diffOptions) settle(w *workspace) error {
@@ -88,20 +88,20 @@ func (opts *diffOptions) settle(w *workspace) error {
 	}
 	f := &opts.format
 	if byEnding, known := formatsByEnding[filepath.Ext(opts.out.path)]; !isSet("output") && isSet("unified") {
-		f.Format = format.Unified
+		f.Format = review.Unified
 	} else if !isSet("output") && known {
 		f.Format = byEnding
 	}
-	if f.Format == format.Markdown && !isSet("limit-bytes") {
-		f.Limit = format.DefaultLimit
+	if f.Format == review.Markdown && !isSet("limit-bytes") {
+		f.Limit = review.DefaultLimit
 	}
 	f.Color = opts.Color == "always" || opts.Color == "auto" && opts.out.path == "" && w.env.colours(w.env.Stdout)
 	switch {
 	case f.Context < 0 || f.Limit < 0:
 		return errors.New("--unified and --limit-bytes cannot be negative")
-	case f.Format == format.Markdown && f.Limit != 0 && f.Limit < format.LeastLimit:
-		return fmt.Errorf("a comment needs --limit-bytes of at least %d", format.LeastLimit)
-	case opts.Images && isSet("output") && f.Format != format.Text && f.Format != format.JSON:
+	case f.Format == review.Markdown && f.Limit != 0 && f.Limit < review.LeastLimit:
+		return fmt.Errorf("a comment needs --limit-bytes of at least %d", review.LeastLimit)
+	case opts.Images && isSet("output") && f.Format != review.Text && f.Format != review.JSON:
 		return errors.New("images are listed with -o text or -o json")
 	}
 	f.Context = min(f.Context, 1<<30)
@@ -124,17 +124,17 @@ func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
 	if err := opts.check(before, after); err != nil && verdict(after) == nil {
 		return err
 	}
-	review := diff.Compare(base.pair(w, before, after), diff.Options{Keep: opts.keeps, Strip: opts.Strip, ShowSecrets: opts.ShowSecrets})
+	changes := diff.Compare(base.pair(w, before, after), diff.Options{Keep: opts.keeps, Strip: opts.Strip, ShowSecrets: opts.ShowSecrets})
 	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error {
 		if opts.Images {
-			return format.WriteImages(out, review, opts.format.Format)
+			return review.WriteImages(out, changes, opts.format.Format)
 		}
-		return format.Write(out, review, opts.format)
+		return review.Write(out, changes, opts.format)
 	}); err != nil {
 		return err
 	}
-	changed := !review.Empty() && (!opts.Images || len(review.NewImages) > 0)
-	if opts.FailOn == "danger" && len(review.Dangers) > 0 || opts.FailOn == "change" && changed {
+	changed := !changes.Empty() && (!opts.Images || len(changes.NewImages) > 0)
+	if opts.FailOn == "danger" && len(changes.Dangers) > 0 || opts.FailOn == "change" && changed {
 		w.env.note("the exit code is 1 because of --fail-on %s", opts.FailOn)
 		return errFailures
 	}

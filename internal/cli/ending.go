@@ -3,8 +3,8 @@ package cli
 import (
 	"io"
 
-	"flate/internal/report"
 	"flate/internal/simulate"
+	"flate/internal/views/report"
 )
 
 func (w *workspace) reportOptions() report.Options {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/checkout"
-	"flate/internal/config"
-	"flate/internal/discovery"
-	"flate/internal/suggest"
+	"flate/internal/diag/suggest"
+	"flate/internal/files/checkout"
+	"flate/internal/simulate/discovery"
+	"flate/internal/workspace/config"
 )
 
 // entries returns the clusters that the command is about, in one state of the repository.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/explain"
+	"flate/internal/views/explain"
 )
 
 type explainOptions struct {

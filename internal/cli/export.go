@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/checkout"
-	"flate/internal/config"
-	"flate/internal/export"
+	"flate/internal/files/checkout"
 	"flate/internal/simulate"
 	"flate/internal/store"
+	"flate/internal/views/export"
+	"flate/internal/workspace/config"
 )
 
 type exportOptions struct {

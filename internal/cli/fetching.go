@@ -12,13 +12,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"flate/internal/cache"
-	"flate/internal/checkout"
-	"flate/internal/config"
-	"flate/internal/pin"
-	"flate/internal/source"
-	"flate/internal/source/login"
-	"flate/internal/source/transport"
-	"flate/internal/vendored"
+	"flate/internal/fetch"
+	"flate/internal/fetch/login"
+	"flate/internal/fetch/transport"
+	"flate/internal/fetch/vendored"
+	"flate/internal/files/checkout"
+	"flate/internal/workspace/config"
+	"flate/internal/workspace/pin"
 )
 
 // fetchFlags say where sources come from, and what is kept of them.
@@ -33,7 +33,7 @@ type fetchFlags struct {
 func (f *fetchFlags) register(flags *pflag.FlagSet) {
 	registerCacheDir(flags, &f.CacheDir)
 	flags.BoolVar(&f.NoCache, "no-cache", false, "neither read nor write the cache")
-	flags.DurationVar(&f.Refresh, "refresh", source.DefaultRefresh, "ask again for a branch, tag or range whose cached answer is older than `DURATION`")
+	flags.DurationVar(&f.Refresh, "refresh", fetch.DefaultRefresh, "ask again for a branch, tag or range whose cached answer is older than `DURATION`")
 	flags.BoolVar(&f.NoLock, "no-lock", false, "do not read "+pin.FileName)
 	flags.BoolVar(&f.Offline, "offline", false, "make no connection: use only --vendor and the cache")
 	flags.StringVar(&f.Vendor, "vendor", "", "read sources from the `DIR` that flate vendor wrote")
@@ -55,11 +55,11 @@ func registerCacheDir(flags *pflag.FlagSet, dir *string) {
 func openCache(dir string) *cache.Cache { return cache.Open(cmp.Or(dir, cache.DefaultDir())) }
 
 // options returns those of the client that fetches for a checkout.
-func (f *fetchFlags) options(env *Env, repository *checkout.Checkout) (options source.Options, err error) {
+func (f *fetchFlags) options(env *Env, repository *checkout.Checkout) (options fetch.Options, err error) {
 	if err := f.check(); err != nil {
 		return options, err
 	}
-	options = source.Options{
+	options = fetch.Options{
 		Cache: openCache(f.CacheDir), Refresh: f.Refresh, Now: env.Now,
 		Policy: transport.Policy{Offline: f.Offline, AllowHosts: f.AllowHosts, Stall: f.Timeout},
 	}
@@ -67,7 +67,7 @@ func (f *fetchFlags) options(env *Env, repository *checkout.Checkout) (options s
 		options.Cache = cache.Open("")
 	}
 	for _, text := range f.Rewrites {
-		rewrite, err := source.ParseRewrite(text)
+		rewrite, err := fetch.ParseRewrite(text)
 		if err != nil {
 			return options, fmt.Errorf("--rewrite: %w", err)
 		}
@@ -112,7 +112,7 @@ func (w *workspace) lock(state *checkout.Checkout) (*pin.Lock, error) {
 
 // pins returns those of the lock file in one state of the repository. Since Flux
 // does not read that file or a vendor directory, the user is told of both.
-func (w *workspace) pins(state *checkout.Checkout) (source.Answers, error) {
+func (w *workspace) pins(state *checkout.Checkout) (fetch.Answers, error) {
 	if state == w.checkout && w.sourceOptions.Vendor != nil {
 		w.env.note("sources come from the vendor directory %s", w.flags.fetch.Vendor)
 	}

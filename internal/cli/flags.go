@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flate/internal/config"
-	"flate/internal/suggest"
+	"flate/internal/diag/suggest"
+	"flate/internal/workspace/config"
 )
 
 // A choice is a flag whose value is one of a few words.

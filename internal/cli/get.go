@@ -15,13 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/affected"
-	"flate/internal/checkout"
-	"flate/internal/discovery"
-	"flate/internal/listing"
+	"flate/internal/analysis/affected"
+	"flate/internal/diag/suggest"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
-	"flate/internal/suggest"
+	"flate/internal/simulate/discovery"
+	"flate/internal/views/listing"
 )
 
 // The words after get that are no KIND of the other commands.

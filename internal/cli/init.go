@@ -15,13 +15,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/cache"
-	"flate/internal/config"
 	"flate/internal/controllers/kustomization"
-	"flate/internal/discovery"
+	"flate/internal/diag/terminal"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
-	"flate/internal/terminal"
+	"flate/internal/simulate/discovery"
+	"flate/internal/workspace/config"
 )
 
 type initOptions struct {

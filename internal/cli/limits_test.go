@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"flate/internal/process/usage"
+	"flate/tools/bench/usage"
 )
 
 // An excess is a few files that would exhaust time or memory.

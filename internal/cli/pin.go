@@ -17,11 +17,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/cache"
-	"flate/internal/config"
-	"flate/internal/pin"
+	"flate/internal/diag/terminal"
+	"flate/internal/fetch"
 	"flate/internal/simulate"
-	"flate/internal/source"
-	"flate/internal/terminal"
+	"flate/internal/workspace/config"
+	"flate/internal/workspace/pin"
 )
 
 type pinOptions struct {
@@ -110,8 +110,8 @@ func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Req
 	opts.fetch.NoLock = true
 	var result *simulate.Result
 	var survey *pin.Survey
-	lock, changes, err := old.Apply(request, func(pins source.Answers) (_ *pin.Survey, err error) {
-		if result, err = w.simulate(source.WithPins(ctx, pins)); err != nil {
+	lock, changes, err := old.Apply(request, func(pins fetch.Answers) (_ *pin.Survey, err error) {
+		if result, err = w.simulate(fetch.WithPins(ctx, pins)); err != nil {
 			return nil, err
 		}
 		survey = pin.SurveyOf(result, w.inScope)

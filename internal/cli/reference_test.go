@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
-	"flate/internal/config"
+	"flate/internal/workspace/config"
 )
 
 // checkGenerated compares a file of the docs with what it is made from, or with -update rewrites it.

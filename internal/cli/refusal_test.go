@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"flate/internal/filetree"
+	"flate/internal/files/filetree"
 	"flate/internal/hosttest"
 )
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"flate/internal/config"
+	"flate/internal/workspace/config"
 )
 
 // renderFlags are those of every command that renders the tree.

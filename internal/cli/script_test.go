@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"flate/internal/cli/process"
 	"flate/internal/hosttest"
-	"flate/internal/process"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected files of scripts and the generated docs")

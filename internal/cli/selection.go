@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"flate/internal/config"
+	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
-	"flate/internal/suggest"
+	"flate/internal/workspace/config"
 )
 
 // kindWords holds the KIND arguments. "all" is the zero kind.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/config"
-	"flate/internal/lint"
+	"flate/internal/analysis/lint"
 	"flate/internal/manifest"
-	"flate/internal/report"
 	"flate/internal/scheduler"
+	"flate/internal/views/report"
+	"flate/internal/workspace/config"
 )
 
 type testOptions struct {

@@ -12,10 +12,10 @@ import (
 
 	"flate/internal/controllers/helmrelease"
 	"flate/internal/controllers/kustomization"
+	"flate/internal/diag/terminal"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
-	"flate/internal/terminal"
 )
 
 // printTimings lists the units that took longest, and the sum for each kind.

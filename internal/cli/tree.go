@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/tree"
+	"flate/internal/views/tree"
 )
 
 type treeOptions struct {

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"flate/internal/pin"
-	"flate/internal/source"
-	"flate/internal/vendored"
+	"flate/internal/fetch"
+	"flate/internal/fetch/vendored"
+	"flate/internal/workspace/pin"
 )
 
 type vendorOptions struct {
@@ -54,7 +54,7 @@ checked by digest. flate owns that directory, and removes what the tree no longe
 func runVendor(ctx context.Context, w *workspace, opts *vendorOptions) error {
 	w.askHosts()
 	w.renderAll = true // A remembered render does not fetch its chart's schema again.
-	ctx, trace := source.WithTrace(ctx)
+	ctx, trace := fetch.WithTrace(ctx)
 	result, err := w.simulate(ctx)
 	if err != nil {
 		return err

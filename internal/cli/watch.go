@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flate/internal/config"
-	"flate/internal/watch"
+	"flate/internal/workspace/config"
+	"flate/internal/workspace/watch"
 )
 
 func registerWatch(flags *pflag.FlagSet, watching *bool) {

@@ -15,18 +15,18 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flate/internal/checkout"
-	"flate/internal/config"
-	"flate/internal/discovery"
-	"flate/internal/lint"
+	"flate/internal/analysis/lint"
+	"flate/internal/cache/memo"
+	"flate/internal/diag/suggest"
+	"flate/internal/fetch"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
-	"flate/internal/memo"
-	"flate/internal/redact"
+	"flate/internal/manifest/redact"
+	"flate/internal/render/sops"
 	"flate/internal/simulate"
-	"flate/internal/sops"
-	"flate/internal/source"
-	"flate/internal/suggest"
+	"flate/internal/simulate/discovery"
 	"flate/internal/version"
+	"flate/internal/workspace/config"
 )
 
 // A workspace is a repository with the settings of one command.
@@ -41,7 +41,7 @@ type workspace struct {
 	config *config.File
 	keys   sops.Keys
 	// sourceOptions may be changed until the first render.
-	sourceOptions source.Options
+	sourceOptions fetch.Options
 	// renderAll sets aside the renders that earlier runs have left in the cache.
 	renderAll bool
 	// assumed is what the last render was said to assume, for a command that renders again.
@@ -169,7 +169,7 @@ func (w *workspace) share() *simulate.Shared {
 		if w.renderAll {
 			table = memo.New(nil, "")
 		}
-		w.shared = simulate.NewShared(source.New(w.sourceOptions), table, w.flags.Concurrency)
+		w.shared = simulate.NewShared(fetch.New(w.sourceOptions), table, w.flags.Concurrency)
 	})
 	return w.shared
 }

@@ -23,7 +23,7 @@ import (
 	"testing"
 	"time"
 
-	"flate/internal/source/transport"
+	"flate/internal/fetch/transport"
 )
 
 // PageSize is how many items a listing has on one page. It is small so that every test pages.

@@ -8,7 +8,7 @@ import (
 
 	"flate/internal/emit"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
 )
 

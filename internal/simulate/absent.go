@@ -8,10 +8,10 @@ import (
 
 	"flate/internal/controllers/kustomization"
 	"flate/internal/diag"
+	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // explainAbsent gives each cause that waits for an absent object its likely fix.

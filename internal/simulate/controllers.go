@@ -3,9 +3,8 @@ package simulate
 import (
 	"slices"
 
-	"flate/internal/admission"
-	"flate/internal/admission/native"
-	"flate/internal/apply"
+	"flate/internal/apiserver/admission"
+	"flate/internal/apiserver/native"
 	"flate/internal/controllers/artifactgenerator"
 	"flate/internal/controllers/helmchart"
 	"flate/internal/controllers/helmrelease"
@@ -15,7 +14,8 @@ import (
 	"flate/internal/controllers/resourceset"
 	"flate/internal/controllers/source"
 	"flate/internal/manifest"
-	"flate/internal/readiness"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 )
 

@@ -5,20 +5,20 @@ import (
 	"slices"
 	"sync"
 
+	"flate/internal/fetch"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
 // fetches notes what each step of a unit fetched. A step that runs again
 // replaces its own note and those after it, so a provisional run leaves none.
-type fetches struct{ steps sync.Map } // manifest.ID → []*source.Trace
+type fetches struct{ steps sync.Map } // manifest.ID → []*fetch.Trace
 
 // Fetched returns what the steps of a unit's last run resolved and downloaded.
-func (c *Cluster) Fetched(id manifest.ID) []*source.Trace {
+func (c *Cluster) Fetched(id manifest.ID) []*fetch.Trace {
 	steps, _ := c.fetches.steps.Load(id)
-	traces, _ := steps.([]*source.Trace)
+	traces, _ := steps.([]*fetch.Trace)
 	return traces
 }
 
@@ -41,9 +41,9 @@ func (t traced) Reconcile(ctx context.Context, o *manifest.Object, r *store.Read
 	return t.step(o.ID, nil, first)(ctx, r)
 }
 
-func (t traced) step(id manifest.ID, earlier []*source.Trace, run scheduler.Step) scheduler.Step {
+func (t traced) step(id manifest.ID, earlier []*fetch.Trace, run scheduler.Step) scheduler.Step {
 	return func(ctx context.Context, r *store.Reader) scheduler.Outcome {
-		ctx, trace := source.WithTrace(ctx)
+		ctx, trace := fetch.WithTrace(ctx)
 		steps := append(slices.Clip(earlier), trace)
 		t.fetches.steps.Store(id, steps)
 		outcome := run(ctx, r)

@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"flate/internal/admission"
+	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
 )
 
 // Missing is what a cluster needs from outside Git, as far as a run can tell.

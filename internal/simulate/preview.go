@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"flate/internal/manifest"
+	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
-	"flate/internal/settemplate"
 	"flate/internal/store"
 )
 

@@ -5,26 +5,26 @@ import (
 	"errors"
 	"io/fs"
 
-	"flate/internal/helm"
-	"flate/internal/kustomize"
-	"flate/internal/source"
-	"flate/internal/source/transport"
+	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
+	"flate/internal/render/helm"
+	"flate/internal/render/kustomize"
 )
 
 // remotes fetches what is named by URL inside a source: kustomize's remote
 // entries, and the documents that a values schema refers to.
-type remotes struct{ client *source.Client }
+type remotes struct{ client *fetch.Client }
 
 func (r remotes) File(ctx context.Context, url string) ([]byte, error) {
-	data, err := r.client.File(ctx, url, source.AsUser())
-	if err != nil && !errors.Is(err, source.ErrUnreachable) && !errors.Is(err, source.ErrLimit) {
+	data, err := r.client.File(ctx, url, fetch.AsUser())
+	if err != nil && !errors.Is(err, fetch.ErrUnreachable) && !errors.Is(err, fetch.ErrLimit) {
 		err = transport.Errorf(kustomize.ErrNoFile, "%w", err)
 	}
 	return data, err
 }
 
 func (r remotes) Tree(ctx context.Context, url, ref string, submodules bool) (fs.FS, string, error) {
-	commit, err := r.client.Git(ctx, url, source.GitRef{Short: ref, Submodules: submodules}, source.AsUser())
+	commit, err := r.client.Git(ctx, url, fetch.GitRef{Short: ref, Submodules: submodules}, fetch.AsUser())
 	if err != nil {
 		return nil, "", err
 	}
@@ -32,8 +32,8 @@ func (r remotes) Tree(ctx context.Context, url, ref string, submodules bool) (fs
 }
 
 func (r remotes) schema(ctx context.Context, url string) ([]byte, error) {
-	data, err := r.client.File(ctx, url, source.Credentials{})
-	if errors.Is(err, source.ErrUnreachable) {
+	data, err := r.client.File(ctx, url, fetch.Credentials{})
+	if errors.Is(err, fetch.ErrUnreachable) {
 		err = transport.Errorf(helm.ErrUnreachable, "%w", err)
 	}
 	return data, err

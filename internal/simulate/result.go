@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/checkout"
+	"flate/internal/apiserver/kinds"
 	"flate/internal/diag"
-	"flate/internal/discovery"
 	"flate/internal/facts"
-	"flate/internal/kinds"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
-	"flate/internal/redact"
+	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
+	"flate/internal/simulate/discovery"
 	"flate/internal/store"
 )
 

@@ -6,16 +6,16 @@ import (
 	"io/fs"
 	"slices"
 
-	"flate/internal/admission"
+	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
 	"flate/internal/diag"
-	"flate/internal/discovery"
+	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
-	"flate/internal/redact"
+	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
+	"flate/internal/simulate/discovery"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // The ids of this package's warnings.

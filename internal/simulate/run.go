@@ -7,15 +7,15 @@ import (
 	"reflect"
 	"slices"
 
-	"flate/internal/checkout"
+	"flate/internal/apiserver/kinds"
 	"flate/internal/diag"
-	"flate/internal/discovery"
 	"flate/internal/facts"
-	"flate/internal/install"
-	"flate/internal/kinds"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/scheduler"
+	"flate/internal/simulate/discovery"
+	"flate/internal/simulate/install"
 	"flate/internal/store"
 )
 

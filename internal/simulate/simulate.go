@@ -9,18 +9,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flate/internal/checkout"
+	"flate/internal/cache/memo"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
 	"flate/internal/controllers/source"
-	"flate/internal/discovery"
-	"flate/internal/helm"
-	"flate/internal/install"
-	"flate/internal/kustomize"
+	"flate/internal/fetch"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
-	"flate/internal/memo"
-	"flate/internal/sops"
-	fetch "flate/internal/source"
+	"flate/internal/render/helm"
+	"flate/internal/render/kustomize"
+	"flate/internal/render/sops"
+	"flate/internal/simulate/discovery"
+	"flate/internal/simulate/install"
 )
 
 // Shared holds what all clusters, and both sides of a diff, have in common:

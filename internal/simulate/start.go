@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/artifact"
 	"flate/internal/controllers/source"
-	"flate/internal/install"
-	"flate/internal/kustomize"
+	"flate/internal/diag/suggest"
+	"flate/internal/fetch/transport"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
+	"flate/internal/render/kustomize"
 	"flate/internal/scheduler"
-	"flate/internal/source/transport"
+	"flate/internal/simulate/install"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // A start is the pair of objects that Flux starts from. One that is assumed has no Origin.

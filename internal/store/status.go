@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"flate/internal/artifact"
 	"flate/internal/diag"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flate/internal/manifest"
-	"flate/internal/process/usage"
+	"flate/tools/bench/usage"
 )
 
 func onPath(program string) bool {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"flate/internal/process/usage"
+	"flate/tools/bench/usage"
 )
 
 // The works that can be measured in a checkout.

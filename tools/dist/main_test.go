@@ -9,7 +9,7 @@ import (
 	"os"
 	"testing"
 
-	"flate/internal/filetree"
+	"flate/internal/files/filetree"
 	"flate/internal/hosttest"
 )
 

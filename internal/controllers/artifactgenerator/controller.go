@@ -12,12 +12,12 @@ import (
 
 	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 
-	"flate/internal/artifact"
 	"flate/internal/facts"
-	"flate/internal/filetree"
+	"flate/internal/files/artifact"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )

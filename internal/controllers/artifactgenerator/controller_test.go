@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"flate/internal/artifact"
-	"flate/internal/filetree"
+	"flate/internal/files/artifact"
+	"flate/internal/files/filetree"
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"

@@ -12,7 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 
-	"flate/internal/filetree"
+	"flate/internal/files/filetree"
 )
 
 const wildcards = "*?[]"

@@ -10,8 +10,8 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"flate/internal/filetree"
-	"flate/internal/yamlguard"
+	"flate/internal/files/filetree"
+	"flate/internal/manifest/yamlguard"
 )
 
 // mergeFiles merges the YAML maps of two files into one document, with sorted keys and no comments.

@@ -9,10 +9,10 @@ import (
 	"io"
 	"path"
 
-	"flate/internal/artifact"
 	"flate/internal/cache"
-	"flate/internal/filetree"
-	"flate/internal/source/ignore"
+	"flate/internal/fetch/ignore"
+	"flate/internal/files/artifact"
+	"flate/internal/files/filetree"
 )
 
 // pack makes the artifact of a finished directory. With no revision given, it

@@ -10,16 +10,16 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
-	"flate/internal/access"
-	"flate/internal/artifact"
 	"flate/internal/diag"
 	"flate/internal/facts"
-	"flate/internal/helm/chart"
+	"flate/internal/fetch"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/access"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/helm/chart"
 	"flate/internal/scheduler"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -39,7 +39,7 @@ const (
 
 // A Controller reconciles the HelmCharts of one cluster.
 type Controller struct {
-	Client *source.Client
+	Client *fetch.Client
 	Charts *chart.Library
 	Facts  facts.Facts
 }
@@ -92,7 +92,7 @@ func (b *build) pull(ctx context.Context) store.Status {
 	}
 	pulled, err := b.Client.Chart(ctx, repositoryURL(repository), b.spec.Chart, b.spec.Version, a.Credentials)
 	switch {
-	case errors.Is(err, source.ErrNoVersion):
+	case errors.Is(err, fetch.ErrNoVersion):
 		return a.Failure(err, reasonBadReference, "invalid chart reference").At("spec.version", "")
 	case err != nil:
 		status := about(repository, a.Failure(err, reasonPull, "chart pull error"))
@@ -115,13 +115,13 @@ func (b *build) pull(ctx context.Context) store.Status {
 	}
 	status := store.Succeed(reasonPulled, "pulled '%s' chart with version '%s'", b.spec.Chart, pulled.Version)
 	status.Artifact = &artifact.Artifact{
-		FS: source.LazyUnpack(pulled.Blob), Archive: pulled.Bytes, Revision: pulled.Version, Digest: pulled.Digest, Immutable: true,
+		FS: fetch.LazyUnpack(pulled.Blob), Archive: pulled.Bytes, Revision: pulled.Version, Digest: pulled.Digest, Immutable: true,
 	}
 	return status
 }
 
 // repack gives a pulled chart other defaults.
-func (b *build) repack(pulled *source.Chart) store.Status {
+func (b *build) repack(pulled *fetch.Chart) store.Status {
 	files, err := unpack(pulled)
 	if err != nil {
 		return store.Fail(reasonPackage, "failed to load downloaded chart: %v", err)
@@ -132,7 +132,7 @@ func (b *build) repack(pulled *source.Chart) store.Status {
 	return b.publish(files, generation)
 }
 
-func unpack(pulled *source.Chart) (chart.Files, error) {
+func unpack(pulled *fetch.Chart) (chart.Files, error) {
 	data, err := pulled.Bytes()
 	if err != nil {
 		return nil, err

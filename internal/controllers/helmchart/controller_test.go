@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"testing"
 
-	"flate/internal/helm/chart"
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
+	"flate/internal/render/helm/chart"
 	"flate/internal/simulate"
 	"flate/internal/simulate/simtest"
 )

@@ -12,11 +12,11 @@ import (
 	v4chart "helm.sh/helm/v4/pkg/chart/v2"
 	v4util "helm.sh/helm/v4/pkg/chart/v2/util"
 
-	"flate/internal/access"
-	"flate/internal/artifact"
 	"flate/internal/diag"
-	"flate/internal/helm/chart"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/access"
+	"flate/internal/render/helm/chart"
 	"flate/internal/store"
 )
 

@@ -13,12 +13,12 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	v4chart "helm.sh/helm/v4/pkg/chart/v2"
 
-	"flate/internal/artifact"
-	"flate/internal/helm/chart"
-	"flate/internal/quickyaml"
-	"flate/internal/readiness"
+	"flate/internal/diag/suggest"
+	"flate/internal/files/artifact"
+	"flate/internal/manifest/quickyaml"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/helm/chart"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // generation is that of a new HelmChart, which valuesFiles put in the version.

@@ -8,10 +8,10 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
-	"flate/internal/artifact"
 	"flate/internal/facts"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
 )
 

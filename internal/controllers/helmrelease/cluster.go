@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/helm"
-	"flate/internal/helm/postrender"
-	"flate/internal/kinds"
+	"flate/internal/apiserver/kinds"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/helm"
+	"flate/internal/render/helm/postrender"
 	"flate/internal/store"
 )
 

@@ -9,13 +9,13 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
-	"flate/internal/apply"
-	"flate/internal/artifact"
+	"flate/internal/apiserver/kinds"
 	"flate/internal/facts"
-	"flate/internal/helm"
-	"flate/internal/kinds"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
-	"flate/internal/readiness"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/helm"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"flate/internal/hosttest"
-	"flate/internal/install"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
+	"flate/internal/simulate/install"
 	"flate/internal/simulate/simtest"
 )
 

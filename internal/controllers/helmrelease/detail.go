@@ -1,9 +1,9 @@
 package helmrelease
 
 import (
-	"flate/internal/artifact"
-	"flate/internal/helm"
-	"flate/internal/helm/values"
+	"flate/internal/files/artifact"
+	"flate/internal/render/helm"
+	"flate/internal/render/helm/values"
 )
 
 // Detail is the account of a release that got as far as its chart.

@@ -6,12 +6,12 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
-	"flate/internal/apply"
 	"flate/internal/diag"
-	"flate/internal/helm"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/helm"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )

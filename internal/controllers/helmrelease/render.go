@@ -8,9 +8,9 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"flate/internal/diag"
-	"flate/internal/helm"
-	"flate/internal/helm/values"
 	"flate/internal/manifest"
+	"flate/internal/render/helm"
+	"flate/internal/render/helm/values"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )

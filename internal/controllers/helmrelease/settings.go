@@ -9,13 +9,13 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
-	"flate/internal/artifact"
+	"flate/internal/apiserver/kinds"
 	"flate/internal/facts"
-	"flate/internal/helm"
-	"flate/internal/helm/postrender"
-	"flate/internal/kinds"
-	"flate/internal/kustomize"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
+	"flate/internal/render/helm"
+	"flate/internal/render/helm/postrender"
+	"flate/internal/render/kustomize"
 	"flate/internal/store"
 )
 

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"flate/internal/diag"
-	"flate/internal/helm/values"
+	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/render/helm/values"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // gathered holds what a release's values are made of.

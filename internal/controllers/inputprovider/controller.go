@@ -15,12 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"flate/internal/access"
 	"flate/internal/diag"
 	"flate/internal/facts"
+	"flate/internal/fetch"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/access"
 	"flate/internal/scheduler"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -39,7 +39,7 @@ type Input = map[string]any
 
 // A Controller reconciles the input providers of one cluster.
 type Controller struct {
-	Client *source.Client
+	Client *fetch.Client
 	Facts  facts.Facts
 	// Inputs stand in for what providers would fetch, by "NAMESPACE/NAME" or "NAME".
 	Inputs map[string][]Input
@@ -202,7 +202,7 @@ func (p *provider) needsAPI() bool {
 	return strings.HasSuffix(p.Type, "Request") || p.Type == gitLabEnvironments
 }
 
-func (p *provider) ask(ctx context.Context, creds source.Credentials) ([]Input, error) {
+func (p *provider) ask(ctx context.Context, creds fetch.Credentials) ([]Input, error) {
 	switch {
 	case p.Type == "ExternalService":
 		return p.externalService(ctx, creds)

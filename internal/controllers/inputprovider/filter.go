@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/source"
-	"flate/internal/source/versions"
+	"flate/internal/fetch"
+	"flate/internal/fetch/versions"
 )
 
 type filter struct {
@@ -57,7 +57,7 @@ func (f *filter) accepts(name string) bool {
 func limited[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
 
 // selection filters names and cuts them at the limit. Tags are sorted in between, and branches keep their order.
-func (f *filter) selection(tags bool) source.Selection {
+func (f *filter) selection(tags bool) fetch.Selection {
 	key := fmt.Sprint("limit ", f.Limit)
 	if f.include != nil {
 		key += fmt.Sprintf(" include %q", f.include)
@@ -68,7 +68,7 @@ func (f *filter) selection(tags bool) source.Selection {
 	if tags && f.Semver != "" {
 		key += " semver " + f.Semver
 	}
-	return source.Selection{Key: key, Pick: func(names []string) (_ []string, err error) {
+	return fetch.Selection{Key: key, Pick: func(names []string) (_ []string, err error) {
 		names = slices.DeleteFunc(names, func(name string) bool { return !f.accepts(name) })
 		switch {
 		case tags && f.Semver != "":

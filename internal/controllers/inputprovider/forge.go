@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"flate/internal/source"
+	"flate/internal/fetch"
 )
 
 const (
@@ -28,7 +28,7 @@ type repository struct {
 	api string
 	// requests is the path and query below api of the open requests.
 	requests string
-	forge    source.Forge
+	forge    fetch.Forge
 }
 
 func header(name, prefix string) func(string) http.Header {
@@ -52,7 +52,7 @@ func parseRepository(kind, address string) (repository, error) {
 		return repository{
 			fmt.Sprintf("%s/%s/%s/_apis/git/repositories/%s", origin, parts[0], parts[1], parts[3]),
 			fmt.Sprintf("/pullRequests?api-version=7.1&searchCriteria.status=active&$top=%d", pageSize),
-			source.Forge{Next: nextBySkip, Login: func(token string) http.Header {
+			fetch.Forge{Next: nextBySkip, Login: func(token string) http.Header {
 				return header("Authorization", "Basic ")(base64.StdEncoding.EncodeToString([]byte(":" + token)))
 			}},
 		}, nil
@@ -61,18 +61,18 @@ func parseRepository(kind, address string) (repository, error) {
 	case strings.HasPrefix(kind, "GitLab"):
 		return repository{
 			origin + "/api/v4/projects/" + url.PathEscape(strings.Trim(at.Path, "/")), fmt.Sprintf("/merge_requests?state=opened&per_page=%d", pageSize),
-			source.Forge{Login: header("Private-Token", ""), Next: nextByHeader},
+			fetch.Forge{Login: header("Private-Token", ""), Next: nextByHeader},
 		}, nil
 	case len(parts) != 2:
 		return repository{}, errors.New("the URL's path must be OWNER/REPO")
 	case strings.HasPrefix(kind, "Gitea"):
-		return repository{origin + "/api/v1/repos/" + path, "/pulls?state=open&limit=50", source.Forge{Login: header("Authorization", "token ")}}, nil
+		return repository{origin + "/api/v1/repos/" + path, "/pulls?state=open&limit=50", fetch.Forge{Login: header("Authorization", "token ")}}, nil
 	}
 	api := origin + "/api/v3"
 	if strings.EqualFold(at.Host, "github.com") {
 		api = "https://api.github.com"
 	}
-	return repository{api + "/repos/" + path, fmt.Sprintf("/pulls?state=open&per_page=%d", pageSize), source.Forge{Login: header("Authorization", "Bearer ")}}, nil
+	return repository{api + "/repos/" + path, fmt.Sprintf("/pulls?state=open&per_page=%d", pageSize), fetch.Forge{Login: header("Authorization", "Bearer ")}}, nil
 }
 
 func withQuery(address, key string, change func(old string) string) string {
@@ -107,7 +107,7 @@ func nextBySkip(address string, _ http.Header, body []byte) string {
 }
 
 // list returns the items of all pages of a listing.
-func list[T any](ctx context.Context, client *source.Client, at repository, path string, creds source.Credentials) ([]T, error) {
+func list[T any](ctx context.Context, client *fetch.Client, at repository, path string, creds fetch.Credentials) ([]T, error) {
 	pages, err := client.Pages(ctx, at.api+path, at.forge, creds)
 	var all []T
 	for _, page := range pages {
@@ -171,7 +171,7 @@ func (r *request) labels() []string {
 	return names
 }
 
-func (p *provider) requests(ctx context.Context, at repository, creds source.Credentials) ([]Input, error) {
+func (p *provider) requests(ctx context.Context, at repository, creds fetch.Credentials) ([]Input, error) {
 	isGitLab := strings.HasPrefix(p.Type, "GitLab")
 	path := at.requests
 	if isGitLab && len(p.Filter.Labels) > 0 {
@@ -221,7 +221,7 @@ type deployment struct {
 	}
 }
 
-func (p *provider) environments(ctx context.Context, at repository, creds source.Credentials) ([]Input, error) {
+func (p *provider) environments(ctx context.Context, at repository, creds fetch.Credentials) ([]Input, error) {
 	all, err := list[environment](ctx, p.Client, at, fmt.Sprintf("/environments?per_page=%d", pageSize), creds)
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"flate/internal/fetch"
 	"flate/internal/manifest"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -47,7 +47,7 @@ func (p *provider) externalArtifacts(r *store.Reader) ([]Input, error) {
 	return inputs, nil
 }
 
-func (p *provider) artifactTags(ctx context.Context, creds source.Credentials) ([]Input, error) {
+func (p *provider) artifactTags(ctx context.Context, creds fetch.Credentials) ([]Input, error) {
 	tags, err := p.Client.OCITags(ctx, p.URL, p.Filter.selection(true), creds)
 	inputs := make([]Input, len(tags))
 	for i, tag := range tags {
@@ -57,7 +57,7 @@ func (p *provider) artifactTags(ctx context.Context, creds source.Credentials) (
 }
 
 // gitRefs lists branches or tags over plain Git, which gives the same data as the host's API.
-func (p *provider) gitRefs(ctx context.Context, key string, creds source.Credentials) ([]Input, error) {
+func (p *provider) gitRefs(ctx context.Context, key string, creds fetch.Credentials) ([]Input, error) {
 	prefix := "refs/heads/"
 	if key == "tag" {
 		prefix = "refs/tags/"
@@ -94,7 +94,7 @@ func slug(name string) string {
 	return strings.Trim(name[:min(len(name), 63)], "-")
 }
 
-func (p *provider) externalService(ctx context.Context, creds source.Credentials) ([]Input, error) {
+func (p *provider) externalService(ctx context.Context, creds fetch.Credentials) ([]Input, error) {
 	if strings.HasPrefix(p.URL, "http://") && !p.Insecure {
 		return nil, errors.New("an http:// URL needs spec.insecure")
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/apply"
 	"flate/internal/manifest"
-	"flate/internal/readiness"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )

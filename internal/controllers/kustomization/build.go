@@ -8,13 +8,13 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/access"
 	"flate/internal/diag"
-	"flate/internal/kustomize"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/access"
+	"flate/internal/render/kustomize"
+	"flate/internal/render/sops"
 	"flate/internal/scheduler"
-	"flate/internal/sops"
 	"flate/internal/store"
 )
 

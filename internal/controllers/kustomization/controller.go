@@ -14,18 +14,18 @@ import (
 	api "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/apply"
-	"flate/internal/artifact"
 	"flate/internal/diag"
-	"flate/internal/discovery"
+	"flate/internal/diag/suggest"
 	"flate/internal/facts"
-	"flate/internal/kustomize"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
-	"flate/internal/readiness"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/kustomize"
+	"flate/internal/render/sops"
 	"flate/internal/scheduler"
-	"flate/internal/sops"
+	"flate/internal/simulate/discovery"
 	"flate/internal/store"
-	"flate/internal/suggest"
 )
 
 // A Controller reconciles Kustomizations.

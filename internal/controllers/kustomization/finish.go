@@ -8,11 +8,11 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/apply"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/apply"
+	"flate/internal/render/sops"
 	"flate/internal/scheduler"
-	"flate/internal/sops"
 	"flate/internal/store"
 )
 

@@ -12,11 +12,11 @@ import (
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"flate/internal/diag"
+	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/quickyaml"
-	"flate/internal/suggest"
-	"flate/internal/yamlguard"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/quickyaml"
+	"flate/internal/manifest/yamlguard"
 )
 
 // mostSubstituted bounds the text that variables add to one object.

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/provider"
 
-	"flate/internal/kustomize"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"
+	"flate/internal/render/kustomize"
 )
 
 // slowSubstitute is kustomize-controller's own way. It gives "" for a failure.

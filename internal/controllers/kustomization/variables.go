@@ -12,7 +12,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
 )
 

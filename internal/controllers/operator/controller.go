@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
-	"flate/internal/settemplate"
 	"flate/internal/store"
 )
 

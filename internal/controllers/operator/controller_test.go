@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"flate/internal/manifest/manifesttest"
-	"flate/internal/settemplate"
+	"flate/internal/render/settemplate"
 )
 
 // promised returns what the built-in rule of a resource promises, as "Kind namespace/name: keys".

@@ -12,14 +12,14 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/apply"
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
-	"flate/internal/settemplate"
 	"flate/internal/store"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"sigs.k8s.io/yaml"
 
-	"flate/internal/apply"
 	"flate/internal/diag"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
 

@@ -3,8 +3,8 @@ package resourceset
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"flate/internal/readiness"
-	"flate/internal/settemplate"
+	"flate/internal/reconcile/readiness"
+	"flate/internal/render/settemplate"
 )
 
 // spec holds the fields of a ResourceSet that change what it applies.

@@ -7,16 +7,16 @@ import (
 	"fmt"
 	"sync"
 
-	"flate/internal/access"
-	"flate/internal/artifact"
 	"flate/internal/cache"
-	"flate/internal/checkout"
 	"flate/internal/facts"
-	"flate/internal/filetree"
+	"flate/internal/fetch"
+	"flate/internal/fetch/ignore"
+	"flate/internal/files/artifact"
+	"flate/internal/files/checkout"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/access"
 	"flate/internal/scheduler"
-	"flate/internal/source"
-	"flate/internal/source/ignore"
 	"flate/internal/store"
 )
 
@@ -27,7 +27,7 @@ const (
 
 // A Controller reconciles the sources of one cluster.
 type Controller struct {
-	Client *source.Client
+	Client *fetch.Client
 	Facts  facts.Facts
 	// Checkout is the user's repository.
 	Checkout *checkout.Checkout

@@ -7,13 +7,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"flate/internal/checkout"
 	"flate/internal/facts"
+	"flate/internal/fetch"
+	"flate/internal/files/checkout"
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"
 	"flate/internal/scheduler"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -41,7 +41,7 @@ func newCluster(t *testing.T) *cluster {
 		t.Fatal(err)
 	}
 	return &cluster{&Controller{
-		Client: source.New(source.Options{Policy: hosts.Policy()}), Facts: facts.Default(), Checkout: own, Root: manifest.GitRepository.Named("flux-system", "flux-system"),
+		Client: fetch.New(fetch.Options{Policy: hosts.Policy()}), Facts: facts.Default(), Checkout: own, Root: manifest.GitRepository.Named("flux-system", "flux-system"),
 	}, t, hosts, commit}
 }
 

@@ -12,17 +12,17 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
-	"flate/internal/access"
-	"flate/internal/artifact"
-	"flate/internal/checkout"
 	"flate/internal/diag"
-	"flate/internal/filetree"
+	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
+	"flate/internal/files/artifact"
+	"flate/internal/files/checkout"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
-	"flate/internal/placeholder"
-	"flate/internal/readiness"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/access"
+	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
-	"flate/internal/source"
-	"flate/internal/source/transport"
 	"flate/internal/store"
 )
 
@@ -50,8 +50,8 @@ func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reade
 	}
 	if hold != nil {
 		ref.Commit = ""
-		hold.Displaces, ref.Commit = source.GitReference(repo.Spec.URL, ref), hold.Revision
-		hold.Reference = source.GitReference(repo.Spec.URL, ref)
+		hold.Displaces, ref.Commit = fetch.GitReference(repo.Spec.URL, ref), hold.Revision
+		hold.Reference = fetch.GitReference(repo.Spec.URL, ref)
 	}
 	files, outcome := c.clone(ctx, o, &repo.Spec, ref, hold != nil && hold.Manager != "", r)
 	outcome = hold.describe(outcome, warnings)
@@ -65,12 +65,12 @@ func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reade
 	return outcome
 }
 
-func gitRef(spec *sourcev1.GitRepositorySpec) source.GitRef {
-	ref := source.GitRef{}
+func gitRef(spec *sourcev1.GitRepositorySpec) fetch.GitRef {
+	ref := fetch.GitRef{}
 	if r := spec.Reference; r != nil {
-		ref = source.GitRef{Commit: r.Commit, Name: r.Name, Tag: r.Tag, SemVer: r.SemVer, Branch: r.Branch}
+		ref = fetch.GitRef{Commit: r.Commit, Name: r.Name, Tag: r.Tag, SemVer: r.SemVer, Branch: r.Branch}
 	}
-	if ref == (source.GitRef{}) {
+	if ref == (fetch.GitRef{}) {
 		ref.Branch = "master" // src-git-bad-refs
 	}
 	ref.Submodules = spec.RecurseSubmodules
@@ -79,7 +79,7 @@ func gitRef(spec *sourcev1.GitRepositorySpec) source.GitRef {
 
 // clone returns the files, or else nil and the final outcome. A commit that is
 // held in the cluster is never the work tree, not even for the root.
-func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref source.GitRef, held bool, r *store.Reader) (*clone, scheduler.Outcome) {
+func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref fetch.GitRef, held bool, r *store.Reader) (*clone, scheduler.Outcome) {
 	if local := c.local(o); local != nil && !held {
 		files, status := c.localClone(local, ref)
 		return files, scheduler.Outcome{Status: status, Warnings: access.Unverified(o)}
@@ -107,11 +107,11 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 		return &clone{commit.Tree, commit.Revision(), identity, true, false}, finish(a, commit.AsUser, store.Status{})
 	}
 	reason := sourcev1.GitOperationFailedReason
-	if errors.Is(err, source.ErrEmptyRepository) {
+	if errors.Is(err, fetch.ErrEmptyRepository) {
 		reason = "EmptyGitRepository"
 	}
 	outcome := finish(a, false, a.Failure(err, reason, "failed to checkout and determine revision"))
-	if outcome.Status.State == store.Degraded && errors.Is(err, source.ErrNotFound) && !errors.Is(err, source.ErrHidden) {
+	if outcome.Status.State == store.Degraded && errors.Is(err, fetch.ErrNotFound) && !errors.Is(err, fetch.ErrHidden) {
 		hint := ""
 		if spec.Reference == nil {
 			hint = "with no spec.ref Flux follows the branch master, whatever the default branch is"
@@ -125,7 +125,7 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 }
 
 // fromOwnClone reads another revision of the user's repository from their clone, when its host cannot be asked.
-func (c *Controller) fromOwnClone(ref source.GitRef, failed scheduler.Outcome) (*clone, scheduler.Outcome) {
+func (c *Controller) fromOwnClone(ref fetch.GitRef, failed scheduler.Outcome) (*clone, scheduler.Outcome) {
 	revision := ref.Commit
 	switch branch, isBranch := followedBranch(ref); {
 	case revision != "":
@@ -151,14 +151,14 @@ func (c *Controller) fromOwnClone(ref source.GitRef, failed scheduler.Outcome) (
 	return files, outcome
 }
 
-func (c *Controller) localClone(dir *checkout.Checkout, ref source.GitRef) (*clone, store.Status) {
+func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clone, store.Status) {
 	files := &clone{tree: dir.Tree(), isCheckout: dir == c.Checkout}
 	files.identity, files.immutable = dir.Identity()
 	name := cmp.Or(ref.Name, ref.Tag, ref.Branch)
 	if ref.Commit != "" {
 		name = ref.Branch
 	}
-	files.revision = source.Resolution{Name: name, Digest: "sha1:" + dir.Head}.Revision()
+	files.revision = fetch.Resolution{Name: name, Digest: "sha1:" + dir.Head}.Revision()
 	if ref.Submodules {
 		var err error
 		if files.tree, err = dir.WithSubmodules(); err != nil {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"flate/internal/diag"
+	"flate/internal/fetch"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -21,9 +21,9 @@ type Hold struct {
 	Manager string
 	// Revision is the commit or digest, and Reference the whole of what is fetched.
 	Revision  string
-	Reference source.Reference
+	Reference fetch.Reference
 	// Displaces is what the manifest follows, if a manager holds it.
-	Displaces source.Reference
+	Displaces fetch.Reference
 }
 
 // Summary implements [scheduler.Detail].
@@ -84,7 +84,7 @@ func (h *Hold) describe(outcome scheduler.Outcome, warnings []diag.Diagnostic) s
 		return outcome
 	}
 	if outcome.Detail = h; h.Manager == "" {
-		h.Displaces = source.Reference{}
+		h.Displaces = fetch.Reference{}
 	}
 	return outcome
 }

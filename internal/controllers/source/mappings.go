@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/checkout"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
-	"flate/internal/checkout"
+	"flate/internal/fetch"
+	"flate/internal/files/checkout"
 	"flate/internal/manifest"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -16,7 +16,7 @@ import (
 type ownRepository struct {
 	branches []string
 	// deployed is the root source's reference, if it has one of its own.
-	deployed *source.GitRef
+	deployed *fetch.GitRef
 }
 
 // ownRepository returns nil unless a URL is that of a remote or of the root
@@ -49,7 +49,7 @@ func (c *Controller) ownRepository(address string, r *store.Reader) *ownReposito
 }
 
 // followedBranch returns the branch that ref follows, if it is not pinned to anything else.
-func followedBranch(ref source.GitRef) (string, bool) {
+func followedBranch(ref fetch.GitRef) (string, bool) {
 	if ref.Commit == "" && strings.HasPrefix(ref.Name, "refs/heads/") {
 		return strings.TrimPrefix(ref.Name, "refs/heads/"), true
 	}
@@ -61,9 +61,9 @@ func followedBranch(ref source.GitRef) (string, bool) {
 
 // follows reports whether ref means the work tree. A tag or commit means that
 // revision, unless the root has the same one.
-func (own *ownRepository) follows(ref source.GitRef) bool {
+func (own *ownRepository) follows(ref fetch.GitRef) bool {
 	if branch, ok := followedBranch(ref); ok {
 		return slices.Contains(own.branches, branch)
 	}
-	return own.deployed != nil && source.GitReference("", ref) == source.GitReference("", *own.deployed)
+	return own.deployed != nil && fetch.GitReference("", ref) == fetch.GitReference("", *own.deployed)
 }

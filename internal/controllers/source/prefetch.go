@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/fetch"
 	"flate/internal/manifest"
-	"flate/internal/source"
 	"flate/internal/store"
 )
 
@@ -22,7 +22,7 @@ func (c *Controller) Prefetch(ctx context.Context, upcoming func() []*manifest.O
 		if c.fetchesAlone(o) {
 			go func() {
 				defer func() { _ = recover() }() // The source's own reconciliation reports it.
-				c.Reconcile(source.WithoutTrace(ctx), o, store.New().Reader(o.ID))
+				c.Reconcile(fetch.WithoutTrace(ctx), o, store.New().Reader(o.ID))
 			}()
 		}
 	}

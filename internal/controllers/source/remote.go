@@ -7,13 +7,13 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
-	"flate/internal/access"
-	"flate/internal/artifact"
-	"flate/internal/filetree"
+	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
+	"flate/internal/files/artifact"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/access"
 	"flate/internal/scheduler"
-	"flate/internal/source"
-	"flate/internal/source/transport"
 	"flate/internal/store"
 )
 
@@ -26,21 +26,21 @@ func (c *Controller) oci(ctx context.Context, o *manifest.Object, r *store.Reade
 	hold, warnings := findHold(o, r, "digest")
 	if hold != nil {
 		ref.Digest = ""
-		hold.Displaces, ref.Digest = source.OCIReference(repo.Spec.URL, ref), hold.Revision
-		hold.Reference = source.OCIReference(repo.Spec.URL, ref)
+		hold.Displaces, ref.Digest = fetch.OCIReference(repo.Spec.URL, ref), hold.Revision
+		hold.Reference = fetch.OCIReference(repo.Spec.URL, ref)
 	}
 	return hold.describe(c.pull(ctx, &repo, ref, access.ForRegistry(r, c.Facts, o)), warnings)
 }
 
-func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref source.OCIRef, a *access.Access) scheduler.Outcome {
+func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref fetch.OCIRef, a *access.Access) scheduler.Outcome {
 	if a.Denied != nil {
 		return scheduler.Stop(*a.Denied)
 	}
 	image, err := c.Client.OCI(ctx, repo.Spec.URL, ref, a.Credentials)
 	switch {
-	case errors.Is(err, source.ErrInvalidURL):
+	case errors.Is(err, fetch.ErrInvalidURL):
 		return finish(a, false, atField(a.Failure(err, reasonURLInvalid, "URL validation failed"), "spec.url"))
-	case errors.Is(err, source.ErrNoTag):
+	case errors.Is(err, fetch.ErrNoTag):
 		return finish(a, false, atField(a.Failure(err, sourcev1.ReadOperationFailedReason, "failed to determine the artifact tag"), "spec.ref"))
 	case err != nil:
 		return finish(a, false, atField(a.Failure(err, sourcev1.OCIPullFailedReason, "failed to determine artifact digest"), "spec.ref"))
@@ -60,25 +60,25 @@ func atField(status store.Status, field string) store.Status {
 	return status.At(field, "")
 }
 
-func (c *Controller) ociRef(repo *sourcev1.OCIRepository) source.OCIRef {
+func (c *Controller) ociRef(repo *sourcev1.OCIRepository) fetch.OCIRef {
 	ref := repo.Spec.Reference
 	if ref == nil {
-		return source.OCIRef{}
+		return fetch.OCIRef{}
 	}
-	return source.OCIRef{
+	return fetch.OCIRef{
 		Digest: ref.Digest, SemVer: ref.SemVer, SemVerFilter: ref.SemverFilter, Tag: ref.Tag,
-		ChartTags: c.Facts.FluxAtLeast(8) && repo.GetLayerMediaType() == source.ChartMediaType,
+		ChartTags: c.Facts.FluxAtLeast(8) && repo.GetLayerMediaType() == fetch.ChartMediaType,
 	}
 }
 
-func (c *Controller) layer(ctx context.Context, repo *sourcev1.OCIRepository, image *source.Image) (*artifact.Artifact, error) {
+func (c *Controller) layer(ctx context.Context, repo *sourcev1.OCIRepository, image *fetch.Image) (*artifact.Artifact, error) {
 	blob, err := image.Layer(ctx, repo.GetLayerMediaType())
 	if err != nil {
 		return nil, err
 	}
 	result := &artifact.Artifact{Revision: image.Revision(), Immutable: true, Metadata: image.Annotations}
 	if repo.GetLayerOperation() == sourcev1.OCILayerCopy {
-		result.FS, result.Archive, result.Digest = source.LazyUnpack(blob), blob.Bytes, blob.Digest
+		result.FS, result.Archive, result.Digest = fetch.LazyUnpack(blob), blob.Bytes, blob.Digest
 		return result, nil
 	}
 	tree, err := c.Client.Unpack(ctx, blob)
@@ -99,7 +99,7 @@ func (c *Controller) bucket(ctx context.Context, o *manifest.Object, r *store.Re
 	if a.Denied != nil {
 		return scheduler.Stop(*a.Denied)
 	}
-	ref := source.BucketRef{Endpoint: spec.Endpoint, Bucket: spec.BucketName, Region: spec.Region, Prefix: spec.Prefix}
+	ref := fetch.BucketRef{Endpoint: spec.Endpoint, Bucket: spec.BucketName, Region: spec.Region, Prefix: spec.Prefix}
 	if spec.Ignore != nil {
 		ref.Ignore = *spec.Ignore
 	}

@@ -10,15 +10,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"flate/internal/checkout"
-	"flate/internal/discovery"
+	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
+	"flate/internal/files/checkout"
 	"flate/internal/hosttest"
 	"flate/internal/simulate"
-	"flate/internal/source"
-	"flate/internal/source/transport"
+	"flate/internal/simulate/discovery"
 )
 
-// Shop renders fixtures/shop, with admission, for a test that runs in a package of internal.
+// Shop renders fixtures/shop, with admission, for a test that runs two directories below internal.
 // The files of overlay, a txtar archive, are added to it. One named "file+" is appended to that file.
 func Shop(t testing.TB, overlay string) *simulate.Result {
 	t.Helper()
@@ -28,7 +28,7 @@ func Shop(t testing.TB, overlay string) *simulate.Result {
 			t.Fatal(err)
 		}
 	}
-	dir, shop := t.TempDir(), os.DirFS("../../fixtures/shop")
+	dir, shop := t.TempDir(), os.DirFS("../../../fixtures/shop")
 	must(os.CopyFS(dir, shop))
 	for _, file := range txtar.Parse([]byte(overlay)).Files {
 		name, appends := strings.CutSuffix(file.Name, "+")
@@ -59,7 +59,7 @@ func run(t testing.TB, root, path string, settings simulate.Settings, policy tra
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := source.New(source.Options{Policy: policy})
+	client := fetch.New(fetch.Options{Policy: policy})
 	t.Cleanup(client.Close)
 	result, err := simulate.Run(t.Context(), simulate.NewShared(client, nil, 0), simulate.Options{
 		Checkout: repository, Entries: discovery.Find(repository.Tree(), path),

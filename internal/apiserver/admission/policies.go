@@ -1,0 +1,291 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/utils/ptr"
+
+	"flate/internal/apiserver/kinds"
+	"flate/internal/apiserver/native"
+	"flate/internal/apiserver/policy"
+	"flate/internal/apiserver/rbac"
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
+)
+
+// A binding puts a policy into force.
+type binding struct {
+	registrationv1.ValidatingAdmissionPolicyBindingSpec
+	// name is empty for a policy of the user's that came without a binding.
+	name   string
+	policy *policy.Policy
+	// house is set for the user's policies, whose parameters need not be in the cluster.
+	house bool
+}
+
+func (b *batch) loadBindings() []binding {
+	var bindings []binding
+	bind := func(o *manifest.Object, house bool, find func(manifest.ID) (*manifest.Object, bool)) {
+		var typed registrationv1.ValidatingAdmissionPolicyBinding
+		if o.Decode(&typed) != nil {
+			return
+		}
+		if target, ok := find(policy.Kind.Named("", typed.Spec.PolicyName)); ok {
+			if p, err := policy.Load(target); err == nil {
+				bindings = append(bindings, binding{typed.Spec, typed.Name, p, house})
+			}
+		}
+	}
+	// Helm applies a release once, before the release's own policies exist.
+	view := b.r
+	if slices.ContainsFunc(b.objects, byHelm) {
+		view = view.WithoutOwn()
+	}
+	for _, o := range view.List(policy.BindingKind, nil) {
+		bind(o, false, view.Get)
+	}
+	for _, o := range b.Policies {
+		if o.ID.Is(policy.BindingKind) {
+			bind(o, true, b.houseObject)
+		}
+	}
+	for _, o := range b.Policies {
+		if !o.ID.Is(policy.Kind) || slices.ContainsFunc(bindings, func(bound binding) bool { return bound.house && bound.PolicyName == o.ID.Name }) {
+			continue
+		}
+		if p, err := policy.Load(o); err == nil {
+			everywhere := binding{policy: p, house: true}
+			everywhere.ValidationActions = []registrationv1.ValidationAction{registrationv1.Deny}
+			bindings = append(bindings, everywhere)
+		}
+	}
+	return bindings
+}
+
+func (b *batch) houseObject(id manifest.ID) (*manifest.Object, bool) {
+	if i := slices.IndexFunc(b.Policies, func(o *manifest.Object) bool { return o.ID == id }); i >= 0 {
+		return b.Policies[i], true
+	}
+	return nil, false
+}
+
+// stored returns an object as the server would hand it to a policy, or nil if it cannot be decoded.
+func (b *batch) stored(s *subject) map[string]any {
+	content := s.Copy()
+	if schema := s.schema(); schema != nil {
+		schema.Default(content, b.server)
+	} else if s.info.Provider == kinds.Kubernetes {
+		typed := native.Decode(content)
+		if pod := b.pod(s); pod != nil {
+			typed = pod
+		}
+		if typed == nil {
+			return nil
+		}
+		content, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	}
+	if metadata := manifest.Field[map[string]any](content, "metadata"); metadata != nil {
+		metadata["uid"], metadata["creationTimestamp"] = "00000000-0000-0000-0000-000000000000", "2000-01-01T00:00:00Z"
+	}
+	return content
+}
+
+func (b *batch) policyRequest(s *subject) *policy.Request {
+	plural := s.info.Plural
+	if plural == "" {
+		// The kind is installed elsewhere. A wrong guess still matches a rule for all resources.
+		plural = strings.ToLower(s.ID.Kind) + "s"
+	}
+	account := b.user
+	if account == nil {
+		controller := "kustomize-controller"
+		if byHelm(s.Object) {
+			controller = "helm-controller"
+		}
+		account = rbac.For(b.r, manifest.ServiceAccount.Named(b.Facts.Namespace, controller), b.Facts.Namespace)
+	}
+	object := sync.OnceValue(func() map[string]any { return b.stored(s) })
+	return &policy.Request{
+		Resource: schema.GroupVersionResource{Group: s.ID.Group, Version: s.version(), Resource: plural},
+		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, Labels: manifest.Strings(s.Copy(), "metadata", "labels"),
+		Object: object, OldObject: object,
+		NamespaceObject: sync.OnceValue(func() *corev1.Namespace { return b.namespaceOf(s.ID.Namespace) }),
+		AlsoServedAs:    func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
+		User:            &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
+		Authorizer:      authorizer.AuthorizerFunc(b.authorizer),
+	}
+}
+
+// authorizer answers the authorizer variable of a policy, for service accounts.
+func (b *batch) authorizer(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
+	namespace, name, _ := strings.Cut(strings.TrimPrefix(a.GetUser().GetName(), "system:serviceaccount:"), ":")
+	resource := strings.TrimSuffix(a.GetResource()+"/"+a.GetSubresource(), "/")
+	action := rbac.Action{Verb: a.GetVerb(), Group: a.GetAPIGroup(), Resource: resource, Namespace: a.GetNamespace(), Name: a.GetName()}
+	if rbac.For(b.r, manifest.ServiceAccount.Named(namespace, name), b.Facts.Namespace).Can(action) {
+		return authorizer.DecisionAllow, "", nil
+	}
+	return authorizer.DecisionNoOpinion, "", nil
+}
+
+// policies judges the first apply of an object and, since Flux repeats it, the update that changes nothing.
+func (b *batch) policies(s *subject) (found []diag.Diagnostic) {
+	if len(b.bindings) == 0 {
+		return nil
+	}
+	exempt := s.ID.Group == registrationv1.GroupName && strings.Contains(s.ID.Kind, "AdmissionPolicy")
+	operations := []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
+	if _, exists := b.r.Preexisting(s.ID); exists {
+		operations = operations[1:]
+	} else if byHelm(s.Object) {
+		operations = operations[:1]
+	}
+	request := b.policyRequest(s)
+	for _, bound := range b.bindings {
+		for _, request.Operation = range operations {
+			if (bound.house || !exempt) && policy.Matches(bound.policy.Spec.MatchConstraints, request) && policy.Matches(bound.MatchResources, request) {
+				if objections := b.enforce(s, bound, request); len(objections) > 0 {
+					found = append(found, objections...)
+					break
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (found []diag.Diagnostic) {
+	who := bound.policy.String()
+	if bound.name != "" {
+		who += fmt.Sprintf(" with binding '%s'", bound.name)
+	}
+	if request.Object() == nil {
+		return nil // a placeholder stands where another type belongs, which is already reported
+	}
+	params, ok := b.params(s, bound)
+	if !ok && !bound.policy.FailsOpen() {
+		return b.absent(MissingObject, "kind", who+" denied request: failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction",
+			"add the parameter object to the tree or, if it is made elsewhere, to --cluster-state")
+	}
+	for _, param := range params {
+		var content map[string]any
+		unknown := placeholder.In(s.JSON())
+		if param != nil {
+			content, unknown = param.Copy(), unknown || placeholder.In(param.JSON())
+		}
+		for _, objection := range bound.policy.Evaluate(request, content) {
+			d := refuse("kind", who+" denied request: "+objection, "")[0]
+			switch {
+			case slices.Contains(bound.ValidationActions, registrationv1.Warn):
+				found = append(found, warn(PolicyWarning, "kind", who+" warns: "+objection, "")...)
+			case !slices.Contains(bound.ValidationActions, registrationv1.Deny):
+			case unknown && dependsOnUnknown(bound, request, content):
+				found = append(found, doubt(d))
+			case b.open && b.judgesUnknownNamespace(s, bound):
+				found = append(found, warn(Uncertain, "kind", d.Message, "the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure")...)
+			default:
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// dependsOnUnknown reports whether a policy can have looked at a placeholder:
+// whether its expressions name a field that holds one.
+func dependsOnUnknown(bound binding, request *policy.Request, params map[string]any) bool {
+	expressions := bound.policy.Expressions()
+	var named func(key string, value any) bool
+	named = func(key string, value any) bool {
+		switch value := value.(type) {
+		case string:
+			return placeholder.In(value) && strings.Contains(expressions, key)
+		case []any:
+			return slices.ContainsFunc(value, func(item any) bool { return named(key, item) })
+		case map[string]any:
+			// The keys of these maps are the user's, and a policy may range over them.
+			free := slices.Contains([]string{"data", "labels", "annotations", "nodeSelector", "matchLabels"}, key)
+			for name, item := range value {
+				if named(name, item) || free && named(key, item) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	return named("", request.Object()) || named("", params)
+}
+
+// judgesUnknownNamespace reports whether a verdict rests on the labels of a namespace that the store lacks.
+func (b *batch) judgesUnknownNamespace(s *subject, bound binding) bool {
+	selects := func(m *registrationv1.MatchResources) bool { return m != nil && m.NamespaceSelector.Size() > 0 }
+	looks := selects(bound.MatchResources) || selects(bound.policy.Spec.MatchConstraints) || strings.Contains(bound.policy.Expressions(), "namespaceObject")
+	return looks && s.ID.Namespace != "" && !b.r.Exists(manifest.Namespace.Named("", s.ID.Namespace))
+}
+
+// params returns the objects that a policy is evaluated with, once each: one nil
+// if it takes none. It reports false if they are missing and that refuses.
+func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, bool) {
+	kind, ref := bound.policy.Spec.ParamKind, bound.ParamRef
+	if kind == nil || ref == nil {
+		return []*manifest.Object{nil}, true
+	}
+	groupKind, namespace := manifest.KindOf(kind.APIVersion, kind.Kind), ref.Namespace
+	if namespace == "" {
+		namespace = s.ID.Namespace
+	}
+	wanted := func(o *manifest.Object) bool {
+		return o.ID.Is(groupKind) && (o.ID.Namespace == "" || o.ID.Namespace == namespace) &&
+			(ref.Name == "" || ref.Name == o.ID.Name) && policy.Selects(ref.Selector, o.Labels())
+	}
+	var params []*manifest.Object
+	if bound.house {
+		params = slices.DeleteFunc(slices.Clone(b.Policies), func(o *manifest.Object) bool { return !wanted(o) })
+	}
+	if len(params) == 0 {
+		params = b.r.List(groupKind, wanted)
+	}
+	return params, len(params) > 0 || ptr.Deref(ref.ParameterNotFoundAction, registrationv1.DenyAction) != registrationv1.DenyAction
+}
+
+// CheckPolicies returns what is wrong with [Options.Policies]. A policy that is
+// malformed, or a binding that names none, would otherwise pass everything.
+func CheckPolicies(objects []*manifest.Object) error {
+	var names []string
+	for _, o := range objects {
+		if o.ID.Is(policy.Kind) {
+			names = append(names, o.ID.Name)
+		}
+	}
+	if len(objects) > 0 && names == nil {
+		return fmt.Errorf("%s holds no %s", objects[0].Origin.Files[0], policy.Kind.Kind)
+	}
+	b := &batch{server: native.Server{Minor: facts.NewestKube}}
+	for _, o := range objects {
+		if !o.ID.Is(policy.Kind) && !o.ID.Is(policy.BindingKind) {
+			continue
+		}
+		found := b.inspect(&subject{Object: o, info: kinds.Info{Provider: kinds.Kubernetes}}, o.Copy())
+		if name := manifest.Field[string](o.Content(), "spec", "policyName"); name != "" && !slices.Contains(names, name) {
+			found = refuse("", fmt.Sprintf("it binds the policy %q, which is not among those given", name), "")
+		}
+		if o.APIVersion != registrationv1.SchemeGroupVersion.String() {
+			found = refuse("", "its apiVersion must be "+registrationv1.SchemeGroupVersion.String(), "")
+		}
+		if native.Refused(found) {
+			return fmt.Errorf("%s: %s: %s", o.Origin.Files[0], o.ID, strings.TrimSuffix(found[0].Message+"; "+found[0].Hint, "; "))
+		}
+	}
+	return nil
+}

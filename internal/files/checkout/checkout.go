@@ -1,0 +1,230 @@
+// Package checkout reads the user's repository as Flux would see it once pushed.
+//
+// Call [Open] for the work tree, and [Checkout.AtRevision] for a commit. No git
+// program is run, nothing is written, and files are read only when asked for.
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"flate/internal/files/filetree"
+)
+
+// A Checkout is one state of a repository. It keeps what it has read, so open
+// it again to see later edits. It is safe for concurrent use.
+type Checkout struct {
+	// Root is the absolute directory of the work tree, without links.
+	Root string
+	// Branch is empty if HEAD is detached or there is no repository.
+	Branch string
+	// Head is the commit, or forty zeros if there is none.
+	Head string
+	// Remotes holds the URLs of all remotes, those of origin first.
+	Remotes []string
+
+	repo *repository // nil for a plain directory
+	// prefix is the path of Root in the repository's work tree.
+	prefix string
+	// pinned is set when the files are those of Head, and not of the work tree.
+	pinned bool
+	tree   *filetree.Tree
+}
+
+const noCommit = "0000000000000000000000000000000000000000"
+
+// Open returns the checkout that holds a path. Outside a Git repository, or in
+// a directory that Git ignores, the root is the directory that the path's own
+// Flux Kustomizations point into.
+func Open(path string) (*Checkout, error) {
+	dir, err := directory(path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := enclosing(dir)
+	if c != nil || err != nil {
+		return c, err
+	}
+	return plain(guessRoot(dir)), nil
+}
+
+// OpenRoot returns a checkout whose root is exactly dir. A repository around it still says what is ignored.
+func OpenRoot(path string) (*Checkout, error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a directory", path)
+	}
+	dir, err := directory(path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := enclosing(dir)
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		return plain(dir), nil
+	}
+	if c.prefix, err = c.Rel(dir); err != nil {
+		return nil, err
+	}
+	if c.tree, _ = c.tree.At(c.prefix); c.tree == nil {
+		return plain(dir), nil // It holds no file that Git would see, or is spelt in another case.
+	}
+	if c.prefix != "." {
+		c.Root, c.Remotes = dir, nil
+	}
+	return c, nil
+}
+
+// directory returns the real, absolute directory that a path names or lies in.
+func directory(path string) (string, error) {
+	dir, err := realPath(path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		dir = filepath.Dir(dir)
+	}
+	return dir, nil
+}
+
+func realPath(path string) (string, error) {
+	real, err := filepath.Abs(path)
+	if err == nil {
+		real, err = filepath.EvalSymlinks(real)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	}
+	return real, err
+}
+
+func plain(root string) *Checkout {
+	return &Checkout{Root: root, Head: noCommit, prefix: ".", tree: (&workTree{root: root}).tree()}
+}
+
+// enclosing returns the Git checkout that dir is part of, or nil.
+func enclosing(dir string) (*Checkout, error) {
+	for root := dir; ; root = filepath.Dir(root) {
+		repo, err := openRepository(root)
+		if err != nil {
+			return nil, err
+		}
+		if repo != nil {
+			work := &workTree{root: root, repo: repo}
+			if rel, _ := filepath.Rel(root, dir); work.ignoresDir(filepath.ToSlash(rel)) {
+				return nil, nil
+			}
+			c := &Checkout{Root: root, Remotes: repo.remotes(), repo: repo, prefix: ".", tree: work.tree()}
+			c.Branch, c.Head = repo.head()
+			return c, nil
+		}
+		if root == filepath.Dir(root) {
+			return nil, nil
+		}
+	}
+}
+
+// Rel returns a path on this machine as a slash path from the root.
+func (c *Checkout) Rel(path string) (string, error) {
+	real, err := realPath(path)
+	if err != nil {
+		return "", err
+	}
+	rel, err := filepath.Rel(c.Root, real)
+	if err != nil || !filepath.IsLocal(rel) {
+		return "", fmt.Errorf("%s is outside the repository at %s", path, c.Root)
+	}
+	return filepath.ToSlash(rel), nil
+}
+
+// Tree returns the files that a push would hold. Submodules are empty
+// directories, and Flux's own ignore rules are not applied.
+func (c *Checkout) Tree() *filetree.Tree { return c.tree }
+
+// Part returns the checkout whose root is a directory of this one, in the same state.
+func (c *Checkout) Part(dir string) *Checkout {
+	tree, err := c.tree.At(dir)
+	if err != nil {
+		tree = filetree.Empty(".")
+	}
+	part := *c
+	part.Root, part.prefix, part.tree, part.Remotes = filepath.Join(c.Root, dir), filepath.ToSlash(filepath.Join(c.prefix, dir)), tree, nil
+	return &part
+}
+
+// Without returns the checkout less another that lies in its work tree, such as the baseline of a diff.
+func (c *Checkout) Without(other *Checkout) *Checkout {
+	dir, err := c.Rel(other.Root)
+	if err != nil || dir == "." || c.pinned {
+		return c
+	}
+	rest := *c
+	rest.tree = c.tree.With(dir, filetree.Empty("").Unless(func() bool { return true }))
+	return &rest
+}
+
+// IsGit reports whether the checkout has a Git repository.
+func (c *Checkout) IsGit() bool { return c.repo != nil }
+
+// Identity tells this checkout's files from those of any other in the run, and
+// reports whether it names the same files in every run.
+func (c *Checkout) Identity() (id string, immutable bool) {
+	if c.pinned {
+		return "commit " + c.Head + " " + c.prefix, true
+	}
+	return fmt.Sprintf("directory %s %p", c.Root, c.tree), false
+}
+
+// Matches reports whether a URL, in any spelling, is that of a remote.
+func (c *Checkout) Matches(address string) bool {
+	return slices.ContainsFunc(c.Remotes, func(remote string) bool { return SameRepository(remote, address) })
+}
+
+// SameRepository reports whether two Git URLs differ only in scheme, user, port,
+// letter case, a ".git" suffix, or a host's own way to spell SSH access.
+func SameRepository(a, b string) bool { return a != "" && canonical(a) == canonical(b) }
+
+func canonical(address string) string {
+	address = strings.ToLower(strings.TrimSpace(address))
+	separator := ":"
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		address, separator = rest, "/"
+	}
+	host, path, _ := strings.Cut(address, separator)
+	host = host[strings.LastIndex(host, "@")+1:]
+	if i := strings.LastIndex(host, ":"); i > strings.LastIndex(host, "]") {
+		host = host[:i]
+	}
+	path = strings.ReplaceAll(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "%20", " ")
+	switch org, legacy := strings.CutSuffix(host, ".visualstudio.com"); {
+	case host == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
+		host, path = "dev.azure.com", strings.TrimPrefix(path, "v3/")
+	case legacy:
+		host, path = "dev.azure.com", org+"/"+strings.TrimPrefix(path, "defaultcollection/")
+	case host == "ssh.github.com", host == "www.github.com", host == "altssh.gitlab.com", host == "altssh.bitbucket.org":
+		_, host, _ = strings.Cut(host, ".")
+	case strings.HasPrefix(path, "scm/") && strings.Count(path, "/") == 2: // Bitbucket Data Center, over HTTP
+		path = strings.TrimPrefix(path, "scm/")
+	}
+	return host + "/" + strings.Replace(path, "/_git/", "/", 1)
+}
+
+// Resolve returns the absolute form of a path that need not exist, with its links followed.
+func Resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+		return resolved, err
+	}
+	parent, err := Resolve(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}

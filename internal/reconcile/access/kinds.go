@@ -1,0 +1,215 @@
+package access
+
+import (
+	"cmp"
+	"strings"
+
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/fetch"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+const reasonInvalidProvider = "InvalidProviderConfiguration"
+
+// ForGit reads the login fields of a GitRepository.
+func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
+	a := newAccess(r, f, o)
+	a.proxy()
+	data := a.secret("secretRef")
+	_, isApp := data["githubAppID"]
+	switch provider := cmp.Or(a.spec("provider"), "generic"); {
+	case provider == "github" && a.spec("secretRef", "name") == "":
+		a.deny("provider", reasonInvalidProvider, "secretRef with github app data must be specified when provider is set to github")
+	case provider == "github":
+		a.gitHubApp("provider")
+	case provider != "generic":
+		a.cloudIdentity(provider)
+	case isApp:
+		a.deny("secretRef", reasonInvalidProvider, "secretRef '%s/%s' has github app data but provider is not set to github", o.ID.Namespace, a.spec("secretRef", "name"))
+	case strings.HasPrefix(a.spec("url"), "ssh://"):
+		a.sshKey(data)
+	default:
+		a.Credentials.Username, a.Credentials.Password, a.Credentials.BearerToken = data["username"], data["password"], data["bearerToken"]
+		if data["username"] == "" && data["password"] != "" {
+			a.deny("secretRef", ReasonAuthenticationFailed, "invalid 'http' auth option: 'password' requires 'username' to be set")
+		}
+	}
+	a.certificates("secretRef", data)
+	a.verification()
+	return a
+}
+
+func (a *Access) sshKey(data map[string]string) {
+	a.Credentials.Identity, a.Credentials.KnownHosts, a.Credentials.Password = data["identity"], data["known_hosts"], data["password"]
+	if a.unknown != "" {
+		return
+	}
+	for _, key := range []string{"identity", "known_hosts"} {
+		if data[key] == "" {
+			a.deny("secretRef", ReasonAuthenticationFailed, "failed to configure authentication options: invalid 'ssh' auth option: '%s' is required", key)
+		}
+	}
+}
+
+// ForRegistry reads the login fields of an OCIRepository.
+func ForRegistry(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
+	a := newAccess(r, f, o)
+	a.registry(a.spec("url"), a.spec("provider"))
+	a.Credentials.SkipVerify = a.Credentials.PlainHTTP
+	a.proxy()
+	a.verification()
+	return a
+}
+
+func (a *Access) registry(address, provider string) {
+	a.pullSecret(address, "secretRef", a.secret("secretRef"))
+	generic := provider == "" || provider == "generic"
+	if name := a.spec("serviceAccountName"); name != "" && generic {
+		if account := a.get("serviceAccountName", manifest.ServiceAccount, name); account != nil {
+			for _, ref := range manifest.Field[[]any](account.Content(), "imagePullSecrets") {
+				a.pullSecret(address, "serviceAccountName", a.data(a.get("serviceAccountName", manifest.Secret, manifest.Field[string](ref, "name"))))
+			}
+		}
+	}
+	if !generic && !a.Credentials.HasLogin() {
+		a.cloudIdentity(provider)
+	}
+	a.certSecret()
+	a.Credentials.PlainHTTP = a.flag("insecure")
+}
+
+// ForHelmRepository reads the login fields of a HelmRepository, of either type.
+// chart is the name of the chart that will be pulled, if any.
+func ForHelmRepository(r *store.Reader, f facts.Facts, o *manifest.Object, chart string) *Access {
+	a := newAccess(r, f, o)
+	data := a.secret("secretRef")
+	isOCI := a.spec("type") == "oci"
+	if isOCI {
+		a.pullSecret(strings.TrimRight(a.spec("url"), "/")+"/"+chart, "secretRef", data)
+	}
+	if !a.Credentials.HasLogin() {
+		a.Credentials.Username, a.Credentials.Password = data["username"], data["password"]
+		if (data["username"] == "") != (data["password"] == "") {
+			a.deny("secretRef", ReasonAuthenticationFailed, "secret '%s/%s' must have both 'username' and 'password'", o.ID.Namespace, a.spec("secretRef", "name"))
+		}
+	}
+	if provider := cmp.Or(a.spec("provider"), "generic"); isOCI && provider != "generic" && a.spec("secretRef", "name") == "" {
+		a.cloudIdentity(provider)
+	}
+	if a.spec("certSecretRef", "name") == "" && !isOCI {
+		a.certificates("secretRef", data)
+	}
+	a.certSecret()
+	a.Credentials.PlainHTTP, a.Credentials.PassToOtherHosts = isOCI && a.flag("insecure"), a.flag("passCredentials")
+	return a
+}
+
+// Anonymous returns the access of a fetch that o causes and for which Flux has
+// no credentials, such as a chart dependency that no HelmRepository matches.
+func Anonymous(r *store.Reader, f facts.Facts, o *manifest.Object) *Access { return newAccess(r, f, o) }
+
+// ForBucket reads the login fields of a Bucket.
+func ForBucket(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
+	a := newAccess(r, f, o)
+	data := a.secret("secretRef")
+	switch provider := cmp.Or(a.spec("provider"), "generic"); {
+	case a.spec("sts", "provider") != "":
+		a.lacks("flate does not log in through spec.sts")
+		a.warn(CodeNotChecked, "sts", "", "the login through spec.sts is not checked")
+	case provider == "gcp" || provider == "azure" || provider == "aws" && a.spec("secretRef", "name") == "":
+		a.cloudIdentity(provider)
+	case data != nil:
+		a.Credentials.Username, a.Credentials.Password = data["accesskey"], data["secretkey"]
+		_, hasAccess := data["accesskey"]
+		if _, hasSecret := data["secretkey"]; !hasAccess || !hasSecret {
+			a.deny("secretRef", ReasonAuthenticationFailed, "invalid '%s' secret data: required fields 'accesskey' and 'secretkey'", a.spec("secretRef", "name"))
+		}
+	}
+	a.certSecret()
+	a.proxy()
+	a.Credentials.PlainHTTP = a.flag("insecure")
+	return a
+}
+
+// ForInputProvider reads the login fields of a ResourceSetInputProvider.
+func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
+	a := newAccess(r, f, o)
+	a.facts.Source = f.Operator
+	kind := a.spec("type")
+	if strings.HasSuffix(kind, "ArtifactTag") {
+		a.registry(a.spec("url"), map[string]string{"ACRArtifactTag": "azure", "ECRArtifactTag": "aws", "GARArtifactTag": "gcp"}[kind])
+		return a
+	}
+	data := a.secret("secretRef")
+	_, isApp := data["githubAppID"]
+	switch {
+	case strings.HasPrefix(kind, "AWSCodeCommit"):
+		a.cloudIdentity("aws")
+	case strings.HasPrefix(kind, "AzureDevOps") && a.spec("secretRef", "name") == "":
+		a.cloudIdentity("azure")
+	case data == nil:
+	case isApp && strings.HasPrefix(kind, "GitHub"):
+		a.gitHubApp("secretRef")
+	case kind == "ExternalService" && data["token"] != "":
+		a.Credentials.BearerToken = data["token"]
+	case data["username"] == "" || data["password"] == "":
+		a.deny("secretRef", ReasonAuthenticationFailed, "invalid secret '%s/%s': the keys 'username' and 'password' are required", o.ID.Namespace, a.spec("secretRef", "name"))
+	default:
+		a.Credentials.Username, a.Credentials.Password = data["username"], data["password"]
+	}
+	a.certSecret()
+	return a
+}
+
+// gitHubApp notes a login as a GitHub App, which the field asks for.
+func (a *Access) gitHubApp(field string) {
+	a.lacks("flate does not log in as a GitHub App")
+	a.warn(CodeNotChecked, field, "", "the GitHub App's login is not checked")
+}
+
+// cloudIdentity notes a login that only the cluster's own identity can make.
+func (a *Access) cloudIdentity(provider string) {
+	field := "provider"
+	if a.object.ID.Is(manifest.InputProvider) {
+		field = "type"
+	} else if a.spec("serviceAccountName") != "" && !a.facts.Source.Gates[facts.GateWorkloadIdentity] {
+		a.deny("serviceAccountName", "FeatureGateDisabled",
+			"to use spec.serviceAccountName for provider authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity)
+	}
+	a.lacks("flate cannot take on the cluster's %s identity", provider)
+	a.warn(CodeNotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you", provider)
+}
+
+// Unverified returns the warning for a source that has a spec.verify, or nil.
+func Unverified(o *manifest.Object) []diag.Diagnostic {
+	if manifest.Field[map[string]any](o.Content(), "spec", "verify") == nil {
+		return nil
+	}
+	return []diag.Diagnostic{{Severity: diag.Warning, Code: CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
+}
+
+// verification reports a spec.verify, whose Secret must exist although no signature is checked.
+func (a *Access) verification() {
+	a.warnings = append(a.warnings, Unverified(a.object)...)
+	name := a.spec("verify", "secretRef", "name")
+	id := manifest.Secret.Named(a.object.ID.Namespace, name)
+	if name != "" && a.facts.Strict && a.Denied == nil && !a.reader.Exists(id) {
+		a.Denied = new(store.Wait(id, "VerificationError", "failed to get the keys for verification: secret '%s' not found", id.NamespacedName()).At("spec.verify.secretRef", ""))
+	}
+}
+
+func (a *Access) pullSecret(address, field string, data map[string]string) {
+	repository, err := fetch.ParseRepository(strings.TrimRight(address, "/"))
+	if err != nil || a.Credentials.HasLogin() {
+		return
+	}
+	login, err := registryLogin(data, repository.RegistryStr(), repository.RepositoryStr())
+	if err != nil {
+		a.deny(field, ReasonAuthenticationFailed, "failed to get credential: %v", err)
+		return
+	}
+	a.Credentials.Username, a.Credentials.Password = login.Username, login.Password
+	a.Credentials.BearerToken, a.Credentials.RefreshToken = login.RegistryToken, login.IdentityToken
+}

@@ -1,0 +1,163 @@
+// Package helm gives the objects of a first install, as helm-controller would
+// send them. Call [Renderer.Render].
+//
+// The work is done by the packages below: values composes a release's values,
+// chart loads a chart and coalesces them, engine runs the templates, and
+// postrender reads their output.
+package helm
+
+import (
+	"context"
+
+	"flate/internal/cache/memo"
+	"flate/internal/files/artifact"
+	"flate/internal/manifest"
+	"flate/internal/render/helm/chart"
+	"flate/internal/render/helm/postrender"
+	"flate/internal/render/helm/values"
+)
+
+// A Renderer is safe for concurrent use. All clusters, and both sides of a
+// diff, should share one, since it keeps the loaded charts.
+type Renderer struct {
+	// Memo may be nil.
+	Memo *memo.Table
+	// Fetch returns a document that a values schema refers to. An error that
+	// wraps [ErrUnreachable] leaves the values unchecked instead of failing.
+	Fetch func(ctx context.Context, url string) ([]byte, error)
+	// Charts keeps the charts that have been loaded.
+	Charts chart.Library
+}
+
+// A Release is all that a render depends on, besides the chart and the answers
+// of the cluster. Its JSON is part of the memo's key.
+type Release struct {
+	Name, Namespace string
+	// Origin holds the labels that name the HelmRelease.
+	Origin map[string]string
+	Values values.Input
+
+	// Build replaces the build metadata of the chart's version, unless it is empty.
+	Build string
+	// Tag is that of an OCIRepository. If it is a version, it must be the chart's.
+	Tag string
+
+	KubeVersion, HelmVersion string
+	// DNS tells that getHostByName would resolve names.
+	DNS bool
+	// KeepNulls keeps the nulls among a chart's defaults, as Helm does before 4.2.
+	KeepNulls bool
+	// Draft7 is the draft of a values schema that names none.
+	Draft7     bool
+	SkipSchema bool
+	SkipCRDs   bool
+	SkipHooks  bool
+	RunTests   bool
+	// AnyInCRDs keeps the objects in crds/ that are not CRDs.
+	AnyInCRDs  bool
+	PostRender postrender.Options
+
+	// Private keeps the result off the disk, because secret values go into it.
+	Private bool
+}
+
+// A Cluster is the API server that a chart is installed to.
+type Cluster interface {
+	// Has reports whether "group/version" or "group/version/Kind" is served.
+	Has(api string) bool
+	// APIVersions returns, sorted, all that Has is true of.
+	APIVersions() []string
+	// Lookup returns an object, a list if name is empty, or an empty map. The
+	// caller may change it.
+	Lookup(apiVersion, kind, namespace, name string) Found
+}
+
+// Found is the answer to a lookup.
+type Found struct {
+	Content map[string]any
+	// Unserved tells that the API version does not exist, which fails a template.
+	Unserved bool
+	// Secret tells that Content holds secret values.
+	Secret bool
+}
+
+// A Result holds the objects of a release in the order in which they are
+// applied. After a failure only CRDs may be set.
+type Result struct {
+	Account
+	CRDs, PreInstall, Objects, PostInstall, Tests []*manifest.Object
+	// Rendered is false for a result that was remembered.
+	Rendered bool
+}
+
+func (r *Result) groups() []*[]*manifest.Object {
+	return []*[]*manifest.Object{&r.CRDs, &r.PreInstall, &r.Objects, &r.PostInstall, &r.Tests}
+}
+
+// An Account is what there is to say about a render besides its objects.
+type Account struct {
+	// Chart is zero if it could not be loaded.
+	Chart   ChartInfo
+	Failure *Failure
+	// Unchecked says why the values were not, or not wholly, checked against the schema.
+	Unchecked []string
+}
+
+// ChartInfo names the chart of a release.
+type ChartInfo struct {
+	Name string
+	// Version is that of Chart.yaml, and Effective what the templates see.
+	Version, Effective string
+	AppVersion         string
+}
+
+// A Stage is the step at which a render failed.
+type Stage string
+
+// The stages, in order.
+const (
+	StageValues    Stage = "values"
+	StageLoad      Stage = "load"
+	StageVersion   Stage = "version"
+	StageCRDs      Stage = "crds"
+	StageSchema    Stage = "schema"
+	StageCheck     Stage = "check"
+	StageTemplates Stage = "templates"
+	StageOutput    Stage = "output"
+)
+
+// A Failure says why a release cannot be installed.
+type Failure struct {
+	Stage         Stage
+	Message, Hint string
+	// Template and Line locate a failure in the chart: "app/templates/a.yaml".
+	Template string
+	Line     int
+	// Field locates one in the HelmRelease.
+	Field string
+	// Certain tells that no other values could have avoided it.
+	Certain bool
+	// Deliberate tells that the chart called fail or required.
+	Deliberate bool
+	// NotFound is what the failing template had looked up in vain.
+	NotFound string
+	// Unserved is the last API that the templates had asked for in vain.
+	Unserved string
+}
+
+// Values returns the values that the templates of a release see, each with its origin.
+func (r *Renderer) Values(a *artifact.Artifact, release Release) ([]values.Leaf, error) {
+	own, err := values.Compose(release.Values)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := r.Charts.Load(a)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := loaded.Resolve(chart.Settings{Values: own, Helm3: release.PostRender.Helm3, KeepNulls: release.KeepNulls})
+	if err != nil {
+		return nil, err
+	}
+	return values.Leaves(release.Values, resolved.Values), nil
+}

@@ -1,0 +1,189 @@
+package helm
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"flate/internal/manifest"
+	"flate/internal/render/helm/postrender"
+)
+
+// The metadata with which Helm marks what a release owns.
+const (
+	ManagedByLabel             = "app.kubernetes.io/managed-by"
+	ReleaseNameAnnotation      = "meta.helm.sh/release-name"
+	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// readCRDs takes crds/ as Flux does: untemplated, with the origin labels alone.
+func (in *install) readCRDs() *Failure {
+	if in.SkipCRDs {
+		return nil
+	}
+	var crds []*manifest.Object
+	for _, file := range in.resolved.CRDs() {
+		docs, err := postrender.Plain(file.Name, file.Data)
+		for i := 0; err == nil && i < len(docs); i++ {
+			var o *manifest.Object
+			if o, err = in.crd(docs[i]); err != nil {
+				err = fmt.Errorf("%s: %w", file.Name, err)
+			} else if in.AnyInCRDs || o.ID.Is(manifest.CRD) {
+				crds = append(crds, o)
+			}
+		}
+		if err != nil {
+			return &Failure{
+				Stage: StageCRDs, Certain: true, Template: file.Name, Message: "failed to parse CustomResourceDefinitions from " + err.Error(),
+				Hint: "files in crds/ are applied as they are, and cannot be templates",
+			}
+		}
+	}
+	in.result.CRDs = crds
+	return nil
+}
+
+func (in *install) crd(d postrender.Document) (*manifest.Object, error) {
+	if err := checkMetadata(d.Content); err != nil {
+		return nil, err
+	}
+	if err := postrender.SetMetadata(d.Content, "labels", in.Origin); err != nil {
+		return nil, err
+	}
+	return in.object(d)
+}
+
+// collect sorts the documents into the steps of an install.
+func (in *install) collect(docs []postrender.Document, seeded func(postrender.Document) bool) *Failure {
+	var hooks []postrender.Document
+	var result Result
+	add := func(d postrender.Document, groups ...*[]*manifest.Object) *Failure {
+		err := checkMetadata(d.Content)
+		if err == nil && d.Events == nil {
+			err = in.own(d.Content)
+		}
+		var o *manifest.Object
+		if err == nil {
+			o, err = in.object(d)
+		}
+		if err != nil {
+			return outputFailure(&postrender.Error{Template: d.Template, Err: err})
+		}
+		o.Seeded = seeded(d)
+		for _, group := range groups {
+			*group = append(*group, o)
+		}
+		return nil
+	}
+	for _, d := range docs {
+		if d.Events != nil {
+			hooks = append(hooks, d)
+		} else if failure := add(d, &result.Objects); failure != nil {
+			return failure
+		}
+	}
+	slices.SortStableFunc(hooks, postrender.CompareHooks)
+	steps := map[string]*[]*manifest.Object{postrender.PreInstall: &result.PreInstall, postrender.PostInstall: &result.PostInstall, postrender.Test: &result.Tests}
+	for _, d := range hooks {
+		var groups []*[]*manifest.Object
+		for _, event := range d.Events {
+			if step := steps[event]; step != nil && !slices.Contains(groups, step) && in.runs(event) {
+				groups = append(groups, step)
+			}
+		}
+		if len(groups) > 0 { // Helm reads a hook only when it runs
+			if failure := add(d, groups...); failure != nil {
+				return failure
+			}
+		}
+	}
+	in.result.PreInstall, in.result.Objects = result.PreInstall, result.Objects
+	in.result.PostInstall, in.result.Tests = result.PostInstall, result.Tests
+	return nil
+}
+
+func (in *install) runs(event string) bool {
+	if event == postrender.Test {
+		return in.RunTests
+	}
+	return !in.SkipHooks
+}
+
+// own adds Helm's metadata, which turns null labels and annotations into empty ones.
+func (in *install) own(content map[string]any) error {
+	for _, field := range []string{"labels", "annotations"} {
+		entries := manifest.Field[map[string]any](content, "metadata", field)
+		for key, value := range entries {
+			if value == nil {
+				entries[key] = ""
+			}
+		}
+	}
+	return errors.Join(
+		postrender.SetMetadata(content, "labels", map[string]string{ManagedByLabel: "Helm"}),
+		postrender.SetMetadata(content, "annotations", map[string]string{ReleaseNameAnnotation: in.Name, ReleaseNamespaceAnnotation: in.Namespace}),
+	)
+}
+
+// object defaults the namespace. A custom kind may turn out to be
+// cluster-scoped, and then loses it when it is applied.
+func (in *install) object(d postrender.Document) (*manifest.Object, error) {
+	metadata := manifest.Field[map[string]any](d.Content, "metadata")
+	if in.PostRender.ClusterScoped(manifest.Field[string](d.Content, "apiVersion"), manifest.Field[string](d.Content, "kind")) {
+		delete(metadata, "namespace")
+	} else if manifest.Field[string](metadata, "namespace") == "" {
+		metadata["namespace"] = in.Namespace
+	}
+	if d.Name() == "" { // a hook that skips the post-renderers may ask the server for a name
+		metadata["name"] = manifest.Field[string](metadata, "generateName") + "xxxxx"
+	}
+	o, err := manifest.New(d.Content)
+	if err == nil {
+		o.Origin.Template = d.Template
+	}
+	return o, err
+}
+
+// checkMetadata refuses what Helm's Kubernetes client cannot decode.
+func checkMetadata(content map[string]any) error {
+	for _, field := range []string{"apiVersion", "kind"} {
+		if manifest.Field[string](content, field) == "" {
+			return fmt.Errorf("error validating data: %s not set", field)
+		}
+	}
+	metadata := manifest.Field[map[string]any](content, "metadata")
+	if !onlyNames(metadata) {
+		text, err := json.Marshal(metadata)
+		if err == nil {
+			err = kjson.Unmarshal(text, new(metav1.ObjectMeta))
+		}
+		if err != nil {
+			return fmt.Errorf("unable to decode %s %v: %w", content["kind"], metadata["name"], err)
+		}
+	}
+	if manifest.Field[string](metadata, "name") == "" && manifest.Field[string](metadata, "generateName") == "" {
+		return fmt.Errorf("missing metadata.name in a %s", content["kind"])
+	}
+	return nil
+}
+
+// onlyNames reports whether metadata is of the usual, plainly valid sort.
+func onlyNames(metadata map[string]any) bool {
+	for key, value := range metadata {
+		_, isString := value.(string)
+		entries, isMap := value.(map[string]any)
+		for _, entry := range entries {
+			if _, ok := entry.(string); !ok {
+				return false
+			}
+		}
+		if names, tables := key == "name" || key == "namespace", key == "labels" || key == "annotations"; (!names || !isString) && (!tables || !isMap) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,178 @@
+// Package postrender turns the text that a chart printed into objects, as Helm
+// and helm-controller's post-renderers do between them. Those parse and print
+// the text several times over; here a document is parsed once unless the
+// release has Kustomize post-renderers or the document is unusual.
+package postrender
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"flate/internal/manifest"
+	"flate/internal/render/kustomize"
+)
+
+// A Strategy says what the post-renderers see of the hooks.
+type Strategy string
+
+// The values of spec.postRenderStrategy.
+const (
+	Combined Strategy = "combined"
+	Separate Strategy = "separate"
+	NoHooks  Strategy = "nohooks"
+)
+
+// Options describe the post-rendering of one release.
+type Options struct {
+	// Helm3 splits and merges documents as Helm 3 does, which implies NoHooks.
+	Helm3          bool
+	Strategy       Strategy
+	Kustomizations []kustomize.Spec
+	// Labels and Annotations are set last, on top-level metadata.
+	Labels, Annotations map[string]string
+	// ClusterScoped knows the built-in kinds that have no namespace.
+	ClusterScoped func(apiVersion, kind string) bool `json:"-"`
+}
+
+// A Document is one object. The caller owns its content.
+type Document struct {
+	// Template is the file that printed it.
+	Template string
+	Content  map[string]any
+	// Events holds the events of a hook, and is nil for any other object.
+	Events []string
+}
+
+// An Error is a failure in the output of one template.
+type Error struct {
+	Template string
+	Err      error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %v", e.Template, e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
+// A PatchError is the failure of the Kustomization with the given index.
+type PatchError struct {
+	Index int
+	Err   error
+}
+
+func (e *PatchError) Error() string { return fmt.Sprintf("postRenderers[%d]: %v", e.Index, e.Err) }
+func (e *PatchError) Unwrap() error { return e.Err }
+
+// Run returns the objects in the rendered files, in Helm's order of
+// installation. An object that names an unknown hook is dropped.
+func Run(ctx context.Context, files map[string]string, o Options) ([]Document, error) {
+	var texts []text
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.HasSuffix(name, "NOTES.txt") {
+			texts = append(texts, split(name, files[name], o.Helm3)...)
+		}
+	}
+	var hooks []Document
+	if o.Helm3 || o.Strategy != Combined {
+		var hookTexts []text
+		var err error
+		if texts, hookTexts, hooks, err = separate(texts); err != nil {
+			return nil, err
+		}
+		if !o.Helm3 && o.Strategy == Separate {
+			if hooks, err = o.process(ctx, hookTexts); err != nil {
+				return nil, err
+			}
+		}
+	}
+	docs, err := o.process(ctx, texts)
+	if err != nil {
+		return nil, err
+	}
+	if !o.Helm3 {
+		docs = markHooks(docs)
+	}
+	docs = append(docs, markHooks(hooks)...)
+	slices.SortStableFunc(docs, func(a, b Document) int { return compareKinds(a.kind(), b.kind()) })
+	return docs, nil
+}
+
+// process sends one stream through the post-renderers.
+func (o Options) process(ctx context.Context, texts []text) ([]Document, error) {
+	var docs []Document
+	if len(o.Kustomizations) > 0 && len(texts) > 0 {
+		var err error
+		if docs, err = o.patch(ctx, texts); err != nil {
+			return nil, err
+		}
+	} else {
+		for _, t := range texts {
+			found, err := o.decode(t)
+			if err != nil {
+				return nil, t.fail(err)
+			}
+			docs = append(docs, found...)
+		}
+	}
+	if err := o.checkDistinct(docs); err != nil {
+		return nil, err
+	}
+	for _, d := range docs {
+		if err := cmp.Or(SetMetadata(d.Content, "labels", o.Labels), SetMetadata(d.Content, "annotations", o.Annotations)); err != nil {
+			return nil, &Error{d.Template, err}
+		}
+	}
+	return docs, nil
+}
+
+// checkDistinct refuses what kustomize takes for one object twice.
+func (o Options) checkDistinct(docs []Document) error {
+	type identity struct {
+		apiVersion string
+		manifest.ID
+	}
+	seen := make(map[identity]string, len(docs))
+	for _, d := range docs {
+		apiVersion := manifest.Field[string](d.Content, "apiVersion")
+		named := manifest.KindOf(apiVersion, d.kind()).Named(manifest.Field[string](d.Content, "metadata", "namespace"), d.Name())
+		id := identity{apiVersion, named}
+		if id.Namespace == "default" || id.Namespace != "" && o.ClusterScoped(apiVersion, id.Kind) {
+			id.Namespace = ""
+		}
+		if first, taken := seen[id]; taken && id.Name != "" {
+			return &Error{d.Template, fmt.Errorf("may not add resource with an already registered id: %s is also rendered by %s", named, first)}
+		}
+		seen[id] = d.Template
+	}
+	return nil
+}
+
+// SetMetadata lays entries over the "labels" or "annotations" of an object.
+func SetMetadata(content map[string]any, field string, entries map[string]string) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	metadata := manifest.Field[map[string]any](content, "metadata")
+	if metadata == nil {
+		return fmt.Errorf("%s has no metadata", manifest.Field[string](content, "kind"))
+	}
+	existing, isMap := metadata[field].(map[string]any)
+	if !isMap {
+		if metadata[field] != nil {
+			return fmt.Errorf("metadata.%s must be a map", field)
+		}
+		existing = make(map[string]any, len(entries))
+		metadata[field] = existing
+	}
+	for key, value := range entries {
+		existing[key] = value
+	}
+	return nil
+}
+
+func (d Document) kind() string { return manifest.Field[string](d.Content, "kind") }
+
+// Name returns metadata.name.
+func (d Document) Name() string { return manifest.Field[string](d.Content, "metadata", "name") }

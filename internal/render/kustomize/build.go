@@ -1,0 +1,182 @@
+// Package kustomize builds a directory of an artifact as kustomize-controller
+// does, but in parallel, from any file system, and only when its files have
+// changed. Call [Builder.Build], or [Transform] for objects that are in memory.
+package kustomize
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"testing/fstest"
+
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"flate/internal/cache/memo"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+)
+
+// A Builder is safe for concurrent use. Both fields may be nil.
+type Builder struct {
+	Memo    *memo.Table
+	Remotes Remotes
+}
+
+// A Decrypter opens the files that Flux decrypts before a build.
+type Decrypter interface {
+	// File returns data as it is unless it is encrypted. secrets lists the values that were decrypted.
+	File(name string, data []byte) (plain []byte, secrets []string, err error)
+	// Fingerprint tells Decrypters apart that could give different results. It is no secret.
+	Fingerprint() string
+}
+
+// A Request names a directory and says how to build it.
+type Request struct {
+	FS fs.FS `json:"-"`
+	// Dir is a directory of FS.
+	Dir           string
+	Spec          Spec
+	NoRemoteBases bool
+	Decrypter     Decrypter `json:"-"`
+	// Private says that Spec holds secret values, which must not reach the disk.
+	Private bool
+}
+
+// An Output is the result of a build.
+type Output struct {
+	// Objects holds what kustomize gave, with lists flattened.
+	Objects []*manifest.Object `json:"-"`
+	// Warnings and the cause of a Failure name files of the artifact, but not the source.
+	Warnings []diag.Diagnostic
+	Failure  *Failure
+	// Secrets lists the values that were decrypted for the build.
+	Secrets []string
+	// FetchErr is set beside Failure when a remote entry could not be fetched.
+	FetchErr error `json:"-"`
+
+	// Files were read, in this order, Dirs listed, and Absent looked for in vain.
+	Files, Dirs, Absent []string `json:"-"`
+	// Rendered is false for a result that was remembered.
+	Rendered bool `json:"-"`
+}
+
+// A build is the state of one run of kustomize.
+type build struct {
+	ctx     context.Context //nolint:containedctx // kustomize's file system has no other way to pass it
+	request Request
+	remotes Remotes
+	view    *view
+
+	// generated is set when the directory has no kustomization file.
+	generated bool
+	// mentions holds, by path, the entry that names it, and origins the repository behind each mount.
+	mentions    map[string]mention
+	origins     map[string]remote
+	failedEntry mention
+	fetchErr    error
+	reads       []memo.Read
+	warnings    []diag.Diagnostic
+	secrets     []string
+}
+
+func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
+	b := &build{
+		ctx: ctx, request: request, remotes: remotes, view: newView(request.FS),
+		mentions: map[string]mention{}, origins: map[string]remote{},
+	}
+	b.view.prepare = b.prepare
+	if request.Decrypter != nil {
+		b.view.decrypt = func(file string, data []byte) ([]byte, error) {
+			plain, secrets, err := request.Decrypter.File(display(file), data)
+			b.secrets = append(b.secrets, secrets...)
+			return plain, err
+		}
+	}
+	return b
+}
+
+// Build builds a directory, or returns the result of an earlier build that read the same.
+func (builder *Builder) Build(ctx context.Context, request Request) Output {
+	settings, _ := json.Marshal(request) // strings and booleans
+	keys := ""
+	if request.Decrypter != nil {
+		keys = "keys " + request.Decrypter.Fingerprint()
+	}
+	answer := func(question string) string {
+		if answer, ok := memo.AnswerFile(request.FS, question); ok {
+			return answer
+		}
+		return answerRemote(ctx, builder.Remotes, question)
+	}
+	var out Output
+	entry, rendered := builder.Memo.Do(memo.KeyOf("kustomize", string(settings), keys), answer, func() *memo.Entry {
+		files, recorded := memo.Record(request.FS), request
+		recorded.FS = files
+		b := newBuild(ctx, recorded, builder.Remotes)
+		out = b.run()
+		data, _ := json.Marshal(out) // strings and numbers
+		return &memo.Entry{
+			Reads: append(files.Reads(), b.reads...), Objects: out.Objects, Data: data,
+			Private: request.Private || len(b.secrets) > 0, Transient: out.FetchErr != nil || ctx.Err() != nil,
+		}
+	})
+	if !rendered {
+		out.Objects = entry.Objects
+		_ = json.Unmarshal(entry.Data, &out) // it was written above
+	}
+	out.Files, out.Dirs, out.Absent = memo.Paths(entry.Reads)
+	out.Rendered = rendered
+	return out
+}
+
+func (b *build) run() Output {
+	objects, err := b.objects(path.Join(sourceRoot, b.request.Dir))
+	if err != nil {
+		return Output{Warnings: b.warnings, Failure: b.explain(err), FetchErr: b.fetchErr, Secrets: b.secrets}
+	}
+	return Output{Objects: objects, Warnings: b.warnings, Secrets: b.secrets}
+}
+
+func (b *build) objects(dir string) ([]*manifest.Object, error) {
+	file, top, err := b.top(dir)
+	if err != nil {
+		return nil, err
+	}
+	if objects, ok := b.inParts(dir, top); ok {
+		return objects, nil
+	}
+	built, err := b.kustomize(file, top)
+	if err != nil {
+		return nil, fmt.Errorf("kustomize build failed: %w", err)
+	}
+	b.view.lastRead = ""
+	return b.convert(built)
+}
+
+// kustomize builds the directory of file as if top were its content.
+func (b *build) kustomize(file string, top *types.Kustomization) (resmap.ResMap, error) {
+	data, err := yaml.Marshal(top)
+	if err != nil {
+		return nil, err
+	}
+	b.view.made[file] = data
+	return run(b.view, path.Dir(file))
+}
+
+// Transform applies the patches and images of spec to a stream of YAML documents.
+func Transform(ctx context.Context, documents []byte, spec Spec) (resmap.ResMap, error) {
+	const file = "objects.yaml"
+	top := &types.Kustomization{
+		TypeMeta:  types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind},
+		Resources: []string{file},
+	}
+	if err := spec.mergeInto(top, nil); err != nil {
+		return nil, err
+	}
+	b := newBuild(ctx, Request{FS: fstest.MapFS{file: {Data: documents}}}, nil)
+	return b.kustomize(sourceRoot+"/kustomization.yaml", top)
+}

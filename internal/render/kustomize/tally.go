@@ -1,0 +1,43 @@
+package kustomize
+
+import (
+	"bytes"
+	"fmt"
+
+	"flate/internal/manifest/yamlguard"
+)
+
+// The limits of one run of kustomize, besides those of [yamlguard.Budget]. Bases
+// that include one another twice over double the work with each level, and the
+// time grows with the square of the objects.
+const (
+	mostFiles   = 50_000
+	mostUses    = 2_000
+	mostObjects = 20_000
+)
+
+// A tally counts what one run has read.
+type tally struct {
+	budget         yamlguard.Budget
+	files, objects int
+	uses           map[string]int
+}
+
+func (t *tally) charge(name string, data []byte) error {
+	if t.uses == nil {
+		t.uses = map[string]int{}
+	}
+	objects := bytes.Count(data, []byte("metadata"))
+	if !bytes.Contains(data, []byte("List")) {
+		objects = min(objects, 1+bytes.Count(data, []byte("---")))
+	}
+	switch t.files, t.objects, t.uses[name] = t.files+1, t.objects+objects, t.uses[name]+1; {
+	case t.uses[name] > mostUses:
+		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d uses of one file in one kustomize build", mostUses)}
+	case t.files > mostFiles:
+		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d files in one kustomize build", mostFiles)}
+	case t.objects > mostObjects:
+		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d objects in one kustomize build", mostObjects)}
+	}
+	return t.budget.Check(data)
+}

@@ -1,0 +1,194 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	fluxapi "github.com/fluxcd/pkg/apis/kustomize"
+
+	"flate/internal/facts"
+	"flate/internal/manifest"
+	"flate/internal/render/kustomize"
+)
+
+// instanceSpec holds the fields of a FluxInstance that matter to a render.
+type instanceSpec struct {
+	Distribution struct {
+		Version string `json:"version"`
+	} `json:"distribution"`
+	Components []string `json:"components"`
+	Cluster    struct {
+		Multitenant      bool   `json:"multitenant"`
+		DefaultAccount   string `json:"tenantDefaultServiceAccount"`
+		WorkloadIdentity bool   `json:"objectLevelWorkloadIdentity"`
+	} `json:"cluster"`
+	Sharding struct {
+		Key    string   `json:"key"`
+		Shards []string `json:"shards"`
+	} `json:"sharding"`
+	CommonMetadata struct {
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"commonMetadata"`
+	Kustomize struct {
+		Patches []fluxapi.Patch `json:"patches"`
+	} `json:"kustomize"`
+	Sync *syncSpec `json:"sync"`
+}
+
+type syncSpec struct {
+	Name       string `json:"name"`
+	Kind       string `json:"kind"`
+	URL        string `json:"url"`
+	Ref        string `json:"ref"`
+	Path       string `json:"path"`
+	Interval   string `json:"interval"`
+	PullSecret string `json:"pullSecret"`
+	Provider   string `json:"provider"`
+}
+
+// readInstance sketches what the operator would install, patches that, and reads the result.
+func readInstance(ctx context.Context, instance *manifest.Object) Installation {
+	var typed struct {
+		Spec instanceSpec `json:"spec"`
+	}
+	if instance.Decode(&typed) != nil {
+		return Installation{} // admission reports it
+	}
+	spec := typed.Spec
+	in := Installation{
+		From: "its FluxInstance", Namespace: cmp.Or(instance.ID.Namespace, "flux-system"), Version: highestRelease(spec.Distribution.Version),
+		Shards: spec.Sharding.Shards,
+	}
+	if len(in.Shards) > 0 {
+		in.ShardKey = cmp.Or(spec.Sharding.Key, "sharding.fluxcd.io/key")
+	}
+	contents := spec.deployments(in.Namespace)
+	if spec.Sync != nil && (spec.Sync.URL != "" || spec.Sync.Path != "") {
+		contents = append(contents, spec.syncObjects(in.Namespace)...)
+	}
+	for _, patch := range spec.Kustomize.Patches {
+		// The sketch lacks most fields, so a patch that fails on it is about something else.
+		if patched, err := applyPatch(ctx, contents, patch); err == nil {
+			contents = patched
+		}
+	}
+	for _, content := range contents {
+		switch o, err := manifest.New(content); {
+		case err != nil:
+		case o.ID.Is(manifest.Kustomization):
+			in.Root = o
+		case o.ID.Group == manifest.SourceGroup:
+			in.Source = o
+		default:
+			in.readDeployment(o)
+		}
+	}
+	return in
+}
+
+func applyPatch(ctx context.Context, contents []map[string]any, patch fluxapi.Patch) ([]map[string]any, error) {
+	var stream []byte
+	for _, content := range contents {
+		var err error
+		if stream, err = manifest.AppendValueYAML(append(stream, "---\n"...), content); err != nil {
+			return nil, err
+		}
+	}
+	built, err := kustomize.Transform(ctx, stream, kustomize.Spec{Patches: []fluxapi.Patch{patch}})
+	if err != nil {
+		return nil, err
+	}
+	patched := make([]map[string]any, built.Size())
+	for i, resource := range built.Resources() {
+		if patched[i], err = kustomize.Content(&resource.RNode); err != nil {
+			return nil, err
+		}
+	}
+	return patched, nil
+}
+
+// highestRelease returns the newest version that a version or a range allows, or "".
+func highestRelease(text string) string {
+	if exact, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v")); err == nil {
+		return exact.String()
+	}
+	constraint, err := semver.NewConstraint(text)
+	for minor := facts.NewestFlux; err == nil && minor >= 0; minor-- {
+		for _, patch := range []uint64{facts.LastPatch, 0} {
+			if constraint.Check(semver.New(2, uint64(minor), patch, "", "")) {
+				return fmt.Sprintf("2.%d", minor)
+			}
+		}
+	}
+	return ""
+}
+
+func (spec instanceSpec) deployments(namespace string) []map[string]any {
+	var all []map[string]any
+	for _, name := range []string{kustomizeController, helmController, sourceWatcher} {
+		args := []any{"--watch-all-namespaces=true", "--log-level=info", "--log-encoding=json", "--enable-leader-election"}
+		if slices.Contains(spec.Components, sourceWatcher) {
+			args = append(args, "--feature-gates="+facts.GateExternalArtifact+"=true")
+		}
+		if spec.Cluster.WorkloadIdentity {
+			args = append(args, "--feature-gates="+facts.GateWorkloadIdentity+"=true")
+		}
+		if spec.Cluster.Multitenant {
+			args = append(args, "--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account="+cmp.Or(spec.Cluster.DefaultAccount, "default"))
+		}
+		all = append(all, map[string]any{
+			"apiVersion": "apps/v1", "kind": "Deployment",
+			"metadata": map[string]any{"name": name, "namespace": namespace, "labels": map[string]any{
+				"app.kubernetes.io/component": name, "app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux",
+			}},
+			"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"containers": []any{map[string]any{"name": "manager", "args": args}}}}},
+		})
+	}
+	return all
+}
+
+// syncObjects returns the source and the Kustomization of spec.sync. Their
+// annotations keep a copy in the repository from being applied over them.
+func (spec instanceSpec) syncObjects(namespace string) []map[string]any {
+	sync := spec.Sync
+	name, kind := cmp.Or(sync.Name, namespace), cmp.Or(sync.Kind, manifest.GitRepository.Kind)
+	labels := map[string]string{
+		"app.kubernetes.io/managed-by": operator, "app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux",
+		manifest.OperatorGroup + "/name": "flux", manifest.OperatorGroup + "/namespace": namespace,
+	}
+	annotations := map[string]string{manifest.Kustomization.Group + "/ssa": "Ignore", manifest.Kustomization.Group + "/prune": "Disabled"}
+	maps.Copy(labels, spec.CommonMetadata.Labels)
+	maps.Copy(annotations, spec.CommonMetadata.Annotations)
+	metadata := map[string]any{"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
+
+	source := map[string]any{"interval": cmp.Or(sync.Interval, "1m0s"), "url": sync.URL}
+	switch kind {
+	case manifest.OCIRepository.Kind:
+		source["ref"] = map[string]any{"tag": sync.Ref}
+	case manifest.Bucket.Kind:
+		source["endpoint"], source["bucketName"] = sync.URL, sync.Ref
+		delete(source, "url")
+	default:
+		source["ref"] = map[string]any{"name": cmp.Or(sync.Ref, "refs/heads/main")}
+	}
+	if sync.PullSecret != "" {
+		source["secretRef"] = map[string]any{"name": sync.PullSecret}
+	}
+	if sync.Provider != "" {
+		source["provider"] = sync.Provider
+	}
+	root := map[string]any{"interval": "10m0s", "path": sync.Path, "prune": true, "sourceRef": map[string]any{"kind": kind, "name": name}}
+	if spec.Cluster.Multitenant {
+		root["serviceAccountName"] = kustomizeController
+	}
+	return []map[string]any{
+		{"apiVersion": manifest.SourceGroup + "/v1", "kind": kind, "metadata": metadata, "spec": source},
+		{"apiVersion": manifest.Kustomization.Group + "/v1", "kind": manifest.Kustomization.Kind, "metadata": metadata, "spec": root},
+	}
+}

@@ -1,0 +1,44 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"flate/internal/diag/terminal"
+)
+
+// note returns the text of a finding that is shown beside its anchor.
+func (r *Report) note(f Finding) string {
+	text := f.subject() + ": " + f.Message
+	if f.at != "" && (f.Source != "" || f.File != f.anchor.File) {
+		text += "\nat " + f.at
+	}
+	if f.Hint != "" {
+		text += "\nhint: " + f.Hint
+	}
+	if len(f.Blocks) > 0 {
+		text += "\nblocks " + some(f.Blocks)
+	}
+	if len(r.Clusters) > 1 {
+		text += "\ncluster: " + strings.Join(f.Clusters, ", ")
+	}
+	return terminal.Text(text)
+}
+
+var (
+	escapeData     = strings.NewReplacer("%", "%25", "\n", "%0A", "\r", "%0D")
+	escapeProperty = strings.NewReplacer("%", "%25", "\n", "%0A", "\r", "%0D", ":", "%3A", ",", "%2C")
+)
+
+// writeAnnotations prints the workflow commands of GitHub Actions.
+func (r *Report) writeAnnotations(out *page) {
+	for _, f := range r.Findings {
+		var properties string
+		if f.anchor.File != "" {
+			properties = fmt.Sprintf("file=%s,line=%d,", escapeProperty.Replace(terminal.Text(filepath.ToSlash(f.anchor.File))), max(f.anchor.Line, 1))
+		}
+		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", f.Severity, properties, escapeProperty.Replace(f.ID), escapeData.Replace(r.note(f)))
+	}
+	out.WriteString(r.closing())
+}

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"flate/internal/analysis/lint"
+	"flate/internal/analysis/locate"
+	"flate/internal/apiserver/admission"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// A Finding is one cause or warning, however many objects and clusters it concerns.
+type Finding struct {
+	Severity diag.Severity `json:"severity"`
+	// ID is that of a warning, or Flux's reason for a failure.
+	ID      string `json:"id"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+
+	Clusters []string `json:"clusters"`
+	// Owner is the Flux object that it was found in, and Object the rendered one that it is about, if any.
+	Owner  string `json:"owner"`
+	Object string `json:"object,omitempty"`
+	Field  string `json:"field,omitempty"`
+	// File is relative to the root of the repository, or to that of Source if there is one.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Blocks names the Flux objects that wait for Owner, and Also the others that have the same finding.
+	Blocks []string `json:"blocks,omitempty"`
+	Also   []string `json:"also,omitempty"`
+
+	// at is File, Line and Source in words, and anchor the nearest place in the repository.
+	at          string
+	anchor      locate.Position
+	excerpt     []locate.Line
+	unreachable bool
+	related     manifest.ID
+}
+
+func (f Finding) isError() bool { return f.Severity == diag.Error }
+
+// subject names the owner and the object.
+func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Object, ": ") }
+
+func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
+	all, causes := slices.Concat(v.Diagnostics, lint.Check(v.Cluster)), map[manifest.ID]bool{}
+	for _, u := range v.Units {
+		all = append(all, u.Warnings...)
+	}
+	for _, u := range v.Causes() {
+		causes[u.ID] = true
+		for _, d := range u.Status.Causes {
+			if d.Severity == diag.Warning {
+				d.Code = lint.CodeUndecided
+			}
+			all = append(all, d)
+		}
+	}
+	slices.SortFunc(all, diag.Compare)
+	finder := locate.New(v.Result, checkout)
+	for _, raised := range all {
+		u := v.Unit(raised.Unit)
+		var owner *manifest.Object
+		if u != nil {
+			owner = u.Object
+		}
+		d, kept := v.Levels[v.Name].Judge(raised, owner)
+		switch {
+		case !v.shows(d.Unit):
+		case !kept:
+			summary.Silenced++
+		default:
+			f := v.finding(d, finder)
+			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == lint.CodeUndecided) {
+				f.unreachable = u.Status.State == store.Unknown && u.Status.Unreachable
+				for _, id := range u.Blocks {
+					f.Blocks = append(f.Blocks, v.secrets.Text(id.String()))
+				}
+			}
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (v view) finding(d diag.Diagnostic, finder *locate.Finder) Finding {
+	mask, at := v.masker(d.Unit, d.Object), finder.Diagnostic(d)
+	f := Finding{
+		Severity: d.Severity, ID: d.Code, Message: mask(d.Message), Hint: mask(d.Hint), Clusters: []string{v.Name},
+		Owner: v.secrets.Text(d.Unit.String()), Field: v.secrets.Text(d.Field),
+		File: v.secrets.Text(at.File), Line: at.Line, at: v.secrets.Text(at.String()), anchor: at, related: d.Related,
+	}
+	if d.Object != nil && d.Object.ID != d.Unit {
+		f.Object = v.secrets.Text(d.Object.ID.String())
+	}
+	if !at.Source.IsZero() {
+		f.Source = v.secrets.Text(at.Source.String())
+	}
+	if !at.Own() || !filepath.IsLocal(at.File) {
+		f.anchor = finder.Anchor(d.Unit)
+	}
+	f.anchor.File = v.secrets.Text(f.anchor.File)
+	// The values of a release or a patch may be what a Secret is made of.
+	if !d.Subject().Is(manifest.Secret) {
+		f.excerpt = finder.Excerpt(at)
+		for i := range f.excerpt {
+			f.excerpt[i].Text = v.secrets.Text(f.excerpt[i].Text)
+		}
+	}
+	return f
+}
+
+// merge makes one finding of those that have one fix, and sorts errors first.
+func merge(findings []Finding) []Finding {
+	type key struct{ severity, id, message, at, object string }
+	merged, index := []Finding{}, map[key]int{}
+	for _, f := range findings {
+		k := key{string(f.Severity), f.ID, f.Message, cmp.Or(f.at, f.Owner), f.Object}
+		if f.ID == admission.MissingNamespace || f.ID == admission.UnknownKind {
+			k.at, k.object = "", ""
+		}
+		i, known := index[k]
+		if !known {
+			index[k], merged = len(merged), append(merged, f)
+			continue
+		}
+		first := &merged[i]
+		first.Clusters, first.Blocks = union(first.Clusters, f.Clusters...), union(first.Blocks, f.Blocks...)
+		if f.Owner != first.Owner {
+			first.Also = union(first.Also, f.Owner)
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return merged
+}
+
+func union(list []string, more ...string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

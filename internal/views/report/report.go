@@ -1,0 +1,165 @@
+// Package report turns a result into verdicts and findings, and prints them for
+// people and for CI systems. Make a [Report] with [New].
+//
+// Every text of a Report has been masked, so no format can leak a secret value by escaping it.
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"flate/internal/analysis/lint"
+	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
+	"flate/internal/scheduler"
+	"flate/internal/simulate"
+	"flate/internal/store"
+)
+
+// A Report is all that flate test has to say. Its JSON form is a stable interface.
+type Report struct {
+	Objects  []Verdict `json:"objects"`
+	Findings []Finding `json:"findings"`
+	Clusters []Cluster `json:"clusters"`
+	Summary  Summary   `json:"summary"`
+}
+
+// A Verdict says whether one Flux object would become ready.
+type Verdict struct {
+	Cluster   string      `json:"cluster"`
+	Kind      string      `json:"kind"`
+	Namespace string      `json:"namespace"`
+	Name      string      `json:"name"`
+	State     store.State `json:"state"`
+	Ready     bool        `json:"ready"`
+	Suspended bool        `json:"suspended"`
+	Reason    string      `json:"reason"`
+	Message   string      `json:"message"`
+
+	// id is the object's name in findings, and detail what its line says besides the state.
+	id, detail string
+}
+
+// A Cluster says what one was taken to be.
+type Cluster struct {
+	Name        string   `json:"name"`
+	Path        string   `json:"path"`
+	KubeVersion string   `json:"kubeVersion"`
+	FluxVersion string   `json:"fluxVersion"`
+	Strict      bool     `json:"strict"`
+	Assumptions []string `json:"assumptions,omitempty"`
+}
+
+// Options say how to judge, and what to show.
+type Options struct {
+	// Levels holds those of each cluster, by name.
+	Levels map[string]lint.Levels
+	// Selected, if set, narrows the report to some units, with what they apply and what holds them back.
+	Selected func(*scheduler.Unit) bool
+	// Complete says that the selection names its units, so that no failure can be hiding more of them.
+	Complete    bool
+	ShowSecrets bool
+}
+
+// New checks a result, and gathers what there is to say about it.
+func New(result *simulate.Result, options Options) *Report {
+	r := &Report{Objects: []Verdict{}, Findings: []Finding{}}
+	var secrets redact.Values
+	if !options.ShowSecrets {
+		secrets = result.Secrets().Distinctive()
+	}
+	for _, c := range result.Clusters {
+		v := view{Cluster: c, Options: options, secrets: secrets, shown: scope(c, options)}
+		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
+		r.Objects = append(r.Objects, v.verdicts()...)
+		r.Findings = append(r.Findings, v.findings(result.Checkout.Tree(), &r.Summary)...)
+		v.count(&r.Summary)
+	}
+	r.Findings = merge(r.Findings)
+	r.total()
+	return r
+}
+
+// Failed reports whether a Flux object in the report would not become ready, or a warning was made an error.
+func (r *Report) Failed() bool {
+	return r.Summary.States[store.Degraded]+r.Summary.States[store.Pending] > 0 ||
+		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.isError() && !f.unreachable })
+}
+
+// Unreachable reports whether a source in the report could not be reached.
+func (r *Report) Unreachable() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.unreachable })
+}
+
+// A view is the part of one cluster that is reported.
+type view struct {
+	*simulate.Cluster
+	Options
+	secrets redact.Values
+	// shown is nil if all units are.
+	shown map[manifest.ID]bool
+}
+
+func (v view) shows(id manifest.ID) bool { return v.shown == nil || v.shown[id] || v.Unit(id) == nil }
+
+func scope(c *simulate.Cluster, options Options) map[manifest.ID]bool {
+	if options.Selected == nil {
+		return nil
+	}
+	shown := map[manifest.ID]bool{}
+	for u := range c.Walk() {
+		owner := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.ResourceSet)
+		unrendered := u.Status.Failed() || u.Status.State == store.Unknown
+		if options.Selected(u) || shown[u.Parent] || !options.Complete && owner && unrendered {
+			shown[u.ID] = true
+		}
+	}
+	for _, u := range c.Causes() {
+		if slices.ContainsFunc(u.Blocks, func(id manifest.ID) bool { return shown[id] }) {
+			shown[u.ID] = true
+		}
+	}
+	return shown
+}
+
+func (v view) verdicts() (verdicts []Verdict) {
+	for _, u := range v.Listed() {
+		if !v.shows(u.ID) {
+			continue
+		}
+		s, mask := u.Status, v.masker(u.ID, nil)
+		verdict := Verdict{
+			Cluster: v.Name, Kind: u.ID.Kind, Namespace: v.secrets.Text(u.ID.Namespace), Name: v.secrets.Text(u.ID.Name), id: v.secrets.Text(u.ID.String()),
+			State: s.State, Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: mask(s.Message), detail: s.Reason,
+		}
+		if verdict.Ready {
+			if verdict.detail = ""; u.Detail != nil && u.ID.Is(manifest.HelmRelease) {
+				verdict.detail = mask(u.Detail.Summary())
+			}
+		} else if len(s.WaitsFor) > 0 {
+			verdict.detail = "waits for " + v.secrets.Text(s.WaitsFor[0].String())
+		}
+		verdicts = append(verdicts, verdict)
+	}
+	return verdicts
+}
+
+// masker returns the function that hides the secret values in what is said about a unit and one of its objects.
+func (v view) masker(unit manifest.ID, o *manifest.Object) func(string) string {
+	objects := []*manifest.Object{o}
+	if u := v.Unit(unit); u != nil && o == nil {
+		for _, cause := range u.Status.Causes {
+			objects = append(objects, cause.Object)
+		}
+	}
+	// A policy's message may quote the Secret that it refuses.
+	var data []string
+	for _, o := range objects {
+		if o != nil && o.ID.Is(manifest.Secret) && !v.ShowSecrets {
+			data = slices.AppendSeq(data, maps.Values(o.Data()))
+		}
+	}
+	own := redact.For(data).Distinctive()
+	return func(text string) string { return v.secrets.Text(own.Text(strings.TrimSpace(text))) }
+}

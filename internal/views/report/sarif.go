@@ -1,0 +1,77 @@
+package report
+
+import (
+	"cmp"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"flate/internal/analysis/lint"
+	"flate/internal/version"
+)
+
+// The parts of SARIF 2.1.0 that a report fills.
+type (
+	sarifLog struct {
+		Schema  string      `json:"$schema"`
+		Version string      `json:"version"`
+		Runs    [1]sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Results []sarifResult `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID          string    `json:"id"`
+		Description sarifText `json:"shortDescription"`
+	}
+	sarifResult struct {
+		RuleID    string          `json:"ruleId"`
+		Level     string          `json:"level"`
+		Message   sarifText       `json:"message"`
+		Locations []sarifLocation `json:"locations"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+	}
+)
+
+// escapeLinks keeps brackets from starting a link in a SARIF message.
+var escapeLinks = strings.NewReplacer("](", `\](`)
+
+func (r *Report) sarif() sarifLog {
+	run := sarifRun{Results: []sarifResult{}}
+	rules := []sarifRule{}
+	for _, f := range r.Findings {
+		if !slices.ContainsFunc(rules, func(rule sarifRule) bool { return rule.ID == f.ID }) {
+			kind, _ := lint.Lookup(f.ID)
+			rules = append(rules, sarifRule{f.ID, sarifText{cmp.Or(kind.Summary, "Flux would report "+f.ID+".")}})
+		}
+		// Code scanning drops a result without a place, so the entry point stands in.
+		entry := r.Clusters[slices.IndexFunc(r.Clusters, func(c Cluster) bool { return c.Name == f.Clusters[0] })].Path
+		var at sarifLocation
+		at.Physical.Artifact.URI = (&url.URL{Path: filepath.ToSlash(cmp.Or(f.anchor.File, entry))}).String()
+		at.Physical.Region.StartLine = max(f.anchor.Line, 1)
+		run.Results = append(run.Results, sarifResult{f.ID, string(f.Severity), sarifText{escapeLinks.Replace(r.note(f))}, []sarifLocation{at}})
+	}
+	run.Tool.Driver = sarifDriver{"flate", version.Release(), rules}
+	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", [1]sarifRun{run}}
+}

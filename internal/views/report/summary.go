@@ -1,0 +1,139 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"flate/internal/apiserver/kinds"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/store"
+)
+
+// A Summary counts what was found, what was checked and what was not.
+type Summary struct {
+	// States counts the Flux objects in each state.
+	States   map[store.State]int `json:"states"`
+	Errors   int                 `json:"errors"`
+	Warnings int                 `json:"warnings"`
+	Silenced int                 `json:"silenced"`
+
+	// Checked counts the objects that were judged by their kind's rules or schema.
+	Checked int `json:"checked"`
+	// WithoutSchema counts those of which only the metadata was, and
+	// WithUnknownValues those that hold a placeholder.
+	WithoutSchema     int `json:"withoutSchema"`
+	WithUnknownValues int `json:"withUnknownValues"`
+	// NotRendered counts the owners that have applied nothing, and NotSelected the Flux objects that were left out.
+	NotRendered int `json:"notRendered"`
+	NotSelected int `json:"notSelected"`
+	// Webhooks counts the webhook configurations and mutating policies, which a real server would consult.
+	Webhooks int `json:"webhooks"`
+}
+
+var unconsulted = []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "MutatingAdmissionPolicy"}
+
+func (v view) count(s *Summary) {
+	for _, u := range v.Listed() {
+		owner := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.HelmRelease) || u.ID.Is(manifest.ResourceSet)
+		if !v.shows(u.ID) {
+			s.NotSelected++
+		} else if owner && u.Status.State != store.Ready && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) &&
+			!slices.ContainsFunc(u.Status.Causes, aboutAnObject) {
+			s.NotRendered++
+		}
+	}
+	if !v.Admitted {
+		return
+	}
+	cluster := v.Store.Reader(manifest.ID{})
+	for u, o := range v.Applied() {
+		if !v.shows(u.ID) {
+			continue
+		}
+		if info, served := v.Kinds.Lookup(cluster.In(u.Target), o.APIVersion, o.ID.Kind); served && info.Provider != kinds.Declared {
+			s.Checked++
+		} else {
+			s.WithoutSchema++
+		}
+		if o.Defines == nil && placeholder.In(o.JSON()) {
+			s.WithUnknownValues++
+		}
+		if slices.Contains(unconsulted, o.ID.Kind) {
+			s.Webhooks++
+		}
+	}
+	for _, u := range v.Units {
+		refused := map[manifest.ID]bool{}
+		for _, cause := range u.Status.Causes {
+			if aboutAnObject(cause) && v.shows(u.ID) {
+				refused[cause.Object.ID] = true
+			}
+		}
+		s.Checked += len(refused)
+	}
+}
+
+func aboutAnObject(d diag.Diagnostic) bool { return d.Object != nil }
+
+func (r *Report) total() {
+	r.Summary.States = map[store.State]int{}
+	for _, o := range r.Objects {
+		r.Summary.States[o.State]++
+	}
+	for _, f := range r.Findings {
+		if f.isError() {
+			r.Summary.Errors++
+		} else {
+			r.Summary.Warnings++
+		}
+	}
+}
+
+// counted returns "1 thing" or "n things".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// closing returns the last lines of a report for people.
+func (r *Report) closing() string {
+	s := r.Summary
+	var states, versions, unchecked []string
+	for _, state := range []store.State{store.Ready, store.Degraded, store.Pending, store.Suspended, store.Unknown} {
+		if s.States[state] > 0 {
+			states = append(states, fmt.Sprintf("%d %s", s.States[state], state))
+		}
+	}
+	text := counted(len(r.Objects), "Flux object")
+	if len(r.Clusters) > 1 {
+		text += " in " + counted(len(r.Clusters), "cluster")
+	}
+	text = strings.TrimSuffix(text+": "+strings.Join(states, ", "), ": ") + "; " + counted(s.Errors, "error") + ", " + counted(s.Warnings, "warning")
+	if s.Silenced > 0 {
+		text += fmt.Sprintf(", %d silenced", s.Silenced)
+	}
+	for _, c := range r.Clusters {
+		versions = union(versions, fmt.Sprintf("Kubernetes %s with Flux %s", c.KubeVersion, c.FluxVersion))
+	}
+	text += fmt.Sprintf("\nchecked: %s, against %s\n", counted(s.Checked, "object"), strings.Join(versions, " and "))
+	for _, part := range []struct {
+		n            int
+		noun, format string
+	}{
+		{s.NotSelected, "Flux object", "%s outside the selection"},
+		{s.NotRendered, "Flux object", "what %s would apply"},
+		{s.WithoutSchema, "object", "%s without a schema"},
+		{s.WithUnknownValues, "object", "unknown values in %s"},
+		{s.Webhooks, "admission webhook", "%s"},
+	} {
+		if part.n > 0 {
+			unchecked = append(unchecked, fmt.Sprintf(part.format, counted(part.n, part.noun)))
+		}
+	}
+	return text + "not checked: " + strings.Join(append(unchecked, "whether pods run"), "; ") + "\n"
+}

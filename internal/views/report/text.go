@@ -1,0 +1,201 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"flate/internal/analysis/lint"
+	"flate/internal/apiserver/admission"
+	"flate/internal/diag"
+	"flate/internal/diag/terminal"
+	"flate/internal/store"
+)
+
+// Formats lists those that [Report.Write] knows, the default first.
+var Formats = []string{"text", "json", "junit", "sarif", "github"}
+
+// A Style says how text for people looks. The other formats always hold everything.
+type Style struct {
+	Colour bool
+	// Verbose prints every warning, and not only the first few of each id.
+	Verbose bool
+}
+
+// Write prints the report in one of the [Formats].
+func (r *Report) Write(w io.Writer, format string, style Style) (err error) {
+	out := &page{Style: style}
+	switch format {
+	case "json":
+		err = writeJSON(out, r)
+	case "junit":
+		err = r.writeJUnit(out)
+	case "sarif":
+		err = writeJSON(out, r.sarif())
+	case "github":
+		r.writeAnnotations(out)
+	default:
+		r.writeVerdicts(out)
+		r.writeFindings(out)
+		out.WriteString(r.closing())
+	}
+	if err == nil {
+		_, err = w.Write(out.Bytes())
+	}
+	return err
+}
+
+// WriteProblems prints only the findings, for a command whose result is something else.
+func (r *Report) WriteProblems(w io.Writer, style Style) error {
+	out := &page{Style: style}
+	r.writeFindings(out)
+	_, err := w.Write(out.Bytes())
+	return err
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// A page collects output, so that it is written whole.
+type page struct {
+	bytes.Buffer
+	Style
+}
+
+var colours = map[string]int{
+	string(store.Ready): 32, string(store.Degraded): 31, string(diag.Error): 31,
+	string(store.Pending): 33, string(diag.Warning): 33, string(store.Unknown): 36, string(store.Suspended): 36,
+}
+
+// word returns a state or a severity in its colour.
+func (p *page) word(word string) string {
+	if !p.Colour {
+		return word
+	}
+	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colours[word], word)
+}
+
+func (r *Report) writeVerdicts(out *page) {
+	for _, c := range r.Clusters {
+		if len(r.Clusters) > 1 {
+			fmt.Fprintf(out, "cluster %s (%s)\n", terminal.Line(c.Name), terminal.Line(c.Path))
+		}
+		for _, o := range r.Objects {
+			if o.Cluster == c.Name {
+				padding := strings.Repeat(" ", len(store.Suspended)-len(o.State)+1)
+				fmt.Fprintln(out, out.word(string(o.State))+padding+terminal.Line(strings.TrimSpace(o.id+"  "+o.detail)))
+			}
+		}
+		out.WriteString("\n")
+	}
+}
+
+// writeFindings puts the errors last, where a person looks first in a terminal or a log.
+func (r *Report) writeFindings(out *page) {
+	write := func(findings []Finding) {
+		for _, f := range findings {
+			out.WriteString(out.word(string(f.Severity)) + ": " + f.text(len(r.Clusters) > 1) + "\n")
+		}
+	}
+	errors, warnings := r.Findings[:r.Summary.Errors], r.Findings[r.Summary.Errors:]
+	var unshown []string
+	if !out.Verbose {
+		warnings, unshown = r.abridge(warnings)
+	}
+	write(warnings)
+	if unshown != nil {
+		fmt.Fprintf(out, "more warnings, which flate test -v prints: %s\n\n", strings.Join(unshown, ", "))
+	}
+	write(errors)
+}
+
+// abridge returns the warnings that are worth a first look, by id, and counts the others.
+func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string) {
+	var ids []string
+	for _, f := range warnings {
+		ids = union(ids, f.ID)
+	}
+	for _, id := range ids {
+		most := 5
+		// What a failed owner would have applied is missed by others too.
+		if r.Summary.States[store.Degraded]+r.Summary.States[store.Pending] > 0 && slices.Contains(consequences, id) {
+			most = 0
+		}
+		var ofKind []Finding
+		left := 0
+		for _, f := range warnings {
+			same := slices.IndexFunc(ofKind, func(first Finding) bool { return first.related == f.related && !f.related.IsZero() })
+			switch {
+			case f.ID != id:
+			case same >= 0:
+				first := &ofKind[same]
+				first.Also = slices.DeleteFunc(union(slices.Clone(first.Also), f.Owner), func(owner string) bool { return owner == first.Owner })
+				first.Clusters = union(slices.Clone(first.Clusters), f.Clusters...)
+			case len(ofKind) < most:
+				ofKind = append(ofKind, f)
+			default:
+				left++
+			}
+		}
+		if shown = append(shown, ofKind...); left > 0 {
+			unshown = append(unshown, fmt.Sprintf("%d %s", left, id))
+		}
+	}
+	return shown, unshown
+}
+
+// consequences holds the ids of the warnings that something is absent.
+var consequences = []string{admission.MissingNamespace, admission.UnknownKind, admission.MissingPermission, admission.MissingObject, lint.CodeDangling}
+
+// text returns all of a finding but its severity, as whole lines.
+func (f Finding) text(nameClusters bool) string {
+	var text strings.Builder
+	// The bar keeps a line of someone's message from reading as a command to a CI system.
+	line := func(format string, args ...any) {
+		text.WriteString(strings.ReplaceAll(terminal.Log(fmt.Sprintf(format, args...)), "\n", "\n  | ") + "\n")
+	}
+	line("%s: %s [%s]", f.subject(), f.Message, f.ID)
+	if place := strings.Trim(f.at+": "+f.Field, ": "); place != "" {
+		line("  %s", place)
+	}
+	excerpt := f.excerpt
+	if !f.isError() && len(excerpt) > 0 {
+		excerpt = excerpt[len(excerpt)-1:]
+	}
+	for i, quoted := range excerpt {
+		mark := " "
+		if i == len(excerpt)-1 {
+			mark = ">"
+		}
+		line("  %s %*d | %s", mark, len(fmt.Sprint(f.Line)), quoted.Number, terminal.Cut(quoted.Text, 160))
+	}
+	if f.Hint != "" {
+		line("  hint: %s", f.Hint)
+	}
+	if len(f.Blocks) > 0 {
+		line("  blocks %s: %s", counted(len(f.Blocks), "object"), some(f.Blocks))
+	}
+	if len(f.Also) > 0 {
+		line("  also in %s", some(f.Also))
+	}
+	if nameClusters {
+		line("  cluster: %s", strings.Join(f.Clusters, ", "))
+	}
+	return text.String()
+}
+
+// some lists the first of names, and counts the rest.
+func some(names []string) string {
+	const shown = 5
+	if len(names) <= shown+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

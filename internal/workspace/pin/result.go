@@ -1,0 +1,65 @@
+package pin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	sources "flate/internal/controllers/source"
+	"flate/internal/fetch"
+	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/simulate"
+)
+
+// SurveyOf returns what a run resolved. inScope reports whether the run would have found a cluster, if that still exists.
+func SurveyOf(result *simulate.Result, inScope func(cluster string) bool) *Survey {
+	whole := map[string]bool{}
+	survey := &Survey{Covers: func(cluster string) bool {
+		isWhole, ran := whole[cluster]
+		return isWhole || !ran && inScope(cluster)
+	}}
+	mask := result.Secrets().Text
+	for _, c := range result.Clusters {
+		failures := Unfetched(c)
+		survey.Clusters = append(survey.Clusters, c.Path)
+		survey.Failures, whole[c.Path] = append(survey.Failures, failures...), failures == nil && !c.Failed() && !c.Unreachable()
+		for _, u := range c.Units {
+			user := userOf(c, u)
+			for _, trace := range c.Fetched(u.ID) {
+				answers := trace.Answers().Concealed(mask)
+				for _, ref := range slices.SortedFunc(maps.Keys(answers), fetch.Reference.Compare) {
+					survey.Uses = append(survey.Uses, Use{User: user, Reference: ref, Resolution: answers[ref]})
+				}
+			}
+			if hold, ok := u.Detail.(*sources.Hold); ok {
+				survey.Uses = append(survey.Uses, Use{
+					User: user, Reference: hold.Reference.Concealed(mask), Resolution: fetch.Resolution{Digest: hold.Revision},
+					Holder: hold.Holder(), Displaces: hold.Displaces.Concealed(mask),
+				})
+			}
+		}
+	}
+	return survey
+}
+
+// userOf names a HelmRelease rather than the HelmChart that it makes for itself.
+func userOf(c *simulate.Cluster, u *scheduler.Unit) User {
+	if u.Object.Role == manifest.Internal && !u.Parent.IsZero() {
+		return User{c.Path, u.Parent}
+	}
+	return User{c.Path, u.ID}
+}
+
+// Unfetched returns an error for each reference that a cluster needed and could not fetch.
+func Unfetched(c *simulate.Cluster) (all []error) {
+	for _, u := range c.Units {
+		for _, trace := range c.Fetched(u.ID) {
+			failures := trace.Failures()
+			for _, ref := range slices.SortedFunc(maps.Keys(failures), fetch.Reference.Compare) {
+				all = append(all, fmt.Errorf("%s: %s: %w", userOf(c, u), ref, failures[ref]))
+			}
+		}
+	}
+	return all
+}
