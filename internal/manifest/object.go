@@ -63,6 +63,12 @@ type Object struct {
 	Exports string
 	// Defines summarises a CustomResourceDefinition, and is nil for other kinds.
 	Defines *Definition
+	// Manager is the field manager that applied the object. It is empty for what existed before Flux.
+	Manager string
+	// ClientSide marks an object that Helm sent as a create or a patch, and not as a server-side apply.
+	ClientSide bool
+	// Over is the live object that the apply landed on, which may have an Over of its own. It is nil for a creation.
+	Over *Object
 
 	body *body
 }
@@ -157,9 +163,10 @@ func (o *Object) Annotations() map[string]string {
 
 // Equal reports whether readers could not tell the two apart. Either may be nil.
 func (o *Object) Equal(other *Object) bool {
-	if o == nil || other == nil {
+	if o == other || o == nil || other == nil {
 		return o == other
 	}
 	return o.Role == other.Role && o.AnyKey == other.AnyKey && len(o.Secrets) == len(other.Secrets) &&
-		o.Exports == other.Exports && o.body.json == other.body.json
+		o.Exports == other.Exports && o.body.json == other.body.json &&
+		o.Manager == other.Manager && o.ClientSide == other.ClientSide && o.Over.Equal(other.Over)
 }
