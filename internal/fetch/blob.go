@@ -41,7 +41,7 @@ func (c *Client) vendoredBlob(ctx context.Context, digest string) (Blob, error) 
 	if vendor == nil {
 		return Blob{}, fs.ErrNotExist
 	}
-	_, err := c.downloads.do(ctx, request{ref: Reference{Track: digest}}, func() (struct{}, error) {
+	_, err := c.downloads.Do(ctx, request{ref: Reference{Track: digest}}, func() (struct{}, error) {
 		_, err := vendor.Blob(digest)
 		return struct{}{}, err
 	})
@@ -74,7 +74,7 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 		}
 		return data, nil
 	}
-	_, err := c.downloads.do(ctx, request{Reference{Track: digest}, r.to}, func() (_ struct{}, err error) {
+	_, err := c.downloads.Do(ctx, request{Reference{Track: digest}, r.to}, func() (_ struct{}, err error) {
 		defer c.lock(digest)()
 		if !c.cache.Has(digest) {
 			_, err = fetch(ctx)

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flate/internal/cache"
+	"flate/internal/cache/once"
 	"flate/internal/fetch/ignore"
 	"flate/internal/fetch/transport"
 	"flate/internal/files/filetree"
@@ -93,7 +94,7 @@ type bucketReader struct {
 	client   *Client
 	ref      BucketRef
 	request  request
-	sessions flights[target, *minio.Core]
+	sessions once.Map[target, *minio.Core]
 
 	mu     sync.Mutex
 	budget filetree.Budget
@@ -105,7 +106,7 @@ func (b *bucketReader) session(ctx context.Context, to target) (*minio.Core, str
 	if err != nil {
 		return nil, "", transport.Errorf(ErrInvalidURL, "invalid endpoint %q", transport.Redact(to.url))
 	}
-	session, err := b.sessions.do(ctx, to, func() (*minio.Core, error) {
+	session, err := b.sessions.Do(ctx, to, func() (*minio.Core, error) {
 		return minio.NewCore(at.Host, &minio.Options{
 			Creds:  credentials.NewStaticV4(to.creds.Username, to.creds.Password, to.creds.BearerToken),
 			Secure: at.Scheme == "https", Region: b.ref.Region, MaxRetries: 1,

@@ -168,7 +168,7 @@ func (c *Client) ChartIndex(ctx context.Context, repository string, creds Creden
 const indexTrack = "index"
 
 func (c *Client) index(ctx context.Context, to target) (*index, error) {
-	return c.indexes.do(ctx, request{to: to}, func() (*index, error) {
+	return c.indexes.Do(ctx, request{to: to}, func() (*index, error) {
 		address, err := below(to.url, "index.yaml")
 		if err != nil {
 			return nil, err

@@ -10,13 +10,13 @@
 package fetch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"flate/internal/cache"
+	"flate/internal/cache/once"
 	"flate/internal/fetch/transport"
 	"flate/internal/files/filetree"
 )
@@ -73,14 +73,14 @@ type Client struct {
 	cache   *cache.Cache
 	web     *transport.Transport
 
-	resolutions flights[request, Resolution]
-	downloads   flights[request, struct{}]
-	trees       flights[string, *filetree.Tree]
-	adverts     flights[request, *advert]
-	indexes     flights[request, *index]
-	tagLists    flights[request, []string]
-	registries  flights[request, *registry]
-	logins      flights[loginKey, *Credentials]
+	resolutions once.Map[request, Resolution]
+	downloads   once.Map[request, struct{}]
+	trees       once.Map[string, *filetree.Tree]
+	adverts     once.Map[request, *advert]
+	indexes     once.Map[request, *index]
+	tagLists    once.Map[request, []string]
+	registries  once.Map[request, *registry]
+	logins      once.Map[loginKey, *Credentials]
 	locks       sync.Map // name of content → *sync.Mutex, held while it is downloaded
 }
 
@@ -109,27 +109,4 @@ func (c *Client) lock(name string) (unlock func()) {
 	mu := held.(*sync.Mutex)
 	mu.Lock()
 	return mu.Unlock
-}
-
-// flights runs a function once for each key and keeps its result. A run whose
-// context ended is forgotten, so that one caller's cancellation fails no other.
-type flights[K comparable, V any] struct{ all sync.Map }
-
-type flight[V any] struct {
-	sync.Mutex
-	done  bool
-	value V
-	err   error
-}
-
-func (f *flights[K, V]) do(ctx context.Context, key K, run func() (V, error)) (V, error) {
-	held, _ := f.all.LoadOrStore(key, new(flight[V]))
-	one := held.(*flight[V])
-	one.Lock()
-	defer one.Unlock()
-	if !one.done {
-		one.value, one.err = run()
-		one.done = one.err == nil || ctx.Err() == nil
-	}
-	return one.value, one.err
 }

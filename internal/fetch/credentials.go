@@ -88,7 +88,7 @@ func (c *Client) tryAsUser(ctx context.Context, kind Kind, to target, do func(ta
 	if !mayHelp || !to.creds.AsUser || to.creds.HasLogin() || c.options.User == nil {
 		return false, err
 	}
-	own, lookupErr := c.logins.do(ctx, loginKey{kind, to.url}, func() (*Credentials, error) { return c.userLogin(ctx, kind, to.url) })
+	own, lookupErr := c.logins.Do(ctx, loginKey{kind, to.url}, func() (*Credentials, error) { return c.userLogin(ctx, kind, to.url) })
 	if lookupErr != nil {
 		return false, fmt.Errorf("%w (your own login could not be read: %s)", err, lookupErr.Error())
 	}

@@ -104,7 +104,7 @@ func (c *Client) commit(ctx context.Context, address string, ref GitRef, creds C
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := c.trees.do(ctx, blob.Digest, func() (*filetree.Tree, error) {
+	tree, _ := c.trees.Do(ctx, blob.Digest, func() (*filetree.Tree, error) {
 		return filetree.Lazy(".", func() (*filetree.Tree, error) {
 			tree, _, err := openSnapshot(blob)
 			return tree, err

@@ -34,7 +34,7 @@ type advert struct {
 const gitAgent = "git/flate"
 
 func (c *Client) advert(ctx context.Context, to target) (*advert, error) {
-	return c.adverts.do(ctx, request{to: to}, func() (*advert, error) {
+	return c.adverts.Do(ctx, request{to: to}, func() (*advert, error) {
 		at, err := url.Parse(to.url)
 		if err != nil || at.Host == "" || !slices.Contains([]string{"http", "https", "ssh"}, at.Scheme) {
 			return nil, transport.Errorf(ErrInvalidURL, "%q is not an http, https or ssh URL", transport.Redact(to.url))

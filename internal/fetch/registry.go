@@ -63,7 +63,7 @@ func (c *Client) registry(ctx context.Context, to target) (*registry, string, er
 		return nil, "", err
 	}
 	host := repository.RegistryStr()
-	session, err := c.registries.do(ctx, request{to: target{host, to.creds}}, func() (*registry, error) {
+	session, err := c.registries.Do(ctx, request{to: target{host, to.creds}}, func() (*registry, error) {
 		return &registry{web: c.web, host: host, creds: to.creds, scheme: "https", logins: map[string]http.Header{}, scopes: map[string]string{}}, nil
 	})
 	return session, repository.RepositoryStr(), err

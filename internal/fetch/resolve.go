@@ -71,7 +71,7 @@ func (c *Client) resolveHeld(ctx context.Context, r request, ask func(to target,
 
 // lookUp answers a reference from the vendor directory or the cache, or else by ask.
 func (c *Client) lookUp(ctx context.Context, r request, ask func(target) (Resolution, error)) (Resolution, error) {
-	return c.resolutions.do(ctx, r, func() (Resolution, error) {
+	return c.resolutions.Do(ctx, r, func() (Resolution, error) {
 		if vendor := c.options.Vendor; vendor != nil {
 			if resolution, ok := vendor.Answers.find(r.ref); ok {
 				return resolution, nil

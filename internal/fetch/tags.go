@@ -21,7 +21,7 @@ const tagsPerPage = 1000
 
 // tags lists a repository's tags, over all pages.
 func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
-	return c.tagLists.do(ctx, request{to: to}, func() ([]string, error) {
+	return c.tagLists.Do(ctx, request{to: to}, func() ([]string, error) {
 		session, repository, err := c.registry(ctx, to)
 		if err != nil {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 // Unpack returns the files of a gzipped tar archive. An archive that an earlier
 // run found sound is not read until one of its files is.
 func (c *Client) Unpack(ctx context.Context, blob Blob) (*filetree.Tree, error) {
-	return c.trees.do(ctx, blob.Digest, func() (*filetree.Tree, error) {
+	return c.trees.Do(ctx, blob.Digest, func() (*filetree.Tree, error) {
 		tree := LazyUnpack(blob)
 		key := "sound archive 1 " + blob.Digest
 		if sound, _ := cache.Load[bool](c.cache, key); !sound {

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -15,6 +16,7 @@ import (
 	v4chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"flate/internal/cache/once"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest/quickyaml"
 	"flate/internal/manifest/yamlguard"
@@ -167,13 +169,13 @@ func loadValues(data []byte) (map[string]any, error) {
 // A Library loads each chart, and compiles each schema, once. It is safe for
 // concurrent use, and the zero value is ready.
 type Library struct {
-	charts  onceMap[string, *Chart]
-	schemas onceMap[schemaKey, *schema]
+	charts  once.Map[string, *Chart]
+	schemas once.Map[schemaKey, *schema]
 }
 
 // Load returns the chart in an artifact.
 func (l *Library) Load(a *artifact.Artifact) (*Chart, error) {
-	return l.charts.get(a.Digest, func() (*Chart, error) {
+	return l.charts.Do(context.Background(), a.Digest, func() (*Chart, error) {
 		files, err := FromArtifact(a)
 		if err != nil {
 			return nil, err
@@ -184,12 +186,5 @@ func (l *Library) Load(a *artifact.Artifact) (*Chart, error) {
 
 // LoadFiles is [Load] for files that several releases may name.
 func (l *Library) LoadFiles(files Files) (*Chart, error) {
-	return l.charts.get(files.Digest(), func() (*Chart, error) { return Load(files) })
-}
-
-type onceMap[K comparable, V any] struct{ results sync.Map }
-
-func (m *onceMap[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	result, _ := m.results.LoadOrStore(key, sync.OnceValues(compute))
-	return result.(func() (V, error))()
+	return l.charts.Do(context.Background(), files.Digest(), func() (*Chart, error) { return Load(files) })
 }

@@ -83,7 +83,7 @@ func (l *Library) validate(c *Chart, values map[string]any, how Validation) ([]V
 	if c.own.Schema == nil {
 		return nil, nil
 	}
-	s, _ := l.schemas.get(schemaKey{c, how.Draft7}, func() (*schema, error) { return compile(c.own.Schema, how), nil })
+	s := l.schemas.Get(schemaKey{c, how.Draft7}, func() *schema { return compile(c.own.Schema, how) })
 	for _, url := range s.fetched {
 		if _, err := how.Fetch(url); err != nil {
 			return nil, fmt.Errorf("$ref %s: %w", url, err)

@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
+	"flate/internal/cache/once"
 	"flate/internal/render/templatelimit"
 )
 
@@ -17,7 +18,7 @@ const inlineName = "gotpl"
 // Trees keeps parsed templates for the releases of one chart. It is safe for
 // concurrent use, and the zero value is ready.
 type Trees struct {
-	entries sync.Map // source to func() *entry
+	entries once.Map[source, *entry]
 }
 
 // A source is a file of the chart, or else the text of a tpl.
@@ -42,11 +43,7 @@ type parsed struct {
 }
 
 func (t *Trees) parse(s source, meter *templatelimit.Meter) (*parsed, error) {
-	known, ok := t.entries.Load(s)
-	if !ok {
-		known, _ = t.entries.LoadOrStore(s, sync.OnceValue(s.entry))
-	}
-	e := known.(func() *entry)()
+	e := t.entries.Get(s, s.entry)
 	if err := meter.Admit(e.size); err != nil {
 		return nil, &Error{File: s.name, Message: err.Error(), cause: err}
 	}
