@@ -15,6 +15,7 @@ import (
 
 	"flate/internal/cli/process"
 	"flate/internal/diag/terminal"
+	"flate/internal/fetch/transport"
 	"flate/internal/simulate"
 	"flate/internal/version"
 	"flate/internal/workspace/config"
@@ -25,6 +26,8 @@ type Env struct {
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
 	Now            func() time.Time
+	// Network holds a proxy and further roots for all connections. Its zero value leaves both to the system.
+	Network transport.Route
 }
 
 // The exit codes.

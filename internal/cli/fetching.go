@@ -61,7 +61,7 @@ func (f *fetchFlags) options(env *Env, repository *checkout.Checkout) (options f
 	}
 	options = fetch.Options{
 		Cache: openCache(f.CacheDir), Refresh: f.Refresh, Now: env.Now,
-		Policy: transport.Policy{Offline: f.Offline, AllowHosts: f.AllowHosts, Stall: f.Timeout},
+		Policy: transport.Policy{Offline: f.Offline, AllowHosts: f.AllowHosts, Stall: f.Timeout, Base: env.Network},
 	}
 	if f.NoCache {
 		options.Cache = cache.Open("")

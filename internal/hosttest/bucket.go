@@ -4,7 +4,9 @@ import (
 	"crypto/md5"
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,11 +19,13 @@ func ETag(content string) string { return fmt.Sprintf("%x", md5.Sum([]byte(conte
 func (h *Hosts) Bucket(address string, objects Files) {
 	h.Handle(address, func(w http.ResponseWriter, r *http.Request) {
 		key := strings.TrimPrefix(strings.TrimPrefix(hostOf(r)+r.URL.Path, h.locate(address)), "/")
-		switch content, ok := objects[key]; {
+		content, ok := objects[key]
+		switch {
 		case r.URL.Query().Has("location"):
 			_, _ = fmt.Fprint(w, "<LocationConstraint/>")
 		case key == "":
-			_ = xml.NewEncoder(w).Encode(listBucket(objects, r.FormValue("prefix"), r.FormValue("continuation-token")+r.FormValue("marker")))
+			after := r.FormValue("continuation-token") + r.FormValue("marker")
+			_ = xml.NewEncoder(w).Encode(listBucket(objects, r.FormValue("prefix"), after))
 		case !ok:
 			http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
 		default:
@@ -45,7 +49,7 @@ type bucketObject struct {
 }
 
 func listBucket(objects Files, prefix, after string) (page bucketPage) {
-	for _, key := range objects.names() {
+	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		switch {
 		case !strings.HasPrefix(key, prefix) || key <= after:
 		case len(page.Contents) == PageSize:

@@ -1,46 +1,53 @@
 package hosttest
 
 import (
+	"fmt"
+	"maps"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
+	"sigs.k8s.io/yaml"
 )
-
-type chartEntry struct {
-	Name, Version, Digest string
-	URLs                  []string
-}
 
 // ChartFiles returns a small chart, whose one ConfigMap is named after the release and holds the chart's version.
 func ChartFiles(name, version string) Files {
 	return Files{
-		"Chart.yaml":            "apiVersion: v2\nname: " + name + "\nversion: " + version + "\n",
-		"templates/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  version: {{ .Chart.Version | quote }}\n",
+		"Chart.yaml": "apiVersion: v2\nname: " + name + "\nversion: " + version + "\n",
+		"templates/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n" +
+			"data:\n  version: {{ .Chart.Version | quote }}\n",
 	}
 }
 
-func (h *Hosts) packChart(files Files) (chartEntry, []byte) {
-	var entry chartEntry
-	h.check(yaml.Unmarshal([]byte(files["Chart.yaml"]), &entry))
-	return entry, files.Below(entry.Name).Tar()
+// chartMetadata is Chart.yaml as raw YAML, or an entry of an index.
+type chartMetadata = map[string]any
+
+func (h *Hosts) packChart(files Files) (chartMetadata, []byte) {
+	var chart struct{ Name, Version string }
+	h.check(yaml.Unmarshal([]byte(files["Chart.yaml"]), &chart))
+	return chartMetadata{"name": chart.Name, "version": chart.Version}, files.Below(chart.Name).Tar()
 }
 
 // Chart packages a chart and adds it to the Helm repository at a URL, under a relative one.
 func (h *Hosts) Chart(repository string, files Files) {
-	repository = strings.TrimRight(repository, "/")
-	entry, archive := h.packChart(files)
-	entry.Digest, entry.URLs = strings.TrimPrefix(digestOf(archive), "sha256:"), []string{entry.Name + "-" + entry.Version + ".tgz"}
-	h.File(repository+"/"+entry.URLs[0], string(archive))
+	metadata, archive := h.packChart(files)
+	h.ChartArchive(repository, metadata, archive)
+}
 
-	index := struct {
-		APIVersion string `yaml:"apiVersion"`
-		Entries    map[string][]chartEntry
-	}{"v1", map[string][]chartEntry{}}
+// ChartArchive is [Hosts.Chart] for a packaged chart, with what the index is to say of it.
+func (h *Hosts) ChartArchive(repository string, metadata map[string]any, archive []byte) {
+	repository = strings.TrimRight(repository, "/")
+	name := fmt.Sprint(metadata["name"])
+	file := fmt.Sprintf("%s-%s.tgz", name, metadata["version"])
+	h.File(repository+"/"+file, string(archive))
+
+	entry := maps.Clone(metadata)
+	entry["digest"], entry["urls"] = strings.TrimPrefix(digestOf(archive), "sha256:"), []string{file}
 	h.mu.Lock()
-	h.charts[repository] = append(h.charts[repository], entry)
-	for _, entry := range h.charts[repository] {
-		index.Entries[entry.Name] = append(index.Entries[entry.Name], entry)
+	if h.charts[repository] == nil {
+		h.charts[repository] = map[string][]chartMetadata{}
 	}
+	entries := h.charts[repository]
+	entries[name] = append(entries[name], entry)
+	index := must(yaml.Marshal(map[string]any{"apiVersion": "v1", "entries": entries}))
 	h.mu.Unlock()
-	h.File(repository+"/index.yaml", string(must(yaml.Marshal(index))))
+	h.File(repository+"/index.yaml", string(index))
 }

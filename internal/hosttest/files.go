@@ -26,7 +26,12 @@ func Link(target string) string { return linkMark + target }
 // Submodule returns the content that makes an entry of [Files] a submodule at a commit.
 func Submodule(commit string) string { return submoduleMark + commit }
 
-func (f Files) names() []string { return slices.Sorted(maps.Keys(f)) }
+// names returns the paths in the order of a walk through the directories.
+func (f Files) names() []string {
+	return slices.SortedFunc(maps.Keys(f), func(a, b string) int {
+		return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/"))
+	})
+}
 
 // Below returns the files moved into a directory.
 func (f Files) Below(dir string) Files {
@@ -37,10 +42,26 @@ func (f Files) Below(dir string) Files {
 	return moved
 }
 
+// In returns the files of a directory, by their paths in it.
+func (f Files) In(dir string) Files {
+	inside := Files{}
+	for name, content := range f {
+		if rest, ok := strings.CutPrefix(name, dir+"/"); ok {
+			inside[rest] = content
+		}
+	}
+	return inside
+}
+
 // Tar returns the files as a gzipped tar archive. Names are written as they are, unsafe ones too.
-func (f Files) Tar() []byte {
+func (f Files) Tar() []byte { return f.tar(gzip.DefaultCompression) }
+
+// StoredTar is [Files.Tar] without compression, so that its digest does not depend on the compressor.
+func (f Files) StoredTar() []byte { return f.tar(gzip.NoCompression) }
+
+func (f Files) tar(level int) []byte {
 	var archive bytes.Buffer
-	zipped := gzip.NewWriter(&archive)
+	zipped := must(gzip.NewWriterLevel(&archive, level))
 	w := tar.NewWriter(zipped)
 	for _, name := range f.names() {
 		header, content := &tar.Header{Name: name, Mode: 0o644, Size: int64(len(f[name]))}, f[name]

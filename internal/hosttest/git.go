@@ -11,20 +11,38 @@ import (
 	"strings"
 )
 
-// gitEnv keeps the user's settings out, and makes commits repeatable.
-var gitEnv = []string{
-	"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=1700000000 +0000",
-	"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=1700000000 +0000",
+// An Author makes commits, at a fixed time so that their hashes repeat.
+type Author struct {
+	Name, Email string
+	Time        int // in seconds since 1970
 }
 
-// Git runs the git program in a directory, and returns its output.
-func Git(t Failer, dir string, args ...string) string { return runGit(t, dir, "", args...) }
+var tester = Author{"test", "test@example.com", 1700000000}
 
-func runGit(t Failer, dir, input string, args ...string) string {
+// env also keeps the user's settings out.
+func (a Author) env() []string {
+	env := []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		env = append(env, role+"_NAME="+a.Name, role+"_EMAIL="+a.Email, fmt.Sprintf("%s_DATE=%d +0000", role, a.Time))
+	}
+	return env
+}
+
+var gitEnv = tester.env()
+
+// Git runs the git program in a directory, and returns its output.
+func Git(t Failer, dir string, args ...string) string { return GitAs(t, tester, dir, args...) }
+
+// GitAs is [Git] for another author.
+func GitAs(t Failer, author Author, dir string, args ...string) string {
+	return runGit(t, author, dir, "", args...)
+}
+
+func runGit(t Failer, author Author, dir, input string, args ...string) string {
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, append([]string{"PATH=" + os.Getenv("PATH")}, gitEnv...), strings.NewReader(input), &stderr
+	cmd.Dir, cmd.Env = dir, append(author.env(), "PATH="+os.Getenv("PATH"))
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("git %s: %v: %s", strings.Join(args, " "), err, &stderr)
@@ -60,11 +78,19 @@ func (h *Hosts) Repo(address string) *Repo {
 // Commit adds a commit that holds exactly these files to a branch or a full
 // reference, and returns its hash. Each is a second later than the last.
 func (r *Repo) Commit(ref string, files Files) string {
+	r.commits++
+	author := tester
+	author.Time += r.commits
+	return r.CommitAs(author, "", ref, files)
+}
+
+// CommitAs is [Repo.Commit] with an author and a message.
+func (r *Repo) CommitAs(author Author, message, ref string, files Files) string {
 	if !strings.HasPrefix(ref, "refs/") {
 		ref = "refs/heads/" + ref
 	}
-	r.commits++
-	script := fmt.Sprintf("commit %s\nmark :1\ncommitter test <test@example.com> %d +0000\ndata 0\n", ref, 1700000000+r.commits)
+	script := fmt.Sprintf("commit %s\nmark :1\ncommitter %s <%s> %d +0000\ndata %d\n%s",
+		ref, author.Name, author.Email, author.Time, len(message), message)
 	if parent := r.tips[ref]; parent != "" {
 		script += "from " + parent + "\ndeleteall\n"
 	}
@@ -79,7 +105,7 @@ func (r *Repo) Commit(ref string, files Files) string {
 		}
 		script += fmt.Sprintf("M %s inline %s\ndata %d\n%s\n", mode, name, len(content), content)
 	}
-	r.tips[ref] = runGit(r.t, r.Dir, script+"\nget-mark :1\n", "fast-import", "--quiet", "--force")
+	r.tips[ref] = runGit(r.t, tester, r.Dir, script+"\nget-mark :1\n", "fast-import", "--quiet", "--force")
 	return r.tips[ref]
 }
 
@@ -92,7 +118,7 @@ func (r *Repo) Explode(branch string) {
 		for name := range 10 {
 			listing += fmt.Sprintf("%s\t%d\n", entry, name)
 		}
-		tree = runGit(r.t, r.Dir, listing, "mktree")
+		tree = runGit(r.t, tester, r.Dir, listing, "mktree")
 		entry = "040000 tree " + tree
 	}
 	Git(r.t, r.Dir, "branch", branch, Git(r.t, r.Dir, "commit-tree", "-m", branch, tree))

@@ -51,7 +51,7 @@ type Hosts struct {
 	private    map[string]*authority
 	repos      map[string]*Repo
 	registries map[string]*registry
-	charts     map[string][]chartEntry
+	charts     map[string]map[string][]chartMetadata // by repository and name
 	requests   []string
 	ssh        sshServer
 }
@@ -71,8 +71,9 @@ func New(t testing.TB) *Hosts {
 func start(t Failer, dir string) *Hosts {
 	h := &Hosts{
 		t: t, dir: dir, public: newAuthority(),
-		routes: map[string]http.Handler{}, intercepts: map[string]Intercept{}, logins: map[string]login{}, private: map[string]*authority{},
-		repos: map[string]*Repo{}, registries: map[string]*registry{}, charts: map[string][]chartEntry{},
+		routes: map[string]http.Handler{}, intercepts: map[string]Intercept{},
+		logins: map[string]login{}, private: map[string]*authority{},
+		repos: map[string]*Repo{}, registries: map[string]*registry{}, charts: map[string]map[string][]chartMetadata{},
 		conns: connections{make(chan net.Conn), make(chan struct{})},
 	}
 	h.check(os.WriteFile(h.caFile(), []byte(h.public.pem), 0o600))

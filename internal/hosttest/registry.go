@@ -62,35 +62,39 @@ func (h *Hosts) Push(address string, files Files) string {
 }
 
 type descriptor struct {
-	MediaType string `json:"mediaType"`
 	Digest    string `json:"digest"`
+	MediaType string `json:"mediaType"`
 	Size      int    `json:"size"`
 }
 
+var emptyConfig = Layer{"application/vnd.oci.empty.v1+json", []byte("{}")}
+
 // PushLayers is [Hosts.Push] for any layers.
 func (h *Hosts) PushLayers(address string, layers ...Layer) string {
-	return h.push(address, nil, layers...)
+	return h.PushImage(address, nil, emptyConfig, layers...)
 }
 
 // PushFrom pushes a Flux artifact that names the repository it was made from.
 func (h *Hosts) PushFrom(address string, files Files, repository string) string {
-	return h.push(address, map[string]string{"org.opencontainers.image.source": repository}, Layer{FluxLayer, files.Tar()})
+	annotations := map[string]string{"org.opencontainers.image.source": repository}
+	return h.PushImage(address, annotations, emptyConfig, Layer{FluxLayer, files.Tar()})
 }
 
-func (h *Hosts) push(address string, annotations map[string]string, layers ...Layer) string {
+// PushImage is [Hosts.Push] for any annotations, configuration and layers.
+func (h *Hosts) PushImage(address string, annotations map[string]string, config Layer, layers ...Layer) string {
 	const mediaType = "application/vnd.oci.image.manifest.v1+json"
 	var all []descriptor
-	for _, layer := range append([]Layer{{"application/vnd.oci.empty.v1+json", []byte("{}")}}, layers...) {
-		all = append(all, descriptor{layer.MediaType, digestOf(layer.Data), len(layer.Data)})
+	for _, layer := range append([]Layer{config}, layers...) {
+		all = append(all, descriptor{digestOf(layer.Data), layer.MediaType, len(layer.Data)})
 		h.upload(address, http.MethodPost, "blobs/uploads/?digest="+digestOf(layer.Data), layer)
 	}
 	return h.PushManifest(address, mediaType, must(json.Marshal(struct {
-		SchemaVersion int               `json:"schemaVersion"`
-		MediaType     string            `json:"mediaType"`
+		Annotations   map[string]string `json:"annotations,omitempty"`
 		Config        descriptor        `json:"config"`
 		Layers        []descriptor      `json:"layers"`
-		Annotations   map[string]string `json:"annotations,omitempty"`
-	}{2, mediaType, all[0], all[1:], annotations})))
+		MediaType     string            `json:"mediaType"`
+		SchemaVersion int               `json:"schemaVersion"`
+	}{annotations, all[0], all[1:], mediaType, 2})))
 }
 
 // PushManifest is [Hosts.Push] for a manifest or an index as it is.
