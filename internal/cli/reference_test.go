@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
+	"flate/internal/diag"
 	"flate/internal/workspace/config"
 )
 
@@ -26,6 +27,27 @@ func checkGenerated(t *testing.T, name, want string) {
 	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Errorf("docs/%s is stale; run make docs (-want +got):\n%s", name, diff)
 	}
+}
+
+func TestReferenceOfWarningsIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString(`# Warnings
+
+<!-- "make docs" writes this page from the warnings' declarations. -->
+
+A warning is something that Flux would accept but that you may not have meant, or that cannot be decided offline.
+You can [silence one, or make it an error](test.md#warnings). ` + "`flate test --list-warnings`" + ` prints this table.
+
+| Id | Meaning |
+| --- | --- |
+`)
+	for i, kind := range diag.Catalogue {
+		if i > 0 && kind.ID <= diag.Catalogue[i-1].ID {
+			t.Errorf("%s is declared twice or out of order", kind.ID)
+		}
+		fmt.Fprintf(&page, "| `%s` | %s |\n", kind.ID, kind.Summary)
+	}
+	checkGenerated(t, "warnings.md", page.String())
 }
 
 func TestReferenceIsCurrent(t *testing.T) {

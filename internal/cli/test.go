@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"flate/internal/analysis/lint"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/views/report"
@@ -93,7 +93,7 @@ func runTest(ctx context.Context, w *workspace, opts *testOptions) error {
 
 func listWarnings(out io.Writer) error {
 	var text strings.Builder
-	for _, kind := range lint.Catalogue {
+	for _, kind := range diag.Catalogue {
 		fmt.Fprintf(&text, "%-21s %s\n", kind.ID, kind.Summary)
 	}
 	_, err := io.WriteString(out, text.String())

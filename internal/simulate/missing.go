@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/kustomization"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 )
@@ -42,9 +42,9 @@ func (c *Cluster) Missing() Missing {
 		for _, d := range u.Warnings {
 			switch {
 			case d.Object == nil || u.Target != "" || placeholder.In(d.Object.ID.Namespace) || len(d.Object.Secrets) > 0:
-			case d.Code == admission.MissingNamespace:
+			case d.Code == diag.MissingNamespace:
 				namespaces[d.Object.ID.Namespace] = true
-			case d.Code == admission.UnknownKind:
+			case d.Code == diag.UnknownKind:
 				apis[d.Object.APIVersion+"/"+d.Object.ID.Kind] = true
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
 	"flate/internal/diag"
@@ -18,22 +17,13 @@ import (
 	"flate/internal/store"
 )
 
-// The ids of this package's warnings.
-const (
-	CodeAssumedObject = "assumed-secret"
-	CodeCopy          = "copy-of-checkout"
-	CodeRootPath      = "root-path-differs"
-	CodeUnknownShard  = "unknown-shard"
-	CodeUnusedSource  = "unused-source"
-)
-
 // review adds to a finished cluster what no single controller can see.
 func (r *run) review(c *Cluster) {
 	for _, o := range r.assumed {
 		// What seemed absent at first may have come once the rest was there.
 		if o.Role == manifest.Promised && len(c.Store.Claims(store.Key{ID: o.ID})) == 1 {
 			c.assumed = append(c.assumed, o.ID)
-			c.warn(c.Root, CodeAssumedObject, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
+			c.warn(c.Root, diag.AssumedSecret, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
 		}
 	}
 	r.checkRoot(c)
@@ -56,11 +46,11 @@ func (c *Cluster) warn(unit manifest.ID, code, field, message, hint string) {
 func (r *run) checkRoot(c *Cluster) {
 	root := c.Unit(c.Root)
 	if _, syncs := r.syncs(root.Object); !syncs {
-		c.warn(c.Root, CodeRootPath, "spec.path", fmt.Sprintf("the root builds %s and not %s, so that is what was rendered", pathOf(root.Object), c.Path),
+		c.warn(c.Root, diag.RootPathDiffers, "spec.path", fmt.Sprintf("the root builds %s and not %s, so that is what was rendered", pathOf(root.Object), c.Path),
 			"a cluster that was copied from another needs its own spec.path")
 	} else if stated := r.installation.Root; stated != nil {
 		if _, syncs := r.syncs(stated); !syncs {
-			c.warn(c.Root, CodeRootPath, "", fmt.Sprintf("the FluxInstance syncs %s and not %s, so what is applied above this path is left out", pathOf(stated), c.Path),
+			c.warn(c.Root, diag.RootPathDiffers, "", fmt.Sprintf("the FluxInstance syncs %s and not %s, so what is applied above this path is left out", pathOf(stated), c.Path),
 				"name the FluxInstance's path, or none")
 		}
 	}
@@ -97,7 +87,7 @@ func (r *run) checkCopies(c *Cluster) {
 		}
 		if r.checkout.Matches(a.Metadata["org.opencontainers.image.source"]) ||
 			from.ID.Is(manifest.GitRepository) && !a.Checkout && !r.checkout.Matches(url) && len(own) > 0 && !slices.ContainsFunc(own, lacks) {
-			c.warn(from.ID, CodeCopy, "spec.url", "it seems to hold this repository, but was read from its host, so your edits are not seen there",
+			c.warn(from.ID, diag.CopyOfCheckout, "spec.url", "it seems to hold this repository, but was read from its host, so your edits are not seen there",
 				fmt.Sprintf("pass --source %[1]s, or --source %[1]s=DIR if it holds one directory", from.ID.Name))
 		}
 	}
@@ -113,7 +103,7 @@ func (c *Cluster) checkFluxKinds() {
 		}
 		if _, served := c.Kinds.Lookup(cluster, o.APIVersion, o.ID.Kind); !served {
 			c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{
-				Severity: diag.Warning, Code: admission.UnknownKind, Unit: owner.ID, Object: o, Field: "kind",
+				Severity: diag.Warning, Code: diag.UnknownKind, Unit: owner.ID, Object: o, Field: "kind",
 				Message: fmt.Sprintf("Flux %s has no kind %q in version %q, so nothing reconciles it", c.Facts.FluxName(), o.ID.Kind, o.APIVersion),
 				Hint:    cmp.Or(c.Kinds.Absence(cluster, o.APIVersion, o.ID.Kind).Hint, "check the spelling of the kind"),
 			})
@@ -129,7 +119,7 @@ func (r *run) checkShards(c *Cluster) {
 	}
 	for _, u := range c.Units {
 		if shard, ok := u.Object.Labels()[key]; ok && u.ID.IsFlux() && !slices.Contains(r.installation.Shards, shard) {
-			c.warn(u.ID, CodeUnknownShard, "metadata.labels."+key, fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
+			c.warn(u.ID, diag.UnknownShard, "metadata.labels."+key, fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
 				cmp.Or(suggest.Hint(shard, r.installation.Shards), "add the shard to spec.sharding.shards"))
 		}
 	}
@@ -168,7 +158,7 @@ func warnOfUnusedMappings(runs []*run, clusters []*Cluster) {
 			m.Dir = nil
 			if !slices.ContainsFunc(sources, m.Names) && !slices.Contains(warned, m) {
 				warned = append(warned, m)
-				clusters[i].warn(clusters[i].Root, CodeUnusedSource, "", fmt.Sprintf("--source %s names no source of the tree", m.Name), suggest.Hint(m.Name, names))
+				clusters[i].warn(clusters[i].Root, diag.UnusedSource, "", fmt.Sprintf("--source %s names no source of the tree", m.Name), suggest.Hint(m.Name, names))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/store"
@@ -71,7 +72,7 @@ func (c *check) ordered(field string, needed store.Key, consequence string) {
 		}
 	}
 	if provider != nil && c.first(provider.ID, "order") {
-		c.warn(CodeBootstrapOrder, field, fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID, consequence),
+		c.warn(diag.BootstrapOrder, field, fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID, consequence),
 			c.orderHint(provider))
 		c.found[len(c.found)-1].Related = provider.ID
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"flate/internal/controllers/kustomization"
+	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -185,7 +186,7 @@ func (c *check) needsID(field string, id manifest.ID) *manifest.Object {
 			hint = fmt.Sprintf("there is one of that name in namespace %q", o.ID.Namespace)
 		}
 	}
-	c.warn(CodeDangling, field, fmt.Sprintf("it needs %s, which nothing provides or promises", id), cmp.Or(suggest.Hint(id.Name, siblings), hint))
+	c.warn(diag.DanglingReference, field, fmt.Sprintf("it needs %s, which nothing provides or promises", id), cmp.Or(suggest.Hint(id.Name, siblings), hint))
 	return nil
 }
 
@@ -196,7 +197,7 @@ func (c *check) needsKey(field string, data *manifest.Object, key string) {
 	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(data.Data())), maps.Keys(manifest.Strings(data.Content(), "binaryData")))
 	if len(keys) > 0 && !slices.Contains(keys, key) && c.first(data.ID, "key "+key) {
-		c.warn(CodeDangling, field, fmt.Sprintf("it needs the key %q, which %s does not have", key, data.ID), suggest.Hint(key, keys))
+		c.warn(diag.DanglingReference, field, fmt.Sprintf("it needs the key %q, which %s does not have", key, data.ID), suggest.Hint(key, keys))
 	}
 }
 

@@ -28,7 +28,7 @@ type Levels struct{ Silence, ErrorOn []string }
 // Validate reports an id that is not in the catalogue.
 func (l Levels) Validate() error {
 	for _, id := range slices.Concat(l.Silence, l.ErrorOn) {
-		if _, known := Lookup(id); !known && id != All {
+		if _, known := diag.Lookup(id); !known && id != All {
 			return fmt.Errorf("there is no warning %q: %s", id, hintID(id))
 		}
 	}
@@ -36,7 +36,11 @@ func (l Levels) Validate() error {
 }
 
 func hintID(id string) string {
-	return cmp.Or(suggest.Hint(id, ids()), "flate test --list-warnings shows the ids")
+	ids := []string{All}
+	for _, kind := range diag.Catalogue {
+		ids = append(ids, kind.ID)
+	}
+	return cmp.Or(suggest.Hint(id, ids), "flate test --list-warnings shows the ids")
 }
 
 func levelsOf(o *manifest.Object) Levels {
@@ -76,6 +80,6 @@ func (c *check) annotations() {
 		return // too long to search
 	}
 	if err := levelsOf(c.object).Validate(); err != nil {
-		c.warn(CodeUnknownID, "metadata.annotations", err.Error(), "")
+		c.warn(diag.UnknownWarningID, "metadata.annotations", err.Error(), "")
 	}
 }

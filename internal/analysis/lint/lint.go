@@ -98,7 +98,7 @@ func (c *check) owners() {
 		owners = append(owners[:named], fmt.Sprintf("%d more", more))
 	}
 	last := len(owners) - 1
-	c.warn(CodeTwoOwners, "", fmt.Sprintf("it is applied by %s and %s, which overwrite and may prune one another's version", strings.Join(owners[:last], ", "), owners[last]),
+	c.warn(diag.TwoOwners, "", fmt.Sprintf("it is applied by %s and %s, which overwrite and may prune one another's version", strings.Join(owners[:last], ", "), owners[last]),
 		"leave it to one of them, and have the others depend on that one")
 }
 
@@ -110,7 +110,7 @@ func (c *check) removal() {
 	if successor != "" {
 		successor = "move to apiVersion: " + successor
 	}
-	c.warn(CodeRemovedAPI, "apiVersion", fmt.Sprintf("%s no longer serves %s %s", version, c.object.APIVersion, c.object.ID.Kind), successor)
+	c.warn(diag.RemovedAPI, "apiVersion", fmt.Sprintf("%s no longer serves %s %s", version, c.object.APIVersion, c.object.ID.Kind), successor)
 }
 
 func (c *check) workload() {
@@ -127,7 +127,7 @@ func (c *check) workload() {
 		return // a bare Pod has met the level in admission
 	}
 	if violation := native.PodSecurity(namespace[0].Object.Labels(), pod, native.Server{Minor: int(c.Facts.Kube.Minor())}); violation != "" {
-		c.warn(CodePodSecurity, at+".spec", "it is accepted, but its pods are not: each "+violation,
+		c.warn(diag.PodSecurity, at+".spec", "it is accepted, but its pods are not: each "+violation,
 			"harden the pod, or lower the label pod-security.kubernetes.io/enforce of namespace "+c.object.ID.Namespace)
 	}
 }

@@ -2,11 +2,6 @@ package lint_test
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -135,7 +130,7 @@ func TestTheNearestLevelCounts(t *testing.T) {
 		return o
 	}
 	silent, loud := annotated(lint.SilenceAnnotation, "uncertain, two-owners"), annotated(lint.ErrorOnAnnotation, "all")
-	named, all := []string{lint.CodeTwoOwners}, []string{lint.All}
+	named, all := []string{diag.TwoOwners}, []string{lint.All}
 	for i, c := range []struct {
 		run          lint.Levels
 		unit, object *manifest.Object
@@ -147,45 +142,12 @@ func TestTheNearestLevelCounts(t *testing.T) {
 		{lint.Levels{ErrorOn: named}, silent, nil, ""},
 		{lint.Levels{Silence: named}, silent, loud, diag.Error},
 	} {
-		d, kept := c.run.Judge(diag.Diagnostic{Severity: diag.Warning, Code: lint.CodeTwoOwners, Object: c.object}, c.unit)
+		d, kept := c.run.Judge(diag.Diagnostic{Severity: diag.Warning, Code: diag.TwoOwners, Object: c.object}, c.unit)
 		if kept != (c.want != "") || kept && d.Severity != c.want {
 			t.Errorf("case %d: %q, kept %v; want %q", i, d.Severity, kept, c.want)
 		}
 	}
 	if _, kept := (lint.Levels{Silence: all}).Judge(diag.Diagnostic{Severity: diag.Error}, silent); !kept {
 		t.Error("an error was silenced")
-	}
-}
-
-// declared matches an id in the source: a constant or field named Code, or a constant of package admission.
-var declared = regexp.MustCompile(`(?:\bCode\w*(?::| +=)|\n\t(?:Unknown|Missing|Partial|NodePort|Policy|Uncertain|Feature|Version)\w* +=) "([a-z-]+)"`)
-
-func TestTheCatalogueHasEveryWarningAndTheManualEveryEntry(t *testing.T) {
-	var found, listed []string
-	source := os.DirFS("../..")
-	err := fs.WalkDir(source, ".", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
-			var text []byte
-			text, err = fs.ReadFile(source, name)
-			for _, match := range declared.FindAllSubmatch(text, -1) {
-				if strings.Contains(string(match[0]), "Code") || strings.HasPrefix(name, "apiserver/admission/") {
-					found = append(found, string(match[1]))
-				}
-			}
-		}
-		return err
-	})
-	manual, manualErr := os.ReadFile("../../../docs/test.md")
-	if err != nil || manualErr != nil {
-		t.Fatal(err, manualErr)
-	}
-	for _, kind := range lint.Catalogue {
-		if listed = append(listed, kind.ID); !strings.Contains(string(manual), fmt.Sprintf("| `%s` | %s |\n", kind.ID, kind.Summary)) {
-			t.Errorf("docs/test.md lacks the row | `%s` | %s |", kind.ID, kind.Summary)
-		}
-	}
-	slices.Sort(found)
-	if diff := cmp.Diff(slices.Compact(found), listed); diff != "" {
-		t.Errorf("(-source +catalogue):\n%s", diff)
 	}
 }

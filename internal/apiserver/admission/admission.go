@@ -28,20 +28,6 @@ import (
 	"flate/internal/store"
 )
 
-// The ids of this package's warnings.
-const (
-	UnknownKind       = "unknown-kind"
-	MissingNamespace  = "missing-namespace"
-	MissingPermission = "missing-permission"
-	MissingObject     = "missing-object"
-	PartialObject     = "partial-object"
-	NodePortRange     = "node-port-range"
-	PolicyWarning     = "policy-warning"
-	FeatureGate       = "feature-gate"
-	VersionDependent  = "version-dependent"
-	Uncertain         = "uncertain"
-)
-
 // Options configure an [Admitter].
 type Options struct {
 	Facts facts.Facts
@@ -142,7 +128,7 @@ func (b *batch) absent(code, field, message, hint string) []diag.Diagnostic {
 
 // doubt turns a refusal that a placeholder may have caused into a warning.
 func doubt(d diag.Diagnostic) diag.Diagnostic {
-	d.Severity, d.Code = diag.Warning, Uncertain
+	d.Severity, d.Code = diag.Warning, diag.Uncertain
 	d.Hint = "a value here is unknown offline, and the real one may pass; supply it with --cluster-state to be sure"
 	return d
 }
@@ -157,7 +143,7 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 		message := fmt.Sprintf("no matches for kind %q in version %q", s.ID.Kind, s.APIVersion)
 		absence := b.Kinds.Absence(b.r, s.APIVersion, s.ID.Kind)
 		if absence.Possible || placeholder.In(message) {
-			return b.absent(UnknownKind, "apiVersion", message, absence.Hint)
+			return b.absent(diag.UnknownKind, "apiVersion", message, absence.Hint)
 		}
 		if found := b.servedElsewhere(s, message, absence.Hint); found != nil {
 			return found
@@ -200,7 +186,7 @@ func (b *batch) namespace(s *subject) []diag.Diagnostic {
 	if hint == "" {
 		hint = "add it to the tree or, if it is made elsewhere, declare it with --assume-namespace " + name
 	}
-	return b.absent(MissingNamespace, "metadata.namespace", message, hint)
+	return b.absent(diag.MissingNamespace, "metadata.namespace", message, hint)
 }
 
 func (b *batch) authorize(s *subject) []diag.Diagnostic {
@@ -225,5 +211,5 @@ func (b *batch) authorize(s *subject) []diag.Diagnostic {
 	if denial == "" {
 		return nil
 	}
-	return b.absent(MissingPermission, "kind", denial, "bind a role that allows it to the account; if that is done elsewhere, add the binding to --cluster-state")
+	return b.absent(diag.MissingPermission, "kind", denial, "bind a role that allows it to the account; if that is done elsewhere, add the binding to --cluster-state")
 }

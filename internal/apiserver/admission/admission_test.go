@@ -58,20 +58,20 @@ func TestOpenAndClosedWorld(t *testing.T) {
 	}{
 		"valid":                    {object: configMap},
 		"a number in data":         {object: strings.Replace(configMap, "big", "1", 1), open: "refused", closed: "refused"},
-		"no such namespace":        {object: fmt.Sprintf(pod, ""), open: admission.MissingNamespace, closed: "refused"},
+		"no such namespace":        {object: fmt.Sprintf(pod, ""), open: diag.MissingNamespace, closed: "refused"},
 		"no namespace given":       {object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", open: "refused", closed: "refused"},
-		"no such CRD":              {object: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}", open: admission.UnknownKind, closed: "refused"},
+		"no such CRD":              {object: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}", open: diag.UnknownKind, closed: "refused"},
 		"a removed API":            {object: "{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: a}}", open: "refused", closed: "refused"},
-		"no permission":            {object: configMap, account: "tenant", open: admission.MissingPermission, closed: "refused"},
-		"no such class":            {cluster: red, object: fmt.Sprintf(pod, ", priorityClassName: high"), open: admission.MissingObject, closed: "refused"},
-		"a placeholder":            {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: "+unknown), open: admission.Uncertain, closed: admission.Uncertain},
-		"scaling to zero":          {object: fmt.Sprintf(scaler, "{type: External, external: {metric: {name: a}, target: {type: Value, value: 1}}}"), open: admission.FeatureGate, closed: "refused"},
+		"no permission":            {object: configMap, account: "tenant", open: diag.MissingPermission, closed: "refused"},
+		"no such class":            {cluster: red, object: fmt.Sprintf(pod, ", priorityClassName: high"), open: diag.MissingObject, closed: "refused"},
+		"a placeholder":            {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: "+unknown), open: diag.Uncertain, closed: diag.Uncertain},
+		"scaling to zero":          {object: fmt.Sprintf(scaler, "{type: External, external: {metric: {name: a}, target: {type: Value, value: 1}}}"), open: diag.FeatureGate, closed: "refused"},
 		"scaling to zero for good": {object: fmt.Sprintf(scaler, ""), open: "refused", closed: "refused"},
 		"a policy denies":          {cluster: fmt.Sprintf(boundWith, "Deny"), object: configMap, open: "refused", closed: "refused"},
-		"a policy warns":           {cluster: fmt.Sprintf(boundWith, "Warn"), object: configMap, open: admission.PolicyWarning, closed: admission.PolicyWarning},
+		"a policy warns":           {cluster: fmt.Sprintf(boundWith, "Warn"), object: configMap, open: diag.PolicyWarning, closed: diag.PolicyWarning},
 		"a policy is unbound":      {cluster: smallOnly, object: configMap},
 		"a policy reads a placeholder": {
-			cluster: fmt.Sprintf(boundWith, "Deny"), object: strings.Replace(configMap, "big", unknown, 1), open: admission.Uncertain, closed: admission.Uncertain,
+			cluster: fmt.Sprintf(boundWith, "Deny"), object: strings.Replace(configMap, "big", unknown, 1), open: diag.Uncertain, closed: diag.Uncertain,
 		},
 		"pod security": {
 			cluster: "{apiVersion: v1, kind: Namespace, metadata: {name: red, labels: {pod-security.kubernetes.io/enforce: baseline}}}",
@@ -116,9 +116,9 @@ func TestOnlyACreateMayLeaveTheNameToTheServer(t *testing.T) {
 func TestAnAssumedVersionRefusesOnlyWhatEveryVersionWould(t *testing.T) {
 	const named = "metadata: {name: a, namespace: default}"
 	for object, assumed := range map[string]string{
-		"{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, " + named + "}":                    admission.VersionDependent,
-		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: a}}": admission.VersionDependent,
-		fmt.Sprintf(pod, ", schedulingGroup: {podGroupName: a}"):                                            admission.VersionDependent,
+		"{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, " + named + "}":                    diag.VersionDependent,
+		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: a}}": diag.VersionDependent,
+		fmt.Sprintf(pod, ", schedulingGroup: {podGroupName: a}"):                                            diag.VersionDependent,
 		fmt.Sprintf(pod, ", schedulingGroups: {}"):                                                          "refused",
 		"{apiVersion: helm.toolkit.fluxcd.io/v3, kind: HelmRelease, " + named + "}":                         "refused",
 		// Before 1.34 the server does not look at this template, but no pod can be made of it.

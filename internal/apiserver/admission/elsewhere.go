@@ -37,7 +37,7 @@ func (b *batch) servedElsewhere(s *subject, message, hint string) []diag.Diagnos
 	default:
 		return nil
 	}
-	return warn(VersionDependent, "apiVersion", message, strings.TrimPrefix(hint+"; "+b.versionHint(flag), "; "))
+	return warn(diag.VersionDependent, "apiVersion", message, strings.TrimPrefix(hint+"; "+b.versionHint(flag), "; "))
 }
 
 // relax turns the refusals of an object into warnings, if they rest on a guess at the cluster.
@@ -73,18 +73,18 @@ func (b *batch) acceptedElsewhere(s *subject, found []diag.Diagnostic) (code, hi
 	switch {
 	case s.info.Provider == kinds.Kubernetes && b.open:
 		if server.AllGates = true; accepts(server, as) {
-			return FeatureGate, "a feature gate that is off by default allows it; if the cluster turns that on, silence this warning"
+			return diag.FeatureGate, "a feature gate that is off by default allows it; if the cluster turns that on, silence this warning"
 		}
 		for server.Minor = facts.NewestKube; server.Minor >= facts.OldestKube && b.kubeIsGuessed(); server.Minor-- {
 			if (server.Minor > b.server.Minor || onlyFields) && accepts(server, as) {
-				return VersionDependent, fmt.Sprintf("Kubernetes 1.%d can accept it, and %s", server.Minor, b.versionHint("--kube-version"))
+				return diag.VersionDependent, fmt.Sprintf("Kubernetes 1.%d can accept it, and %s", server.Minor, b.versionHint("--kube-version"))
 			}
 		}
 	case s.info.Provider == kinds.Flux && b.fluxIsGuessed():
 		for minor := facts.NewestFlux; minor >= facts.OldestFlux; minor-- {
 			as.crd = fluxcrd.Get(minor, s.info.Plural, s.ID.Group)
 			if (minor > int(b.Facts.Flux.Minor()) || onlyFields) && as.schema() != nil && accepts(server, as) {
-				return VersionDependent, fmt.Sprintf("Flux 2.%d accepts it, and %s", minor, b.versionHint("--flux-version"))
+				return diag.VersionDependent, fmt.Sprintf("Flux 2.%d accepts it, and %s", minor, b.versionHint("--flux-version"))
 			}
 		}
 	}

@@ -237,7 +237,7 @@ func (b *batch) excuse(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
 		case s.unknownAt(d):
 			found[i] = doubt(d)
 		case partial:
-			found[i].Severity, found[i].Code = diag.Warning, PartialObject
+			found[i].Severity, found[i].Code = diag.Warning, diag.PartialObject
 			found[i].Hint = "this is valid only if merged into an object that exists; add that one to --cluster-state"
 		}
 	}

@@ -37,7 +37,7 @@ func (b *batch) nodePorts(s *subject) (found []diag.Diagnostic) {
 		case port < 0 || port > 65535:
 			return refuse(field, invalid+"must be between 1 and 65535, inclusive", "")
 		case port < 30000 || port > 32767:
-			found = append(found, b.absent(NodePortRange, field, invalid+"provided port is not in the valid range. The range of valid ports is 30000-32767",
+			found = append(found, b.absent(diag.NodePortRange, field, invalid+"provided port is not in the valid range. The range of valid ports is 30000-32767",
 				"only a server with another --service-node-port-range accepts it")...)
 		}
 		id := s.ID

@@ -77,7 +77,7 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 	}
 	class := func(kind manifest.GroupKind, field, name string) {
 		if id := kind.Named("", name); name != "" && !b.applies(id) && !b.r.Exists(id) && name != "system-cluster-critical" && name != "system-node-critical" {
-			found = append(found, b.absent(MissingObject, field, fmt.Sprintf("no %s with name %s was found", kind.Kind, name),
+			found = append(found, b.absent(diag.MissingObject, field, fmt.Sprintf("no %s with name %s was found", kind.Kind, name),
 				"add it to the tree or, if it is made elsewhere, to --cluster-state")...)
 		}
 	}

@@ -175,7 +175,7 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (fou
 	}
 	params, ok := b.params(s, bound)
 	if !ok && !bound.policy.FailsOpen() {
-		return b.absent(MissingObject, "kind", who+" denied request: failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction",
+		return b.absent(diag.MissingObject, "kind", who+" denied request: failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction",
 			"add the parameter object to the tree or, if it is made elsewhere, to --cluster-state")
 	}
 	for _, param := range params {
@@ -188,12 +188,12 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (fou
 			d := refuse("kind", who+" denied request: "+objection, "")[0]
 			switch {
 			case slices.Contains(bound.ValidationActions, registrationv1.Warn):
-				found = append(found, warn(PolicyWarning, "kind", who+" warns: "+objection, "")...)
+				found = append(found, warn(diag.PolicyWarning, "kind", who+" warns: "+objection, "")...)
 			case !slices.Contains(bound.ValidationActions, registrationv1.Deny):
 			case unknown && dependsOnUnknown(bound, request, content):
 				found = append(found, doubt(d))
 			case b.open && b.judgesUnknownNamespace(s, bound):
-				found = append(found, warn(Uncertain, "kind", d.Message, "the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure")...)
+				found = append(found, warn(diag.Uncertain, "kind", d.Message, "the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure")...)
 			default:
 				found = append(found, d)
 			}

@@ -23,7 +23,7 @@ const Undeclared = "field not declared in schema"
 
 // Drop returns the warning about a field that is silently lost.
 func Drop(path, hint string) diag.Diagnostic {
-	return diag.Diagnostic{Severity: diag.Warning, Code: "dropped-field", Field: path, Hint: hint,
+	return diag.Diagnostic{Severity: diag.Warning, Code: diag.DroppedField, Field: path, Hint: hint,
 		Message: path + " is not a field of this kind, and is dropped without an error"}
 }
 

@@ -146,7 +146,7 @@ func (b *build) verify() *store.Status {
 		return nil
 	}
 	b.warnings = append(b.warnings, diag.Diagnostic{
-		Code: access.CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders",
+		Code: diag.NotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders",
 	})
 	if ref := b.spec.Verify.SecretRef; ref != nil && b.Facts.Strict {
 		if id := manifest.Secret.Named(b.object.ID.Namespace, ref.Name); !b.reader.Exists(id) {

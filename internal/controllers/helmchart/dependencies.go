@@ -112,9 +112,9 @@ func (b *build) remoteDependency(ctx context.Context, d *v4chart.Dependency) (ch
 	if err != nil {
 		return nil, new(a.Failure(err, reasonDependency, fmt.Sprintf("dependency build error: failed to add remote dependency '%s'", d.Name)))
 	}
-	if pulled.AsUser && len(lenders) == 0 && !slices.ContainsFunc(b.warnings, func(w diag.Diagnostic) bool { return w.Code == access.CodeOwnLogin }) {
+	if pulled.AsUser && len(lenders) == 0 && !slices.ContainsFunc(b.warnings, func(w diag.Diagnostic) bool { return w.Code == diag.OwnLogin }) {
 		b.warnings = append(b.warnings, diag.Diagnostic{
-			Code: access.CodeOwnLogin, Field: "spec.chart",
+			Code: diag.OwnLogin, Field: "spec.chart",
 			Message: fmt.Sprintf("the dependency %s could be fetched only with your own login", d.Name),
 			Hint:    "add a HelmRepository with its URL and a secretRef to namespace " + b.object.ID.Namespace,
 		})

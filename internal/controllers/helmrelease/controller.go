@@ -29,15 +29,6 @@ const (
 	reasonClient         = "RESTClientError"
 )
 
-// The ids of this package's warnings.
-const (
-	CodeSeededValues    = "seeded-values"
-	CodeUnknownValues   = "unknown-values"
-	CodeUncheckedValues = "unchecked-values"
-	CodeIgnoredTest     = "ignored-test-failure"
-	CodeAssumedAPI      = "assumed-api"
-)
-
 // A Controller reconciles the HelmReleases of one cluster.
 type Controller struct {
 	Renderer *helm.Renderer

@@ -210,7 +210,7 @@ func (in *installation) finish() scheduler.Outcome {
 			status = in.refused(helmv2.TestFailedReason, "test")
 		default:
 			for _, refusal := range in.refusals {
-				refusal.Code = CodeIgnoredTest
+				refusal.Code = diag.IgnoredTestFailure
 				in.warnings = append(in.warnings, refusal)
 			}
 		}

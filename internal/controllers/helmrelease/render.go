@@ -127,12 +127,12 @@ func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
 	var warnings []diag.Diagnostic
 	for _, why := range result.Unchecked {
 		warnings = append(warnings, diag.Diagnostic{
-			Code: CodeUncheckedValues, Field: "spec.values", Message: "whether the values meet the chart's schema cannot be decided offline: " + why,
+			Code: diag.UncheckedValues, Field: "spec.values", Message: "whether the values meet the chart's schema cannot be decided offline: " + why,
 		})
 	}
 	for _, api := range slices.Concat(c.assumed, c.guessed) {
 		warnings = append(warnings, diag.Diagnostic{
-			Code: CodeAssumedAPI, Message: fmt.Sprintf("the chart needs the API %s, which nothing in the tree defines, so it is taken as served", api),
+			Code: diag.AssumedAPI, Message: fmt.Sprintf("the chart needs the API %s, which nothing in the tree defines, so it is taken as served", api),
 			Hint: "if it is installed outside Git, declare it with --api-versions " + api,
 		})
 	}
@@ -148,7 +148,7 @@ func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
 			subject = fmt.Sprintf("%s and %d more hold", seeded[0].ID, len(seeded)-1)
 		}
 		warnings = append(warnings, diag.Diagnostic{
-			Code: CodeSeededValues, Message: subject + " random, time or key values, which are predictable here and must not be applied",
+			Code: diag.SeededValues, Message: subject + " random, time or key values, which are predictable here and must not be applied",
 			Hint: "Flux draws others, and anew at each upgrade unless the chart looks the old ones up",
 		})
 	}

@@ -58,7 +58,7 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 		}
 		if ref.Unknown() {
 			g.warnings = append(g.warnings, diag.Diagnostic{
-				Code: CodeUnknownValues, Field: ref.Field(),
+				Code: diag.UnknownValues, Field: ref.Field(),
 				Message: fmt.Sprintf("the values in key %s of %s are not known offline, so the chart is rendered without them", ref.GetValuesKey(), id),
 				Hint:    "to render with them, put a stand-in in the file of --cluster-state, or give --decrypt for SOPS",
 			})

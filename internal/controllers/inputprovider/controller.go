@@ -95,7 +95,7 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	if c.Facts.Strict && !alwaysOpen {
 		// The answer may not depend on the clock, so it is that of a cluster made between two windows.
 		return scheduler.Outcome{Status: store.Succeed("SkippedDueToSchedule", "Reconciliation skipped until the next window"), Warnings: []diag.Diagnostic{{
-			Severity: diag.Warning, Code: "schedule", Field: "spec.schedule", Hint: hintGiveInputs,
+			Severity: diag.Warning, Code: diag.Schedule, Field: "spec.schedule", Hint: hintGiveInputs,
 			Message: "a new provider exports nothing until its next window",
 		}}}
 	}

@@ -56,7 +56,7 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 		outcome.Secrets = append(outcome.Secrets, plain.Secrets...)
 		if placeholder.In(plain.ID.Kind + plain.APIVersion) {
 			outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
-				Code: CodeNotDecrypted, Object: &built, Message: "even the kind of an object is encrypted, so it is left out",
+				Code: diag.NotDecrypted, Object: &built, Message: "even the kind of an object is encrypted, so it is left out",
 				Hint: "pass --decrypt, or encrypt only data and stringData with encrypted_regex",
 			})
 			continue

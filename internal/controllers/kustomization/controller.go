@@ -40,14 +40,6 @@ type Controller struct {
 	Prefetch func(ctx context.Context, upcoming func() []*manifest.Object)
 }
 
-// The ids of this controller's warnings.
-const (
-	CodeEmptyVariable = "empty-variable"
-	CodeCiphertext    = "sops-ciphertext"
-	CodeNotDecrypted  = "not-decrypted"
-	CodeSelfSeeded    = "self-seeded"
-)
-
 // group is the prefix of the controller's labels and annotations.
 const group = "kustomize.toolkit.fluxcd.io"
 
@@ -127,7 +119,7 @@ func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader)
 			continue
 		}
 		own = append(own, diag.Diagnostic{
-			Code: CodeSelfSeeded, Field: fmt.Sprintf("spec.dependsOn[%d]", i),
+			Code: diag.SelfSeeded, Field: fmt.Sprintf("spec.dependsOn[%d]", i),
 			Message: fmt.Sprintf("it depends on %s, which only it applies: unless that was created by hand, it waits for ever", id),
 			Hint:    "move the dependency to another Kustomization, drop it from dependsOn, or add it to the file of --cluster-state",
 		})

@@ -118,7 +118,7 @@ func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, 
 			return nil, nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled", from.ID)
 		}
 		draft.Warnings = append(draft.Warnings, diag.Diagnostic{
-			Code: CodeCiphertext, Message: "it is SOPS encrypted and would be applied as ciphertext",
+			Code: diag.SOPSCiphertext, Message: "it is SOPS encrypted and would be applied as ciphertext",
 			Hint: "set spec.decryption.provider: sops on " + k.object.ID.String(),
 		})
 	}

@@ -74,7 +74,7 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 	}
 	s.warnings = v.unset(o, text, asked, "the variable %q is not set, and so becomes empty")
 	for i := range s.warnings {
-		s.warnings[i].Code = CodeEmptyVariable
+		s.warnings[i].Code = diag.EmptyVariable
 	}
 	return s
 }

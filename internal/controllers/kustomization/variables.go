@@ -54,7 +54,7 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		own := slices.IndexFunc(objects, func(o rendered) bool { return o.plain.ID == id })
 		// A running cluster had such an object made by hand (field-settings-from-own-output).
 		if !ref.Optional && own >= 0 && !k.Facts.Strict && !r.WithoutOwn().Exists(id) {
-			v.warnings = append(v.warnings, diag.Diagnostic{Code: CodeSelfSeeded, Field: field, Message: selfSeeded(id), Hint: selfSeededHint})
+			v.warnings = append(v.warnings, diag.Diagnostic{Code: diag.SelfSeeded, Field: field, Message: selfSeeded(id), Hint: selfSeededHint})
 			if !found {
 				source, found = objects[own].plain, true
 			}

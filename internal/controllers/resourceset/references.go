@@ -27,9 +27,6 @@ const (
 	checksum       = manifest.OperatorGroup + "/checksum"
 )
 
-// CodeUnknownSource is the id of the warning about an object that an annotation reads and the tree lacks.
-const CodeUnknownSource = "unknown-copy-source"
-
 // A resolver carries out those annotations on the drafts of one set.
 type resolver struct {
 	reader  *store.Reader
@@ -88,7 +85,7 @@ func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, e
 		return nil, missingError{id}
 	}
 	draft.Warnings = append(draft.Warnings, diag.Diagnostic{
-		Code: CodeUnknownSource, Field: "metadata.annotations",
+		Code: diag.UnknownCopySource, Field: "metadata.annotations",
 		Message: "it reads " + id.String() + ", which nothing in the tree creates, so its content is unknown",
 		Hint:    "if that is made outside Git, add it to the file of --cluster-state",
 	})

@@ -26,9 +26,6 @@ import (
 	"flate/internal/store"
 )
 
-// CodeLocalRevision is the id of the warning that a revision was read from the clone and not from its host.
-const CodeLocalRevision = "local-revision"
-
 // A clone is a commit's files before sparseCheckout, include and the ignore rules.
 type clone struct {
 	tree     *filetree.Tree
@@ -144,7 +141,7 @@ func (c *Controller) fromOwnClone(ref fetch.GitRef, failed scheduler.Outcome) (*
 	outcome := scheduler.Outcome{Status: status, Warnings: failed.Warnings}
 	if ref.Commit == "" {
 		outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
-			Severity: diag.Warning, Code: CodeLocalRevision, Field: "spec.ref", Hint: "git fetch brings it up to date",
+			Severity: diag.Warning, Code: diag.LocalRevision, Field: "spec.ref", Hint: "git fetch brings it up to date",
 			Message: fmt.Sprintf("%s is read from your clone, since the host could not be asked", revision),
 		})
 	}

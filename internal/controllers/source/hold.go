@@ -12,9 +12,6 @@ import (
 	"flate/internal/store"
 )
 
-// CodeHeldInCluster is the id of the warnings about a commit or digest that only the cluster's copy of a source has.
-const CodeHeldInCluster = "held-in-cluster"
-
 // A Hold says that someone has fixed a source at a commit or digest. It is the source's [scheduler.Detail].
 type Hold struct {
 	// Manager is the field manager that owns it in the cluster, or "" if the manifest states it.
@@ -54,7 +51,7 @@ func findHold(o *manifest.Object, r *store.Reader, key string) (*Hold, []diag.Di
 		_, owns := manifest.Field[map[string]any](entry, "fieldsV1", "f:spec", "f:ref")["f:"+key]
 		return owns && outlastsApply(manifest.Field[string](entry, "manager"))
 	})
-	warning := diag.Diagnostic{Severity: diag.Warning, Code: CodeHeldInCluster, Field: "spec.ref"}
+	warning := diag.Diagnostic{Severity: diag.Warning, Code: diag.HeldInCluster, Field: "spec.ref"}
 	switch {
 	case revision == "":
 	case owner >= 0:

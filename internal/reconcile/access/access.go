@@ -22,13 +22,6 @@ import (
 	"flate/internal/store"
 )
 
-// The ids of the warnings that sources raise.
-const (
-	CodeMissingCredentials = "missing-credentials"
-	CodeOwnLogin           = "own-login"
-	CodeNotChecked         = "not-checked"
-)
-
 // ReasonAuthenticationFailed is Flux's reason for a Secret that is absent or malformed.
 const ReasonAuthenticationFailed = "AuthenticationFailed"
 
@@ -90,7 +83,7 @@ func (a *Access) get(field string, kind manifest.GroupKind, name string) *manife
 			At("spec."+field, hint))
 	default:
 		a.lacks("nothing provides %s", id)
-		a.warn(CodeMissingCredentials, field, hint, "nothing provides %s, so flate fetches without it", id)
+		a.warn(diag.MissingCredentials, field, hint, "nothing provides %s, so flate fetches without it", id)
 	}
 	return o
 }
@@ -139,7 +132,7 @@ func (a *Access) Warnings(asUser bool) []diag.Diagnostic {
 		return a.warnings
 	}
 	return append(slices.Clip(a.warnings), diag.Diagnostic{
-		Severity: diag.Warning, Code: CodeOwnLogin, Field: "spec.url",
+		Severity: diag.Warning, Code: diag.OwnLogin, Field: "spec.url",
 		Message: "the host refuses anonymous requests, and only your own login got through",
 		Hint:    "the cluster has no login for it: add spec.secretRef",
 	})

@@ -117,7 +117,7 @@ func ForBucket(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	switch provider := cmp.Or(a.spec("provider"), "generic"); {
 	case a.spec("sts", "provider") != "":
 		a.lacks("flate does not log in through spec.sts")
-		a.warn(CodeNotChecked, "sts", "", "the login through spec.sts is not checked")
+		a.warn(diag.NotChecked, "sts", "", "the login through spec.sts is not checked")
 	case provider == "gcp" || provider == "azure" || provider == "aws" && a.spec("secretRef", "name") == "":
 		a.cloudIdentity(provider)
 	case data != nil:
@@ -166,7 +166,7 @@ func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Acces
 // gitHubApp notes a login as a GitHub App, which the field asks for.
 func (a *Access) gitHubApp(field string) {
 	a.lacks("flate does not log in as a GitHub App")
-	a.warn(CodeNotChecked, field, "", "the GitHub App's login is not checked")
+	a.warn(diag.NotChecked, field, "", "the GitHub App's login is not checked")
 }
 
 // cloudIdentity notes a login that only the cluster's own identity can make.
@@ -179,7 +179,7 @@ func (a *Access) cloudIdentity(provider string) {
 			"to use spec.serviceAccountName for provider authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity)
 	}
 	a.lacks("flate cannot take on the cluster's %s identity", provider)
-	a.warn(CodeNotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you", provider)
+	a.warn(diag.NotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you", provider)
 }
 
 // Unverified returns the warning for a source that has a spec.verify, or nil.
@@ -187,7 +187,7 @@ func Unverified(o *manifest.Object) []diag.Diagnostic {
 	if manifest.Field[map[string]any](o.Content(), "spec", "verify") == nil {
 		return nil
 	}
-	return []diag.Diagnostic{{Severity: diag.Warning, Code: CodeNotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
+	return []diag.Diagnostic{{Severity: diag.Warning, Code: diag.NotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
 }
 
 // verification reports a spec.verify, whose Secret must exist although no signature is checked.

@@ -14,9 +14,6 @@ import (
 	"flate/internal/manifest"
 )
 
-// CodeLabelsLost is the id of the warning about metadata that Flux drops whole.
-const CodeLabelsLost = "labels-lost"
-
 // A Draft is an object on its way from a render to the API server.
 type Draft struct {
 	// Content is owned by the Draft.
@@ -45,7 +42,7 @@ func (d *Draft) SetMetadata(field string, entries map[string]string) {
 		}
 		if _, isText := merged[key].(string); !isText {
 			d.Warnings = append(d.Warnings, diag.Diagnostic{
-				Code: CodeLabelsLost, Field: "metadata." + field + "." + key,
+				Code: diag.LabelsLost, Field: "metadata." + field + "." + key,
 				Message: fmt.Sprintf("%q is not a string, so Flux silently drops all %s of this object", key, field),
 				Hint:    "quote the value; where a variable or template makes it, the quotes must be part of what that gives",
 			})

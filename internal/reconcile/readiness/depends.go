@@ -11,6 +11,7 @@ import (
 	"github.com/fluxcd/pkg/runtime/cel"
 	celgo "github.com/google/cel-go/cel"
 
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -81,7 +82,7 @@ func (c *Checker) forgive(r *store.Reader, v *Verdict, id manifest.ID, expressio
 			return false
 		}
 	}
-	v.warn(CodeUncheckedHealth, field, "the expression reads a status of "+id.String()+" that only a live controller writes, so it is taken as met", "")
+	v.warn(diag.UncheckedHealth, field, "the expression reads a status of "+id.String()+" that only a live controller writes, so it is taken as met", "")
 	return true
 }
 
@@ -156,7 +157,7 @@ func (c *Checker) assume(r *store.Reader, v *Verdict, id manifest.ID, field stri
 	if c.Strict || r.Target() == "" && id.IsFlux() && c.Reconciled(id.GroupKind()) {
 		return false
 	}
-	v.warn(CodeUncheckedHealth, field, "it waits for "+id.String()+", which nothing in the tree creates, so that is taken as there and ready",
+	v.warn(diag.UncheckedHealth, field, "it waits for "+id.String()+", which nothing in the tree creates, so that is taken as there and ready",
 		"if it is made outside Git, add it to the file of --cluster-state")
 	return true
 }

@@ -33,12 +33,6 @@ const (
 	ReasonHealth     = "HealthCheckFailed"
 )
 
-// The ids of this package's warnings.
-const (
-	CodeSuspendedDependency = "suspended-dependency"
-	CodeUncheckedHealth     = "unchecked-health"
-)
-
 func (v Verdict) block(status store.Status) Verdict {
 	v.Blocked = &status
 	return v
@@ -74,7 +68,7 @@ func (c *Checker) ready(r *store.Reader, v *Verdict, id manifest.ID, field strin
 			return true // these report Ready while they are disabled
 		}
 		if !c.Strict {
-			v.warn(CodeSuspendedDependency, field, "it waits for "+id.String()+", which is suspended: a fresh cluster would wait for ever",
+			v.warn(diag.SuspendedDependency, field, "it waits for "+id.String()+", which is suspended: a fresh cluster would wait for ever",
 				"resume it, or stop waiting for it")
 		}
 		return !c.Strict

@@ -33,9 +33,6 @@ type Spec struct {
 	ReplaceImages bool
 }
 
-// CodeDroppedKey is the id of the warning about a key of the top file that Flux drops.
-const CodeDroppedKey = "dropped-field"
-
 // top returns the path and content of the kustomization file of dir, found or
 // generated, with the spec merged in. It is what Flux's Generator writes.
 func (b *build) top(dir string) (string, *types.Kustomization, error) {
@@ -117,7 +114,7 @@ func (b *build) warnDropped(file string, data []byte, value any, of reflect.Type
 			continue
 		}
 		b.warnings = append(b.warnings, diag.Diagnostic{
-			Code: CodeDroppedKey, File: display(file), Line: lineOf(data, key+":"),
+			Code: diag.DroppedField, File: display(file), Line: lineOf(data, key+":"),
 			Message: fmt.Sprintf("kustomize has no field %q, and Flux drops it from this file without an error", key),
 			Hint:    suggest.Hint(key, names),
 		})

@@ -7,7 +7,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"flate/internal/controllers/helmrelease"
 	"flate/internal/controllers/kustomization"
 	"flate/internal/diag"
 	"flate/internal/manifest"
@@ -32,7 +31,7 @@ func Items(c *simulate.Cluster, selected func(*scheduler.Unit, *manifest.Object)
 	for u, o := range c.Applied() {
 		// An owner that only makes sure of a Namespace gives way to one that applies it.
 		if selected(u, o) && c.Store.Claims(store.Key{Target: u.Target, ID: o.ID})[0].Object.Role == o.Role {
-			incomplete := slices.ContainsFunc(u.Warnings, func(d diag.Diagnostic) bool { return d.Code == helmrelease.CodeUnknownValues })
+			incomplete := slices.ContainsFunc(u.Warnings, func(d diag.Diagnostic) bool { return d.Code == diag.UnknownValues })
 			items = append(items, Item{Object: o, Target: u.Target, Incomplete: incomplete})
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"flate/internal/analysis/lint"
 	"flate/internal/analysis/locate"
-	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/store"
@@ -58,7 +57,7 @@ func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
 		causes[u.ID] = true
 		for _, d := range u.Status.Causes {
 			if d.Severity == diag.Warning {
-				d.Code = lint.CodeUndecided
+				d.Code = diag.Undecided
 			}
 			all = append(all, d)
 		}
@@ -78,7 +77,7 @@ func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
 			summary.Silenced++
 		default:
 			f := v.finding(d, finder)
-			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == lint.CodeUndecided) {
+			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == diag.Undecided) {
 				f.unreachable = u.Status.State == store.Unknown && u.Status.Unreachable
 				for _, id := range u.Blocks {
 					f.Blocks = append(f.Blocks, v.secrets.Text(id.String()))
@@ -123,7 +122,7 @@ func merge(findings []Finding) []Finding {
 	merged, index := []Finding{}, map[key]int{}
 	for _, f := range findings {
 		k := key{string(f.Severity), f.ID, f.Message, cmp.Or(f.at, f.Owner), f.Object}
-		if f.ID == admission.MissingNamespace || f.ID == admission.UnknownKind {
+		if f.ID == diag.MissingNamespace || f.ID == diag.UnknownKind {
 			k.at, k.object = "", ""
 		}
 		i, known := index[k]

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/analysis/lint"
+	"flate/internal/diag"
 	"flate/internal/version"
 )
 
@@ -62,7 +62,7 @@ func (r *Report) sarif() sarifLog {
 	rules := []sarifRule{}
 	for _, f := range r.Findings {
 		if !slices.ContainsFunc(rules, func(rule sarifRule) bool { return rule.ID == f.ID }) {
-			kind, _ := lint.Lookup(f.ID)
+			kind, _ := diag.Lookup(f.ID)
 			rules = append(rules, sarifRule{f.ID, sarifText{cmp.Or(kind.Summary, "Flux would report "+f.ID+".")}})
 		}
 		// Code scanning drops a result without a place, so the entry point stands in.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/analysis/lint"
-	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/diag/terminal"
 	"flate/internal/store"
@@ -152,7 +150,7 @@ func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string)
 }
 
 // consequences holds the ids of the warnings that something is absent.
-var consequences = []string{admission.MissingNamespace, admission.UnknownKind, admission.MissingPermission, admission.MissingObject, lint.CodeDangling}
+var consequences = []string{diag.MissingNamespace, diag.UnknownKind, diag.MissingPermission, diag.MissingObject, diag.DanglingReference}
 
 // text returns all of a finding but its severity, as whole lines.
 func (f Finding) text(nameClusters bool) string {

@@ -1,0 +1,90 @@
+package diag
+
+// The warnings, sorted by id. Each is the [Diagnostic.Code] of those who raise it,
+// and "make docs" writes docs/warnings.md from them.
+var (
+	AssumedAPI = declare("assumed-api",
+		"A chart needs an API that nothing defines, which is taken as served.")
+	AssumedSecret = declare("assumed-secret",
+		"An absent Secret or ConfigMap is taken to exist, as a flag asked.")
+	BootstrapOrder = declare("bootstrap-order",
+		"Something needs a namespace, a CRD or optional data that no dependsOn orders before it.")
+	CopyOfCheckout = declare("copy-of-checkout",
+		"A source that is fetched seems to be this repository, whose edits are then not seen.")
+	DanglingReference = declare("dangling-reference",
+		"A pod, Ingress or route names an object or key that nothing provides or promises.")
+	DroppedField = declare("dropped-field",
+		"A field is dropped without an error, often because it is misspelt or misplaced.")
+	EmptyVariable = declare("empty-variable",
+		"A variable is not set, and becomes empty.")
+	FeatureGate = declare("feature-gate",
+		"Only an API server with a feature gate that is off by default accepts an object.")
+	HeldInCluster = declare("held-in-cluster",
+		"The cluster state fixes a source at a commit or digest that its manifest lacks.")
+	IgnoredTestFailure = declare("ignored-test-failure",
+		"A Helm test would be refused, and the release ignores failed tests.")
+	LabelsLost = declare("labels-lost",
+		"A label or annotation is not a string, so Flux drops them all.")
+	LocalRevision = declare("local-revision",
+		"A revision was read from your clone, because its host could not be asked.")
+	MissingCredentials = declare("missing-credentials",
+		"Nothing provides the credentials that a source names.")
+	MissingNamespace = declare("missing-namespace",
+		"Nothing in the tree creates a namespace that is used.")
+	MissingObject = declare("missing-object",
+		"Nothing in the tree creates a class or a policy parameter that admission needs.")
+	MissingPermission = declare("missing-permission",
+		"No role in the tree lets the impersonated service account apply an object.")
+	NodePortRange = declare("node-port-range",
+		"A node port lies outside the default range.")
+	NotChecked = declare("not-checked",
+		"A signature or a cloud login cannot be checked offline.")
+	NotDecrypted = declare("not-decrypted",
+		"An object is encrypted whole, and is left out for want of its key.")
+	OwnLogin = declare("own-login",
+		"A source was fetched with your own login, which the cluster lacks.")
+	PartialObject = declare("partial-object",
+		"An object is valid only if it is merged into one that exists outside the tree.")
+	PodSecurity = declare("pod-security",
+		"The namespace's Pod Security level would refuse a workload's pods.")
+	PolicyWarning = declare("policy-warning",
+		"A ValidatingAdmissionPolicy that is bound with Warn objects.")
+	RemovedAPI = declare("removed-api",
+		"A later Kubernetes or Flux no longer serves an API version.")
+	RootPathDiffers = declare("root-path-differs",
+		"The root builds another path than the one that was named.")
+	Schedule = declare("schedule",
+		"A new input provider exports nothing until its next window.")
+	SeededValues = declare("seeded-values",
+		"A chart draws random, time or key values, which differ in the cluster.")
+	SelfSeeded = declare("self-seeded",
+		"A Kustomization needs something that only it applies.")
+	SOPSCiphertext = declare("sops-ciphertext",
+		"A SOPS-encrypted object would be applied as ciphertext.")
+	SuspendedDependency = declare("suspended-dependency",
+		"Something waits for a suspended object.")
+	TwoOwners = declare("two-owners",
+		"Two Flux objects apply the same object.")
+	Uncertain = declare("uncertain",
+		"An object would be refused, but a value that is unknown offline may be the cause.")
+	UncheckedHealth = declare("unchecked-health",
+		"A health check needs a live controller, and is taken as met.")
+	UncheckedValues = declare("unchecked-values",
+		"Values cannot be checked against a chart's schema offline.")
+	Undecided = declare("undecided",
+		"The state of a Flux object cannot be decided offline.")
+	UnknownCopySource = declare("unknown-copy-source",
+		"A ResourceSet reads an object that nothing in the tree creates.")
+	UnknownKind = declare("unknown-kind",
+		"Nothing in the tree defines a kind that is used.")
+	UnknownShard = declare("unknown-shard",
+		"An object names a shard that the FluxInstance does not have.")
+	UnknownValues = declare("unknown-values",
+		"A chart is rendered without values that are not known offline.")
+	UnknownWarningID = declare("unknown-warning-id",
+		"An annotation silences or raises a warning that does not exist.")
+	UnusedSource = declare("unused-source",
+		"A --source names no source of the tree.")
+	VersionDependent = declare("version-dependent",
+		"The assumed version of Kubernetes or Flux refuses an object that another accepts.")
+)
