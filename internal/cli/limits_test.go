@@ -17,6 +17,8 @@ type excess struct {
 	files func() map[string]string
 	// limit is what the refusal must say.
 	limit string
+	// red marks one that Flux fails too. Any other says nothing about the tree, and ends with exit code 2.
+	red   bool
 	flags []string
 	// slow marks one that takes seconds to reach. The scheduler's tests reach it with a lower limit.
 	slow bool
@@ -58,15 +60,15 @@ func descendant(letter string) string {
 }
 
 var excesses = []excess{
-	{name: "nesting", limit: "500 levels of YAML nesting", files: oneFile(func() string { return someConfigMap + "x: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) })},
-	{name: "aliases", limit: "expansion of YAML aliases", files: oneFile(func() string { return someConfigMap + "a0: &a0 x\n" + repeatf(30, "a+: &a+ [*a#, *a#, *a#]\n") })},
-	{name: "aliases from a variable", limit: "expansion of YAML aliases", files: func() map[string]string {
+	{name: "nesting", red: true, limit: "500 levels of YAML nesting", files: oneFile(func() string { return someConfigMap + "x: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) })},
+	{name: "aliases", red: true, limit: "expansion of YAML aliases", files: oneFile(func() string { return someConfigMap + "a0: &a0 x\n" + repeatf(30, "a+: &a+ [*a#, *a#, *a#]\n") })},
+	{name: "aliases from a variable", red: true, limit: "expansion of YAML aliases", files: func() map[string]string {
 		return map[string]string{
 			"app/a.yaml":             someConfigMap + "x: ${V}\n",
 			"clusters/prod/app.yaml": fmt.Sprintf(appOwner, "app") + "  postBuild: {substitute: {V: '[&a0 x" + repeatf(30, ", &a+ [*a#, *a#, *a#]") + "]'}}\n",
 		}
 	}},
-	{name: "substitution", limit: "8 MiB for one object", files: func() map[string]string {
+	{name: "substitution", red: true, limit: "8 MiB for one object", files: func() map[string]string {
 		return map[string]string{
 			"app/a.yaml":             someConfigMap + "x: " + strings.Repeat("${V}", 100_000),
 			"clusters/prod/app.yaml": fmt.Sprintf(appOwner, "app") + "  postBuild: {substitute: {V: " + strings.Repeat("v", 100_000) + "}}\n",
@@ -80,7 +82,7 @@ var excesses = []excess{
 		}
 		return files
 	}},
-	{name: "a patch that doubles", limit: "exceeding the limit", files: func() map[string]string {
+	{name: "a patch that doubles", red: true, limit: "exceeding the limit", files: func() map[string]string {
 		return map[string]string{
 			"app/a.yaml":             someConfigMap + "x: {text: " + strings.Repeat("x", 1000) + "}\n",
 			"app/kustomization.yaml": "resources: [a.yaml]\npatches:\n- target: {kind: ConfigMap}\n  patch: |\n" + repeatf(40, "    - {op: copy, from: /x, path: /x/c#}\n"),
@@ -89,12 +91,12 @@ var excesses = []excess{
 	{name: "template steps", limit: "loop turns", files: oneFile(func() string { return repeatf(1, someSet+"    << range 1000000000000 >><< end >>\n") })},
 	{name: "template output", limit: "larger than 32 MiB", files: oneFile(func() string { return repeatf(1, someSet+"    << range 1000000 >><< repeat 10000 \"x\" >><< end >>\n") })},
 	{name: "chart memory", limit: "256 MiB of text and data", files: inChart("templates/a.yaml", `{{ $l := list }}{{ range 99 }}{{ $l = list $l (repeat 9999999 "x") }}{{ end }}`)},
-	{name: "chart recursion", limit: "2000 deep", files: inChart("templates/a.yaml", `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`)},
+	{name: "chart recursion", red: true, limit: "2000 deep", files: inChart("templates/a.yaml", `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`)},
 	{name: "chart output", limit: "500000 YAML nodes", files: inChart("templates/a.yaml", `x: [{{ repeat 9999999 "a," }}]`)},
 	{name: "chart time", slow: true, limit: "more than 20s", files: inChart("templates/a.yaml", `{{ regexMatch (print (repeat 50 "a{900}") "b") (repeat 30000000 "a") }}`)},
 	{name: "schema checks", limit: "200000 checks", files: inChart("values.schema.json",
 		`{"$ref": "\u0023/$defs/0", "$defs": {`+repeatf(60, `"#": {"allOf": [{"$ref": "\u0023/$defs/+"}, {"$ref": "\u0023/$defs/+"}]}, `)+`"60": {}}}`)},
-	{name: "emission depth", limit: "50 owners above an object", files: oneFile(func() string { return descendant("a") })},
+	{name: "emission depth", red: true, limit: "50 owners above an object", files: oneFile(func() string { return descendant("a") })},
 	{name: "Flux objects", slow: true, limit: "20000 Flux objects", files: oneFile(func() string { return descendant("a") + descendant("b") + descendant("c") })},
 	{name: "objects", slow: true, limit: "100000 objects", files: oneFile(func() string {
 		return repeatf(50, "---\n"+someSet+"    << range $i := until 20000 >>\n    ---\n    {apiVersion: x.example/v1, kind: A, metadata: {name: a#-<< $i >>}}\n    << end >>\n")
@@ -119,6 +121,9 @@ func (e excess) refuse(tb testing.TB, dir string) float64 {
 	cmd.Dir, cmd.Stderr = dir, &said
 	if err := cmd.Run(); err == nil || !strings.Contains(said.String(), e.limit) {
 		tb.Fatalf("%v, and no word of %q in:\n%.2000s", err, e.limit, said.Bytes())
+	}
+	if red := cmd.ProcessState.ExitCode() == ExitFailures; red != e.red {
+		tb.Errorf("exit code %d:\n%.2000s", cmd.ProcessState.ExitCode(), said.Bytes())
 	}
 	return float64(usage.PeakMemory(cmd.ProcessState) >> 20)
 }

@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/cache"
 	"flate/internal/fetch/transport"
+	"flate/internal/trouble"
 )
 
 // A Blob is content that has been downloaded, and is read when first needed.
@@ -18,7 +19,10 @@ type Blob struct {
 
 // Bytes reads the content and checks it, on every call. A damaged cache entry
 // is downloaded again. The caller must not change the result.
-func (b Blob) Bytes() ([]byte, error) { return b.read() }
+func (b Blob) Bytes() ([]byte, error) {
+	data, err := b.read()
+	return data, trouble.Mark(err) // The host has served it before.
+}
 
 // errChanged means that a host served other bytes than the digest names.
 var errChanged = errors.New("the content does not match its digest")

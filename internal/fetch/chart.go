@@ -14,8 +14,8 @@ import (
 
 // Flux's own limits.
 var (
-	indexLimit = transport.Limit{Name: "chart index size", Bytes: 50 << 20}
-	chartLimit = transport.Limit{Name: "chart size", Bytes: 10 << 20}
+	indexLimit = transport.Limit{Name: "chart index size", Bytes: 50 << 20, OfFlux: true}
+	chartLimit = transport.Limit{Name: "chart size", Bytes: 10 << 20, OfFlux: true}
 )
 
 // ErrNoVersion is the [ErrNotFound] of a repository that lacks the chart or a version in the range.

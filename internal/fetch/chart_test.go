@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/cache"
 	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
 	"flate/internal/hosttest"
 )
 
@@ -106,5 +107,5 @@ func TestChartIndexesThatCannotBeRead(t *testing.T) {
 	}
 	hosts.Handle(chartsURL+"/index.yaml", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "999999999") })
 	_, err := newClient(t, hosts).ChartIndex(t.Context(), chartsURL, anonymous)
-	wantError(t, err, fetch.ErrLimit, "chart index size limit of 50 MiB")
+	wantError(t, err, transport.ErrTooLarge, "chart index size limit of 50 MiB")
 }

@@ -33,7 +33,7 @@ var (
 	ErrOffline = transport.ErrOffline
 	// ErrNotAllowed is the [ErrUnreachable] of --allow-hosts.
 	ErrNotAllowed = transport.ErrNotAllowed
-	// ErrLimit means that a reply or an archive is too large.
+	// ErrLimit means that a reply or an archive is past a limit that only flate has.
 	ErrLimit = filetree.ErrLimit
 	// ErrHidden is the [ErrNotFound] of a whole repository, which hosts also say of a private one.
 	ErrHidden = fmt.Errorf("%w: absent or private", ErrNotFound)

@@ -11,7 +11,7 @@ import (
 
 var (
 	fileLimit    = transport.Limit{Name: "file size", Bytes: filetree.MaxFileSize}
-	serviceLimit = transport.Limit{Name: "input provider", Bytes: 900 << 10}
+	serviceLimit = transport.Limit{Name: "input provider", Bytes: 900 << 10, OfFlux: true}
 )
 
 // File returns the body of an http or https URL. The caller must not change it.

@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/manifest"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // Limits stop a tree that grows without end.
@@ -112,14 +113,7 @@ func (s *scheduler) checkSize(u *unit) error {
 	default:
 		return nil
 	}
-	return &TooLargeError{Limit: passed, Lineage: u.lineage()}
-}
-
-// A TooLargeError says that a cluster has grown past one of the [Limits].
-type TooLargeError struct{ Limit, Lineage string }
-
-func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("the tree passes the limit of %s in one cluster, at %s", e.Limit, e.Lineage)
+	return trouble.Errorf("the tree passes the limit of %s in one cluster, at %s", passed, u.lineage())
 }
 
 // lineage names the last few owners above u.

@@ -14,6 +14,7 @@ import (
 
 	"flate/internal/manifest"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 func TestDataBesideALeafIsThereOnItsFirstRun(t *testing.T) {
@@ -89,10 +90,10 @@ func TestEachCauseIsReportedOnceWithWhatItBlocks(t *testing.T) {
 		return Stop(store.Wait(data("absent").ID, "BuildFailed", "absent"))
 	}
 	result, _ := settle(t, behaviour{
-		"root": emits(toy("a"), toy("b"), toy("c"), toy("behind-cycle"), toy("panics"), toy("victim"), toy("misses"), toy("misses-too"), toy("healthy")),
+		"root": emits(toy("a"), toy("b"), toy("c"), toy("behind-cycle"), toy("fails"), toy("victim"), toy("misses"), toy("misses-too"), toy("healthy")),
 		"a":    after("b"), "b": after("c"), "c": after("a"), "behind-cycle": after("b"),
-		"panics": func(*manifest.Object, *store.Reader) Outcome { panic("in a library") },
-		"victim": after("panics"), "misses": missing, "misses-too": missing, "healthy": emits(),
+		"fails": func(*manifest.Object, *store.Reader) Outcome { return Stop(store.Fail("BuildFailed", "broken")) },
+		"victim": after("fails"), "misses": missing, "misses-too": missing, "healthy": emits(),
 	}, Options{})
 	var got []string
 	for _, u := range result.Causes() {
@@ -100,8 +101,8 @@ func TestEachCauseIsReportedOnceWithWhatItBlocks(t *testing.T) {
 	}
 	want := []string{
 		"a: dependency cycle: default/a -> default/b -> default/c -> default/a; blocks 3",
+		"fails: broken; blocks 1",
 		"misses: absent; blocks 1",
-		"panics: recovered from a panic: in a library; blocks 1",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("causes (-want +got):\n%s", diff)
@@ -142,7 +143,7 @@ func TestGrowthWithoutEndStops(t *testing.T) {
 		"1 MiB of objects": {Depth: 50, Units: 1 << 20, Objects: 1 << 20, Bytes: 1 << 20},
 	} {
 		_, _, err := try(t.Context(), doubles, Options{Limits: limits})
-		if tooLarge, ok := errors.AsType[*TooLargeError](err); !ok || tooLarge.Limit != want {
+		if !trouble.Is(err) || !strings.Contains(err.Error(), "limit of "+want) {
 			t.Errorf("want the limit of %s, got %v", want, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // A unit is an object that has a controller. Only the scheduler's goroutine touches it.
@@ -85,15 +86,29 @@ func (r *run) perform(ctx context.Context, cluster *store.Store, slots chan stru
 	r.outcome, r.spent = r.merge(), time.Since(start)
 }
 
-// guarded makes a panic in a library the failure of one object.
+// guarded takes a step. If it meets trouble of flate's own, which a panic is
+// too, nothing that it has made of its object can be trusted.
 func guarded(ctx context.Context, next Step, reader *store.Reader) (outcome Outcome) {
+	const reason = "ReconciliationFailed"
 	defer func() {
 		if cause := recover(); cause != nil {
-			outcome = Stop(store.Fail("ReconciliationFailed", "recovered from a panic: %v", cause).
+			outcome = Stop(store.Fail(reason, "%v", trouble.Errorf("recovered from a panic: %v", cause)).
 				At("", "this is a fault in flate or in a library that it uses; please report it with the object"))
 		}
 	}()
-	return next(ctx, reader)
+	ctx, met := trouble.Watch(ctx)
+	outcome = next(ctx, reader)
+	if met.Err() == nil || outcome.Status.Unreachable {
+		return outcome
+	}
+	status := store.Fail(reason, "%v", met.Err()).
+		At("", "this stops flate, and says nothing about what Flux would do")
+	if outcome.Status.Failed() && len(outcome.Status.Causes) > 0 {
+		place := outcome.Status.Causes[0]
+		place.Message, place.Hint = status.Message, status.Causes[0].Hint
+		status.Causes[0] = place
+	}
+	return Outcome{Status: status, Secrets: outcome.Secrets, Detail: outcome.Detail}
 }
 
 // merge returns the last step's outcome, with what adds up over the steps.

@@ -97,7 +97,8 @@ func (c *Cluster) Failed() bool {
 		slices.ContainsFunc(c.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
 }
 
-// Unreachable reports whether a part of the tree is missing because a host did not answer.
+// Unreachable reports whether a part of the tree is missing because a host
+// did not answer, or flate met trouble of its own.
 func (c *Cluster) Unreachable() bool {
 	return slices.ContainsFunc(c.Units, func(u *scheduler.Unit) bool { return u.Status.State == store.Unknown && u.Status.Unreachable })
 }

@@ -2,13 +2,11 @@ package simulate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"flate/internal/apiserver/kinds"
-	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/files/checkout"
 	"flate/internal/manifest"
@@ -58,11 +56,6 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 	r.installation = install.Read(ctx, r.installed)
 	for attempt := 1; ; attempt++ {
 		c, from, err := r.attempt(ctx)
-		if tooLarge, ok := errors.AsType[*scheduler.TooLargeError](err); ok {
-			c.Result = &scheduler.Result{Store: store.New()}
-			c.Diagnostics = []diag.Diagnostic{{Severity: diag.Error, Code: "LimitExceeded", Unit: c.Root, Message: tooLarge.Error()}}
-			return c, nil
-		}
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 
@@ -92,7 +93,8 @@ type Settings struct {
 }
 
 // Run runs the clusters side by side. A failure of the tree is part of the
-// result; an error means wrong settings, a [*NoFluxError], or that ctx has ended.
+// result; an error means wrong settings, a [*NoFluxError], a checkout that
+// cannot be read, a cluster past the scheduler's limits, or that ctx has ended.
 func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) {
 	result := &Result{Checkout: options.Checkout, Clusters: make([]*Cluster, len(options.Entries))}
 	runs := make([]*run, len(options.Entries))
@@ -115,7 +117,9 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	// Files that could not be read come first: they may have hidden a cluster, or have led to err.
+	if err = cmp.Or(unreadable(options.Checkout, runs), err); err != nil {
 		return nil, err
 	}
 	if len(runs) == 1 && result.Clusters[0].holdsNoFlux() {
@@ -123,4 +127,17 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 	}
 	warnOfUnusedMappings(runs, result.Clusters)
 	return result, nil
+}
+
+// unreadable returns the first trouble with the checkout, or with a directory that stands for a source.
+func unreadable(repository *checkout.Checkout, runs []*run) error {
+	err := repository.Err()
+	for _, r := range runs {
+		for _, m := range r.Mappings {
+			if m.Dir != nil {
+				err = cmp.Or(err, m.Dir.Err())
+			}
+		}
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
+	"flate/internal/trouble"
 )
 
 // State is the one word that every view uses for an object.
@@ -39,7 +40,8 @@ type Status struct {
 	// Causes explain a state other than Ready, with file, field and fix. With
 	// none, Message is the cause. Severity, Code and Unit are filled in later.
 	Causes []diag.Diagnostic
-	// Unreachable marks an Unknown source whose host did not answer.
+	// Unreachable marks an Unknown object that flate could not work out: its host
+	// did not answer, or flate met [trouble] of its own.
 	Unreachable bool
 
 	// Artifact is that of a source.
@@ -55,9 +57,16 @@ func Succeed(reason, format string, args ...any) Status {
 	return Status{State: Ready, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// Fail returns a Degraded status.
+// Fail returns a Degraded status. If an error among args is flate's own
+// [trouble], nothing is known about the object, and the status is Unreachable.
 func Fail(reason, format string, args ...any) Status {
-	return Status{State: Degraded, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	status := Status{State: Degraded, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	for _, arg := range args {
+		if err, ok := arg.(error); ok && trouble.Is(err) {
+			status.State, status.Unreachable = Unknown, true
+		}
+	}
+	return status
 }
 
 // Wait returns a Pending status that waits for id.

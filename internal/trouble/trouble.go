@@ -34,7 +34,8 @@ func Mark(err error) error {
 // Is reports whether err is, or wraps, flate's own trouble.
 func Is(err error) bool { return errors.As(err, new(ownError)) }
 
-// A Log holds the first trouble that a piece of work met. It is safe for concurrent use.
+// A Log holds the first trouble that a piece of work met. The zero value is
+// ready, and is safe for concurrent use.
 type Log struct {
 	outer *Log
 	first atomic.Pointer[error]
@@ -55,12 +56,18 @@ func logOf(ctx context.Context) *Log {
 
 // Note enters err in the logs of ctx if it is flate's own trouble. It returns err.
 func Note(ctx context.Context, err error) error {
-	if Is(err) {
-		for log := logOf(ctx); log != nil; log = log.outer {
-			log.first.CompareAndSwap(nil, &err)
-		}
-	}
+	logOf(ctx).Add(err)
 	return err
+}
+
+// Add enters err in the log, and in those around it, if it is flate's own trouble.
+func (l *Log) Add(err error) {
+	if !Is(err) {
+		return
+	}
+	for ; l != nil; l = l.outer {
+		l.first.CompareAndSwap(nil, &err)
+	}
 }
 
 // Err returns the first trouble that was noted, or nil.

@@ -19,6 +19,7 @@ import (
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm/chart"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // generation is that of a new HelmChart, which valuesFiles put in the version.
@@ -33,8 +34,8 @@ func (b *build) pack(ctx context.Context) store.Status {
 	if blocked != nil {
 		return *blocked
 	}
-	dir := artifact.Path(b.spec.Chart)
-	files, packaged, err := readChart(a.FS, dir)
+	source, dir := trouble.Files(ctx, a.FS), artifact.Path(b.spec.Chart)
+	files, packaged, err := readChart(source, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return store.Fail(reasonBadReference, "invalid chart reference: %s has no chart at '%s'", b.source, dir).At("spec.chart", missingHint(a.FS, dir))
 	} else if err != nil {
@@ -47,13 +48,13 @@ func (b *build) pack(ctx context.Context) store.Status {
 	}
 	if len(b.valuesFiles()) > 0 {
 		suffix = append(suffix, generation)
-		read := func(name string) ([]byte, error) { return fs.ReadFile(a.FS, name) }
+		read := func(name string) ([]byte, error) { return fs.ReadFile(source, name) }
 		if failure := b.mergeValuesFiles(files, read); failure != nil {
 			return *failure
 		}
 	}
 	if !packaged {
-		if failure := b.addDependencies(ctx, files, a.FS, dir); failure != nil {
+		if failure := b.addDependencies(ctx, files, source, dir); failure != nil {
 			return *failure
 		}
 	}

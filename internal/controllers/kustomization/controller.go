@@ -26,6 +26,7 @@ import (
 	"flate/internal/scheduler"
 	"flate/internal/simulate/discovery"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // A Controller reconciles Kustomizations.
@@ -174,6 +175,9 @@ func (k *reconciliation) checkPath() *store.Status {
 	}
 	if err == nil {
 		return nil
+	}
+	if trouble.Is(err) {
+		return new(store.Fail(meta.ArtifactFailedReason, "%v", err).At("spec.path", ""))
 	}
 	// The first part of the path that is missing may be misspelt.
 	missing := k.dir

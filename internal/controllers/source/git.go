@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path"
 	"slices"
@@ -24,6 +25,7 @@ import (
 	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // A clone is a commit's files before sparseCheckout, include and the ignore rules.
@@ -155,7 +157,7 @@ func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clon
 	if ref.Commit != "" {
 		name = ref.Branch
 	}
-	files.revision = fetch.Resolution{Name: name, Digest: "sha1:" + dir.Head}.Revision()
+	files.revision = fetch.Resolution{Name: name, Digest: dir.Digest()}.Revision()
 	if ref.Submodules {
 		var err error
 		if files.tree, err = dir.WithSubmodules(); err != nil {
@@ -205,7 +207,11 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 	})
 	files.identity = digestOf(append(prefixes, files.identity)...)
 	for i, entry := range entries {
-		if _, err := files.tree.At(artifact.Path(entry)); err != nil {
+		_, err := files.tree.At(artifact.Path(entry))
+		if trouble.Is(err) {
+			return new(store.Fail(sourcev1.GitOperationFailedReason, "%v", err))
+		}
+		if err != nil {
 			return new(store.Fail(sourcev1.GitOperationFailedReason, "failed to sparse checkout directories: sparse checkout dir '%s' does not exist in repository", entry).
 				At(fmt.Sprintf("spec.sparseCheckout[%d]", i), ""))
 		}
@@ -217,8 +223,11 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 func (files *clone) include(other *artifact.Artifact, from, to string) error {
 	from, to = artifact.Path(from), artifact.Path(to)
 	moved, err := filetree.FromFS(other.FS).At(from)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the artifact has no %s", from)
+	}
+	if err != nil {
+		return err
 	}
 	if existing, err := files.tree.At(to); err == nil && (existing.IsDir() || moved.IsDir()) {
 		return fmt.Errorf("%s already exists", to)

@@ -13,6 +13,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
 	"flate/internal/files/filetree"
+	"flate/internal/trouble"
 )
 
 // FileName is the name of the files that hold patterns.
@@ -80,7 +81,8 @@ func own(dir *filetree.Tree, domain []string) []gitignore.Pattern {
 }
 
 func hasPatterns(dir *filetree.Tree) bool {
-	if len(own(dir, nil)) > 0 {
+	// One that a partial clone lacks is hardly empty.
+	if data, err := dir.ReadFile(FileName); trouble.Is(err) || len(data) > 0 && len(parse(string(data), nil)) > 0 {
 		return true
 	}
 	entries, _ := dir.Entries()

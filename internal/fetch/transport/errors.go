@@ -15,6 +15,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrRefused means that the host wants other credentials.
 	ErrRefused = errors.New("login refused")
+	// ErrTooLarge means that a reply is past its [Limit].
+	ErrTooLarge = errors.New("too large")
 	// ErrOffline is an [ErrUnreachable] for which no connection was tried, because of --offline.
 	ErrOffline = fmt.Errorf("%w: offline", ErrUnreachable)
 	// ErrRateLimited is an [ErrUnreachable] that a login might avoid.

@@ -21,10 +21,12 @@ const maxRedirects = 10
 type Limit struct {
 	Name  string
 	Bytes int64
+	// OfFlux marks a limit that Flux has too. Any other is flate's own trouble.
+	OfFlux bool
 }
 
 // Download is the limit on any reply.
-var Download = Limit{"download size", 256 << 20}
+var Download = Limit{Name: "download size", Bytes: 256 << 20}
 
 // Check returns an error if n bytes are too many.
 func (l Limit) Check(n int64) error {
@@ -35,7 +37,11 @@ func (l Limit) Check(n int64) error {
 	if l.Bytes%(1<<20) != 0 {
 		size = fmt.Sprintf("%d KiB", l.Bytes>>10)
 	}
-	return fmt.Errorf("%w: the reply is larger than the %s limit of %s", filetree.ErrLimit, l.Name, size)
+	err := Errorf(ErrTooLarge, "the reply is larger than the %s limit of %s", l.Name, size)
+	if l.OfFlux {
+		return err
+	}
+	return fmt.Errorf("%w: %w", filetree.ErrLimit, err)
 }
 
 // ReadAll reads r to its end, or fails at the limit. A size of -1 is unknown.

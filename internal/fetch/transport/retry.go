@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-
-	"flate/internal/files/filetree"
 )
 
 const (
@@ -43,7 +41,7 @@ func (t *Transport) retry(request *http.Request, route Route, limit Limit) (*Res
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case errors.Is(err, filetree.ErrLimit):
+		case errors.Is(err, ErrTooLarge):
 			return nil, err
 		case err != nil:
 			if attempt >= connectionAttempts || lasting(err) {

@@ -1,19 +1,20 @@
 // Package checkout reads the user's repository as Flux would see it once pushed.
 //
-// Call [Open] for the work tree, and [Checkout.AtRevision] for a commit. No git
-// program is run, nothing is written, and files are read only when asked for.
+// Call [Open] for the work tree, and [Checkout.AtRevision] for a commit. Nothing
+// is written or fetched, and files are read only when asked for, so ask
+// [Checkout.Err] afterwards. The git program is run only for what go-git cannot read.
 package checkout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"flate/internal/files/filetree"
+	"flate/internal/trouble"
 )
 
 // A Checkout is one state of a repository. It keeps what it has read, so open
@@ -34,6 +35,8 @@ type Checkout struct {
 	// pinned is set when the files are those of Head, and not of the work tree.
 	pinned bool
 	tree   *filetree.Tree
+	// unread holds the trouble with files that should have been readable.
+	unread *trouble.Log
 }
 
 const noCommit = "0000000000000000000000000000000000000000"
@@ -105,7 +108,8 @@ func realPath(path string) (string, error) {
 }
 
 func plain(root string) *Checkout {
-	return &Checkout{Root: root, Head: noCommit, prefix: ".", tree: (&workTree{root: root}).tree()}
+	work := newWorkTree(root, nil)
+	return &Checkout{Root: root, Head: noCommit, prefix: ".", tree: work.tree(), unread: work.unread}
 }
 
 // enclosing returns the Git checkout that dir is part of, or nil.
@@ -116,12 +120,13 @@ func enclosing(dir string) (*Checkout, error) {
 			return nil, err
 		}
 		if repo != nil {
-			work := &workTree{root: root, repo: repo}
+			work := newWorkTree(root, repo)
 			if rel, _ := filepath.Rel(root, dir); work.ignoresDir(filepath.ToSlash(rel)) {
 				return nil, nil
 			}
-			c := &Checkout{Root: root, Remotes: repo.remotes(), repo: repo, prefix: ".", tree: work.tree()}
-			c.Branch, c.Head = repo.head()
+			c := &Checkout{Root: root, repo: repo, prefix: ".", tree: work.tree(), unread: work.unread}
+			c.Branch, c.Head = repo.branchAndHead()
+			c.Remotes = repo.remotes()
 			return c, nil
 		}
 		if root == filepath.Dir(root) {
@@ -147,14 +152,43 @@ func (c *Checkout) Rel(path string) (string, error) {
 // directories, and Flux's own ignore rules are not applied.
 func (c *Checkout) Tree() *filetree.Tree { return c.tree }
 
+// Err returns the trouble with the first file or directory that could not be
+// read so far, whoever asked for it. What Git does not track, and what a sparse
+// checkout leaves out, is an error only to its reader.
+func (c *Checkout) Err() error {
+	if c.repo == nil {
+		return nil
+	}
+	return cmp.Or(c.repo.damage.Err(), c.unread.Err())
+}
+
+// Tracked returns the work tree without the files that "git add" has never seen.
+func (c *Checkout) Tracked() *Checkout {
+	if c.repo == nil || c.pinned {
+		return c
+	}
+	work := newWorkTree(c.repo.root, c.repo)
+	tracked := *c
+	tracked.tree, tracked.unread = below(work.dir(".", rules{excluded: true}), c.prefix), work.unread
+	return &tracked
+}
+
+// below returns a directory of a tree. It is empty if the tree has none, and unreadable if the way there is.
+func below(tree *filetree.Tree, dir string) *filetree.Tree {
+	return filetree.Lazy(".", func() (*filetree.Tree, error) {
+		found, err := tree.At(dir)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && !found.IsDir() {
+			return filetree.Empty("."), nil
+		}
+		return found, err
+	})
+}
+
 // Part returns the checkout whose root is a directory of this one, in the same state.
 func (c *Checkout) Part(dir string) *Checkout {
-	tree, err := c.tree.At(dir)
-	if err != nil {
-		tree = filetree.Empty(".")
-	}
 	part := *c
-	part.Root, part.prefix, part.tree, part.Remotes = filepath.Join(c.Root, dir), filepath.ToSlash(filepath.Join(c.prefix, dir)), tree, nil
+	part.Root, part.prefix = filepath.Join(c.Root, dir), filepath.ToSlash(filepath.Join(c.prefix, dir))
+	part.tree, part.Remotes = below(c.tree, dir), nil
 	return &part
 }
 
@@ -179,40 +213,6 @@ func (c *Checkout) Identity() (id string, immutable bool) {
 		return "commit " + c.Head + " " + c.prefix, true
 	}
 	return fmt.Sprintf("directory %s %p", c.Root, c.tree), false
-}
-
-// Matches reports whether a URL, in any spelling, is that of a remote.
-func (c *Checkout) Matches(address string) bool {
-	return slices.ContainsFunc(c.Remotes, func(remote string) bool { return SameRepository(remote, address) })
-}
-
-// SameRepository reports whether two Git URLs differ only in scheme, user, port,
-// letter case, a ".git" suffix, or a host's own way to spell SSH access.
-func SameRepository(a, b string) bool { return a != "" && canonical(a) == canonical(b) }
-
-func canonical(address string) string {
-	address = strings.ToLower(strings.TrimSpace(address))
-	separator := ":"
-	if _, rest, ok := strings.Cut(address, "://"); ok {
-		address, separator = rest, "/"
-	}
-	host, path, _ := strings.Cut(address, separator)
-	host = host[strings.LastIndex(host, "@")+1:]
-	if i := strings.LastIndex(host, ":"); i > strings.LastIndex(host, "]") {
-		host = host[:i]
-	}
-	path = strings.ReplaceAll(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "%20", " ")
-	switch org, legacy := strings.CutSuffix(host, ".visualstudio.com"); {
-	case host == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
-		host, path = "dev.azure.com", strings.TrimPrefix(path, "v3/")
-	case legacy:
-		host, path = "dev.azure.com", org+"/"+strings.TrimPrefix(path, "defaultcollection/")
-	case host == "ssh.github.com", host == "www.github.com", host == "altssh.gitlab.com", host == "altssh.bitbucket.org":
-		_, host, _ = strings.Cut(host, ".")
-	case strings.HasPrefix(path, "scm/") && strings.Count(path, "/") == 2: // Bitbucket Data Center, over HTTP
-		path = strings.TrimPrefix(path, "scm/")
-	}
-	return host + "/" + strings.Replace(path, "/_git/", "/", 1)
 }
 
 // Resolve returns the absolute form of a path that need not exist, with its links followed.

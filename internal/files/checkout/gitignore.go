@@ -17,6 +17,9 @@ type ignoreRule struct {
 	negated, dirOnly, anchored bool
 }
 
+// literalBraces escapes what doublestar would take for alternatives, and Git does not.
+var literalBraces = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
 func parseIgnore(text, dir string) []ignoreRule {
 	var rules []ignoreRule
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
@@ -31,7 +34,7 @@ func parseIgnore(text, dir string) []ignoreRule {
 		line, rule.negated = strings.CutPrefix(line, "!")
 		line, rule.dirOnly = strings.CutSuffix(line, "/")
 		rule.anchored = strings.Contains(line, "/")
-		rule.glob = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(bytewise(strings.TrimPrefix(line, "/")))
+		rule.glob = literalBraces.Replace(bytewise(strings.TrimPrefix(line, "/")))
 		if strings.HasSuffix(rule.glob, "/**") { // In Git it does not match the directory itself.
 			rule.glob += "/*"
 		}

@@ -1,13 +1,12 @@
 package checkout
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // targetVariables name the branch that a pull request goes into, in GitHub, Gitea, GitLab, Azure, Bitbucket and Jenkins.
@@ -28,14 +27,12 @@ func (c *Checkout) DefaultBranch() string {
 	if c.repo == nil {
 		return ""
 	}
-	c.repo.mu.Lock()
-	defer c.repo.mu.Unlock()
-	if ref, err := c.repo.storage.Reference("refs/remotes/origin/HEAD"); err == nil && ref.Target() != "" {
-		return strings.TrimPrefix(ref.Target().String(), "refs/remotes/origin/")
+	if target, _ := c.repo.reference("refs/remotes/origin/HEAD"); target != "" {
+		return strings.TrimPrefix(target, "refs/remotes/origin/")
 	}
 	for _, prefix := range []string{"refs/remotes/origin/", "refs/heads/"} {
 		for _, branch := range []string{"main", "master"} {
-			if _, err := c.repo.storage.Reference(plumbing.ReferenceName(prefix + branch)); err == nil {
+			if _, ok := c.repo.reference(prefix + branch); ok {
 				return branch
 			}
 		}
@@ -46,21 +43,28 @@ func (c *Checkout) DefaultBranch() string {
 // MergeBase returns the commit where HEAD left the default branch, origin's if the clone has it.
 func (c *Checkout) MergeBase() (string, error) {
 	if c.repo == nil {
-		return "", fmt.Errorf("%w to compare with: %s is not in a Git repository", ErrNoRevision, c.Root)
+		return "", noBaseline("%s is not in a Git repository", c.Root)
 	}
 	branch := c.DefaultBranch()
-	if branch == "" && (c.repo.isShallow() || c.Branch == "") {
-		return "", fmt.Errorf("%w to compare with: the clone has no default branch; run: git fetch %sorigin main:refs/remotes/origin/main", ErrNoRevision, c.repo.unshallow())
-	}
-	if branch == "" {
-		return "", fmt.Errorf("%w to compare with: the default branch is not known; run: git remote set-head origin --auto", ErrNoRevision)
-	}
 	for _, name := range []string{"refs/remotes/origin/" + branch, "refs/heads/" + branch} {
-		if _, err := c.repo.commit(name); err == nil {
+		if _, ok := c.repo.reference(name); ok {
 			return c.MergeBaseWith(name)
 		}
 	}
-	return "", fmt.Errorf("%w %q in this clone; run: git fetch %sorigin %s:refs/remotes/origin/%s", ErrNoRevision, branch, c.repo.unshallow(), branch, branch)
+	fetch := fmt.Sprintf("git fetch %sorigin %[2]s:refs/remotes/origin/%[2]s", c.repo.unshallow(), cmp.Or(branch, "main"))
+	switch {
+	case c.repo.wantsGit != "":
+		return "", noBaseline("the clone shows no default branch; %s", c.repo.wantsGit)
+	case branch != "":
+		return "", fmt.Errorf("%w %q in this clone; run: %s", ErrNoRevision, branch, fetch)
+	case c.repo.isShallow() || c.Branch == "":
+		return "", noBaseline("the clone has no default branch; run: %s", fetch)
+	}
+	return "", noBaseline("the default branch is not known; run: git remote set-head origin --auto")
+}
+
+func noBaseline(format string, args ...any) error {
+	return fmt.Errorf("%w to compare with: %s", ErrNoRevision, fmt.Sprintf(format, args...))
 }
 
 func (r *repository) unshallow() string {
@@ -77,56 +81,61 @@ func (c *Checkout) MergeBaseWith(revision string) (string, error) {
 		return "", err
 	}
 	if c.Head == noCommit {
-		return "", fmt.Errorf("%w to compare with: HEAD has no commit yet", ErrNoRevision)
+		return "", noBaseline("HEAD has no commit yet")
 	}
-	if base, ok := c.repo.mergeBase(plumbing.NewHash(c.Head), plumbing.NewHash(other.Head)); ok {
-		return base.String(), nil
+	base, err := c.repo.mergeBase(c.Head, other.Head)
+	if base != "" || err != nil {
+		return base, err
 	}
 	if c.repo.isShallow() {
-		return "", fmt.Errorf("%w common to HEAD and %s in this shallow clone; run: git fetch --unshallow origin (with actions/checkout, set fetch-depth: 0)", ErrNoRevision, revision)
+		const hint = "run: git fetch --unshallow origin (with actions/checkout, set fetch-depth: 0)"
+		return "", fmt.Errorf("%w common to HEAD and %s in this shallow clone; %s", ErrNoRevision, revision, hint)
 	}
 	return "", fmt.Errorf("%w common to HEAD and %s", ErrNoRevision, revision)
 }
 
 // mergeBase walks back from both commits, newest first, marking which side
 // reaches each. go-git's own reads all history and fails at the edge of a shallow
-// clone. Here a commit that the clone lacks still counts, so the first parent of
+// clone. Here a commit beyond that edge still counts, so the first parent of
 // the merge commit that CI checks out is found at depth one.
-func (r *repository) mergeBase(a, b plumbing.Hash) (plumbing.Hash, bool) {
+func (r *repository) mergeBase(a, b string) (string, error) {
 	const fromA, fromB, belowBase = 1, 2, 4
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	marks := map[plumbing.Hash]int{}
-	var queue []*object.Commit // oldest first
-	var bases []plumbing.Hash
-	mark := func(hash plumbing.Hash, sides int) {
-		if marks[hash]&sides == sides {
+	marks := map[string]int{}
+	var queue []commit // oldest first
+	var bases []string
+	var damage error
+	mark := func(id string, sides int) {
+		if marks[id]&sides == sides {
 			return
 		}
-		if marks[hash] |= sides; marks[hash] == fromA|fromB {
-			bases = append(bases, hash)
+		marks[id] |= sides
+		if marks[id] == fromA|fromB {
+			bases = append(bases, id)
 		}
-		if commit, err := object.GetCommit(r.storage, hash); err == nil {
-			i, _ := slices.BinarySearchFunc(queue, commit, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })
-			queue = slices.Insert(queue, i, commit)
+		found, err := r.readCommit(id)
+		if err == nil {
+			i, _ := slices.BinarySearchFunc(queue, found, func(a, b commit) int { return cmp.Compare(a.time, b.time) })
+			queue = slices.Insert(queue, i, found)
+		} else if !errors.Is(err, errNoObject) || !r.isShallow() {
+			damage = err
 		}
 	}
 	mark(a, fromA)
 	mark(b, fromB)
-	for slices.ContainsFunc(queue, func(commit *object.Commit) bool { return marks[commit.Hash]&belowBase == 0 }) {
-		commit := queue[len(queue)-1]
+	for damage == nil && slices.ContainsFunc(queue, func(c commit) bool { return marks[c.id]&belowBase == 0 }) {
+		newest := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
-		sides := marks[commit.Hash]
+		sides := marks[newest.id]
 		if sides == fromA|fromB {
 			sides |= belowBase
 		}
-		for _, parent := range commit.ParentHashes {
+		for _, parent := range newest.parents {
 			mark(parent, sides)
 		}
 	}
-	i := slices.IndexFunc(bases, func(hash plumbing.Hash) bool { return marks[hash]&belowBase == 0 })
-	if i < 0 {
-		return plumbing.ZeroHash, false
+	i := slices.IndexFunc(bases, func(id string) bool { return marks[id]&belowBase == 0 })
+	if i < 0 || damage != nil {
+		return "", damage
 	}
-	return bases[i], true
+	return bases[i], nil
 }

@@ -1,36 +1,39 @@
 package checkout
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
-	"github.com/go-git/go-git/v5/plumbing/storer"
-	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"flate/internal/trouble"
 )
 
 // A repository is a .git directory.
 type repository struct {
+	database
+
+	// root is the work tree.
+	root string
 	// dir holds HEAD and the index, and common the rest. They differ in a linked worktree.
 	dir, common string
+	indexFile   string
 	// configs holds the settings, from the weakest file to the strongest.
 	configs []*config.Config
-	index   func() []*index.Entry // sorted by name
+	// wantsGit says why the git program is missed, if it is.
+	wantsGit string
 
-	mu      sync.Mutex // storage is not safe for concurrent use
-	storage *filesystem.Storage
+	// staged returns the index, sorted by name. If that cannot be read, damage says so.
+	staged func() []entry
+	damage trouble.Log
 }
 
 // openRepository returns the repository whose work tree is root, or nil.
@@ -47,24 +50,39 @@ func openRepository(root string) (*repository, error) {
 		}
 		dir = relativeTo(root, target)
 	}
-	r := &repository{dir: dir, common: relativeTo(dir, readLine(filepath.Join(dir, "commondir")))}
+	r := &repository{root: root, dir: dir, common: relativeTo(dir, readLine(filepath.Join(dir, "commondir")))}
 	if readLine(filepath.Join(dir, "HEAD")) == "" && info.IsDir() {
 		return nil, nil
 	}
 	// A worktree that is mounted without its repository still marks the root, and has its .gitignore files.
-	files := dotgit.NewRepositoryFilesystem(osfs.New(r.dir), osfs.New(r.common))
-	r.storage = filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(32*cache.MiByte), filesystem.Options{
-		AlternatesFS: osfs.New(filepath.VolumeName(dir) + string(filepath.Separator)), MaxOpenDescriptors: 16,
-	})
-	for _, file := range append(globalConfigs(), filepath.Join(r.common, "config"), filepath.Join(r.dir, "config.worktree")) {
+	own := []string{filepath.Join(r.common, "config"), filepath.Join(r.dir, "config.worktree")}
+	for _, file := range append(globalConfigs(), own...) {
 		if data, err := os.ReadFile(file); err == nil {
 			settings := config.New()
 			_ = config.NewDecoder(bytes.NewReader(data)).Decode(settings) // What precedes an error still counts.
 			r.configs = append(r.configs, settings)
 		}
 	}
-	r.index = sync.OnceValue(r.readIndex)
+	r.indexFile, r.staged = indexFile(root, dir), sync.OnceValue(r.readIndex)
+	if err := r.chooseDatabase(); err != nil {
+		return nil, err
+	}
 	return r, nil
+}
+
+// indexFile returns the index of a repository, which for a hook may be a temporary one.
+func indexFile(root, dir string) string {
+	named, err := filepath.EvalSymlinks(relativeTo(root, os.Getenv("GIT_INDEX_FILE")))
+	if err == nil && filepath.Dir(named) == dir {
+		return named
+	}
+	return filepath.Join(dir, "index")
+}
+
+// holds reports whether a directory has an entry whose name matches a pattern.
+func holds(dir, pattern string) bool {
+	matches, _ := fs.Glob(os.DirFS(dir), pattern)
+	return len(matches) > 0
 }
 
 func readLine(file string) string {
@@ -102,12 +120,13 @@ func globalConfigs() []string {
 	return []string{inGitConfigHome("config"), inHome(".gitconfig")}
 }
 
-// core returns a setting of the [core] section.
-func (r *repository) core(key string) string {
+func (r *repository) core(key string) string { return r.setting("core", key) }
+
+func (r *repository) setting(name, key string) string {
 	value := ""
 	for _, settings := range r.configs {
 		for _, section := range settings.Sections {
-			if section.IsName("core") {
+			if section.IsName(name) {
 				value = cmp.Or(section.Option(key), value)
 			}
 		}
@@ -126,75 +145,54 @@ func (r *repository) subsections(name string) (all []*config.Subsection) {
 	return all
 }
 
-// remotes returns each remote's URLs, also as insteadOf expands them.
-func (r *repository) remotes() []string {
-	var origin, others []string
-	for _, remote := range r.subsections("remote") {
-		urls := slices.Concat(remote.OptionAll("url"), remote.OptionAll("pushurl"))
-		for _, address := range urls {
-			for _, rule := range r.subsections("url") {
-				for _, prefix := range rule.OptionAll("insteadOf") {
-					if rest, ok := strings.CutPrefix(address, prefix); ok {
-						urls = append(urls, rule.Name+rest)
-					}
-				}
-			}
-		}
-		if remote.Name == "origin" {
-			origin = append(origin, urls...)
-		} else {
-			others = append(others, urls...)
-		}
+// branchAndHead returns what [Checkout] has under those names.
+func (r *repository) branchAndHead() (branch, head string) {
+	reference, head := r.head()
+	if name, ok := strings.CutPrefix(reference, "refs/heads/"); ok {
+		branch = name
 	}
-	urls := slices.Concat(origin, others)
-	for i, address := range urls { // CI systems put a token in the URL.
-		if scheme, rest, ok := strings.Cut(address, "://"); ok && strings.HasPrefix(scheme, "http") {
-			host, _, _ := strings.Cut(rest, "/")
-			urls[i] = scheme + "://" + rest[strings.LastIndex(host, "@")+1:]
-		}
-	}
-	return urls
+	return branch, cmp.Or(head, noCommit)
 }
 
-func (r *repository) head() (branch, commit string) {
-	commit = noCommit
-	if ref, err := r.storage.Reference(plumbing.HEAD); err == nil && ref.Target().IsBranch() && ref.Target() != "refs/heads/.invalid" {
-		branch = strings.TrimPrefix(ref.Target().String(), "refs/heads/")
-	}
-	if ref, err := storer.ResolveReference(r.storage, plumbing.HEAD); err == nil {
-		commit = ref.Hash().String()
-	}
-	return branch, commit
-}
-
-func (r *repository) readIndex() []*index.Entry {
-	file, err := os.Open(filepath.Join(r.dir, "index"))
+func (r *repository) readIndex() []entry {
+	entries, err := r.index()
 	if err != nil {
-		return nil
+		r.damage.Add(trouble.Errorf("cannot read the Git index: %w; check it with: git status", withoutPath(err)))
 	}
-	defer func() { _ = file.Close() }()
-	var tracked index.Index
-	_ = index.NewDecoder(bufio.NewReader(file)).Decode(&tracked) // The entries precede any extension that is not understood.
-	slices.SortStableFunc(tracked.Entries, func(a, b *index.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return tracked.Entries
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	return entries
 }
 
 // trackedFrom returns the index entries at and after a name.
-func (r *repository) trackedFrom(name string) []*index.Entry {
-	entries := r.index()
-	i, _ := slices.BinarySearchFunc(entries, name, func(e *index.Entry, name string) int { return strings.Compare(e.Name, name) })
+func (r *repository) trackedFrom(name string) []entry {
+	entries := r.staged()
+	i, _ := slices.BinarySearchFunc(entries, name, func(e entry, name string) int {
+		return strings.Compare(e.name, name)
+	})
 	return entries[i:]
 }
 
 // tracked returns the index entry of a path, or nil.
-func (r *repository) tracked(name string) *index.Entry {
-	if entries := r.trackedFrom(name); len(entries) > 0 && entries[0].Name == name {
-		return entries[0]
+func (r *repository) tracked(name string) *entry {
+	entries := r.trackedFrom(name)
+	if len(entries) > 0 && entries[0].name == name {
+		return &entries[0]
 	}
 	return nil
 }
 
 func (r *repository) tracksBelow(dir string) bool {
 	entries := r.trackedFrom(dir + "/")
-	return len(entries) > 0 && strings.HasPrefix(entries[0].Name, dir+"/")
+	return len(entries) > 0 && strings.HasPrefix(entries[0].name, dir+"/")
+}
+
+// leavesOut reports whether a sparse checkout keeps a file off the disk.
+func (r *repository) leavesOut(name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if r.tracked(dir+"/") != nil { // A sparse index has one entry for a whole directory.
+			return true
+		}
+	}
+	staged := r.tracked(name)
+	return staged != nil && staged.leftOut
 }

@@ -1,22 +1,22 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"flate/internal/files/filetree"
+	"flate/internal/trouble"
 )
 
 // ErrNoRevision is in the error for a revision that the repository does not hold.
@@ -34,35 +34,46 @@ func (c *Checkout) AtRevision(revision string) (*Checkout, error) {
 		return nil, err
 	}
 	at := *c
-	at.Head, at.pinned = commit.Hash.String(), true
-	if at.tree, err = c.repo.tree(".", commit.TreeHash).At(c.prefix); err != nil {
-		at.tree = filetree.Empty(".")
-	}
+	at.Head, at.pinned, at.unread = commit.id, true, new(trouble.Log)
+	at.tree = below(stored{c.repo, at.unread}.tree(".", commit.tree), c.prefix)
 	return &at, nil
 }
 
-func (r *repository) commit(revision string) (*object.Commit, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, name := range []string{revision, "origin/" + revision} {
-		// go-git reads these forms as if the suffix were absent, which would be the wrong commit.
-		if strings.Contains(name, "@{") || strings.Contains(name, ":") || strings.Contains(name, "..") || revision == "" {
-			return nil, fmt.Errorf("%w %q: give a branch, a tag or a commit, with ~ or ^ if need be", ErrNoRevision, revision)
-		}
-		if hash, err := (&git.Repository{Storer: r.storage}).ResolveRevision(plumbing.Revision(r.qualified(name))); err == nil {
-			return object.GetCommit(r.storage, *hash)
-		}
+// Digest returns the commit as Flux writes it in a revision, with the name of its hash.
+func (c *Checkout) Digest() string {
+	if len(c.Head) > len(noCommit) {
+		return "sha256:" + c.Head
 	}
-	return nil, fmt.Errorf("%w %q in this clone; %s", ErrNoRevision, revision, r.fetchHint(revision))
+	return "sha1:" + c.Head
 }
 
-// qualified spells out the reference that a revision starts with, since go-git
-// would take a name such as "cafe" for the start of a hash first.
+func (r *repository) commit(revision string) (commit, error) {
+	// go-git reads these forms as if the suffix were absent, which would be the wrong commit.
+	misread := strings.Contains(revision, "@{") || strings.Contains(revision, ":") || strings.Contains(revision, "..")
+	if revision == "" || misread {
+		const hint = "give a branch, a tag or a commit, with ~ or ^ if need be"
+		return commit{}, fmt.Errorf("%w %q: %s", ErrNoRevision, revision, hint)
+	}
+	id, ok := r.resolve(r.qualified(revision))
+	if !ok {
+		return commit{}, fmt.Errorf("%w %q in this clone; %s", ErrNoRevision, revision, r.fetchHint(revision))
+	}
+	return r.readCommit(id)
+}
+
+// referenceRules are the places where Git looks for a name, and then origin's branches.
+var referenceRules = append(slices.Clone(plumbing.RefRevParseRules[1:]), "refs/remotes/origin/%s")
+
+// qualified spells out the reference that a revision starts with. So go-git takes no
+// name such as "cafe" for a hash, and no revision that fails is tried as another.
 func (r *repository) qualified(revision string) string {
 	end := strings.IndexAny(revision+"~", "~^")
-	for _, rule := range plumbing.RefRevParseRules[1:] {
+	if revision[:end] == "HEAD" {
+		return revision
+	}
+	for _, rule := range referenceRules {
 		full := fmt.Sprintf(rule, revision[:end])
-		if _, err := r.storage.Reference(plumbing.ReferenceName(full)); err == nil {
+		if _, ok := r.reference(full); ok {
 			return full + revision[end:]
 		}
 	}
@@ -77,9 +88,10 @@ func (r *repository) fetchHint(revision string) string {
 	if r.isShallow() {
 		depth = "--depth=1 "
 	}
-	switch branch := strings.TrimPrefix(strings.TrimPrefix(revision, "refs/remotes/"), "origin/"); {
-	case r.usesReftable():
-		return "its references are in the reftable format, so give a commit: $(git rev-parse " + revision + ")"
+	branch := strings.TrimPrefix(strings.TrimPrefix(revision, "refs/remotes/"), "origin/")
+	switch {
+	case r.wantsGit != "":
+		return r.wantsGit
 	case strings.ContainsAny(revision, "~^") && depth != "":
 		return "it is shallow, so run: git fetch --unshallow origin"
 	case strings.ContainsAny(revision, "~^"):
@@ -91,69 +103,45 @@ func (r *repository) fetchHint(revision string) string {
 	}
 }
 
-func (r *repository) usesReftable() bool {
-	return readLine(filepath.Join(r.dir, "HEAD")) == "ref: refs/heads/.invalid"
+// stored shows the objects of a repository as files.
+type stored struct {
+	repo   *repository
+	unread *trouble.Log
 }
 
-func missingObject(err error) error {
-	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		return errors.New("the clone lacks this Git object; a partial clone needs: git fetch --refetch --no-filter origin")
-	}
-	return err
-}
-
-func (r *repository) tree(dir string, hash plumbing.Hash) *filetree.Tree {
+func (s stored) tree(dir, id string) *filetree.Tree {
 	return filetree.Dir(path.Base(dir), func() ([]*filetree.Tree, error) {
 		if err := new(filetree.Budget).Spend(dir, 0); err != nil {
 			return nil, err
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		tree, err := object.GetTree(r.storage, hash)
-		if err != nil {
-			return nil, missingObject(err)
+		entries, err := s.repo.readTree(dir, id)
+		s.unread.Add(err)
+		files := make([]*filetree.Tree, len(entries))
+		for i, e := range entries {
+			files[i] = s.file(path.Join(dir, e.name), e).Named(e.name)
 		}
-		entries := make([]*filetree.Tree, len(tree.Entries))
-		for i, entry := range tree.Entries {
-			entries[i] = r.entry(path.Join(dir, entry.Name), entry.Mode, entry.Hash).Named(entry.Name)
-		}
-		return entries, nil
+		return files, err
 	})
 }
 
-func (r *repository) entry(name string, mode filemode.FileMode, hash plumbing.Hash) *filetree.Tree {
-	read := func() ([]byte, error) { return r.blob(name, hash) }
-	switch mode {
+// file returns the entry at a path, of any type.
+func (s stored) file(name string, e entry) *filetree.Tree {
+	read := func() ([]byte, error) {
+		data, err := s.repo.read(name, e.id)
+		if err != nil && !errors.Is(err, filetree.ErrLimit) && !s.repo.leavesOut(name) {
+			s.unread.Add(err)
+		}
+		return data, err
+	}
+	switch e.mode {
 	case filemode.Dir:
-		return r.tree(name, hash)
+		return s.tree(name, e.id)
 	case filemode.Submodule:
 		return filetree.Empty(path.Base(name))
 	case filemode.Symlink:
 		return filetree.Link(path.Base(name), read)
 	}
-	return filetree.File(path.Base(name), read).ExecutableIf(func() bool { return mode == filemode.Executable })
-}
-
-func (r *repository) blob(name string, hash plumbing.Hash) ([]byte, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if size, err := r.storage.EncodedObjectSize(hash); err == nil {
-		if err := new(filetree.Budget).Spend(name, size); err != nil {
-			return nil, err
-		}
-	}
-	blob, err := r.storage.EncodedObject(plumbing.BlobObject, hash)
-	if err != nil {
-		return nil, missingObject(err)
-	}
-	content, err := blob.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = content.Close() }()
-	data := make([]byte, blob.Size())
-	_, err = io.ReadFull(content, data)
-	return data, err
+	return filetree.File(path.Base(name), read).ExecutableIf(func() bool { return e.mode == filemode.Executable })
 }
 
 // ErrSubmodule is in the error for a submodule whose files are not on this machine.
@@ -188,6 +176,9 @@ func (c *Checkout) WithSubmodules() (*filetree.Tree, error) {
 func (c *Checkout) submodule(dir string) (*filetree.Tree, error) {
 	root := filepath.Join(c.Root, filepath.FromSlash(dir))
 	module, err := enclosing(root)
+	if trouble.Is(err) {
+		return nil, err
+	}
 	if err != nil || module == nil || module.Root != root {
 		return nil, ErrSubmodule
 	}
@@ -203,22 +194,22 @@ func (c *Checkout) submodule(dir string) (*filetree.Tree, error) {
 	return module.WithSubmodules()
 }
 
-func (r *repository) gitlink(revision, name string) (string, error) {
-	commit, err := r.commit(revision)
+// gitlink returns the commit that a submodule has in one of this repository.
+func (r *repository) gitlink(commit, name string) (string, error) {
+	c, err := r.readCommit(commit)
 	if err != nil {
 		return "", err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	tree, err := commit.Tree()
-	if err != nil {
-		return "", err
+	id := c.tree
+	for segment := range strings.SplitSeq(name, "/") {
+		entries, err := r.readTree(name, id)
+		i := slices.IndexFunc(entries, func(e entry) bool { return e.name == segment })
+		if i < 0 {
+			return "", cmp.Or(err, fs.ErrNotExist)
+		}
+		id = entries[i].id
 	}
-	entry, err := tree.FindEntry(name)
-	if err != nil {
-		return "", err
-	}
-	return entry.Hash.String(), nil
+	return id, nil
 }
 
 // Counterpart returns dir as of c's own state if both are of one repository, and otherwise dir.

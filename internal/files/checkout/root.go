@@ -29,7 +29,8 @@ func guessRoot(dir string) string {
 			conventional = root
 		}
 		// A cluster's directory often has an "apps" of its own.
-		if count > bestCount || count > 0 && count == bestCount && (root == conventional || root == cwd && conventional == "") {
+		likelier := root == conventional || root == cwd && conventional == ""
+		if count > bestCount || count > 0 && count == bestCount && likelier {
 			best, bestCount = root, count
 		}
 	}
@@ -40,7 +41,9 @@ func guessRoot(dir string) string {
 }
 
 // workspaceVariables name the directory into which GitHub, GitLab, Azure, Bitbucket and Jenkins put the repository.
-var workspaceVariables = []string{"GITHUB_WORKSPACE", "CI_PROJECT_DIR", "BUILD_SOURCESDIRECTORY", "BITBUCKET_CLONE_DIR", "WORKSPACE"}
+var workspaceVariables = []string{
+	"GITHUB_WORKSPACE", "CI_PROJECT_DIR", "BUILD_SOURCESDIRECTORY", "BITBUCKET_CLONE_DIR", "WORKSPACE",
+}
 
 var clusterDirectory = regexp.MustCompile(`/(clusters?|kubernetes|k8s|flux)(/[^/]+){0,2}$`)
 
@@ -61,7 +64,8 @@ func rootCandidates(dir, cwd string) []string {
 	home, _ := filepath.EvalSymlinks(inHome("."))
 	candidates := []string{dir}
 	for !slices.Contains(ceilings, dir) && dir != home {
-		if dir = filepath.Dir(dir); dir == filepath.Dir(dir) || dir == home && !slices.Contains(ceilings, dir) {
+		dir = filepath.Dir(dir)
+		if dir == filepath.Dir(dir) || dir == home && !slices.Contains(ceilings, dir) {
 			break
 		}
 		candidates = append(candidates, dir)
@@ -76,16 +80,19 @@ func namedPaths(dir string) []string {
 	var paths []string
 	seen := 0
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
-		if seen++; entry == nil || seen > enough {
+		seen++
+		if entry == nil || seen > enough {
 			return fs.SkipAll
 		}
-		if info, _ := entry.Info(); info == nil || !info.Mode().IsRegular() || info.Size() > largest || !strings.HasSuffix(name, "ml") {
+		info, _ := entry.Info()
+		if info == nil || !info.Mode().IsRegular() || info.Size() > largest || !strings.HasSuffix(name, "ml") {
 			return nil
 		}
 		data, _ := os.ReadFile(filepath.Join(dir, name))
 		if text := string(data); strings.Contains(text, "kustomize.toolkit.fluxcd.io/") {
 			for _, match := range field.FindAllStringSubmatch(text, -1) {
-				if path := filepath.Clean(strings.TrimLeft(match[1], "/")); path != "." && filepath.IsLocal(path) {
+				path := filepath.Clean(strings.TrimLeft(match[1], "/"))
+				if path != "." && filepath.IsLocal(path) {
 					paths = append(paths, path)
 				}
 			}

@@ -3,28 +3,41 @@ package checkout
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"flate/internal/files/filetree"
+	"flate/internal/trouble"
 )
 
 // A workTree shows a directory as "git add -A" would stage it. With no
 // repository nothing is ignored: an unpacked archive holds only tracked files.
 type workTree struct {
-	root string
-	repo *repository
+	root   string
+	repo   *repository
+	unread *trouble.Log
 }
 
-func (w *workTree) tree() *filetree.Tree { return w.dir(".", w.excludes(), false) }
+func newWorkTree(root string, repo *repository) *workTree {
+	return &workTree{root, repo, new(trouble.Log)}
+}
+
+// rules are what holds in one directory.
+type rules struct {
+	ignore     []ignoreRule
+	attributes []attributeRule
+	// excluded leaves only tracked files in it.
+	excluded bool
+}
+
+func (w *workTree) tree() *filetree.Tree { return w.dir(".", rules{ignore: w.excludes()}) }
 
 func (w *workTree) onDisk(name string) string { return filepath.Join(w.root, filepath.FromSlash(name)) }
 
@@ -42,14 +55,14 @@ func (w *workTree) excludes() []ignoreRule {
 	return parseIgnore(string(mine)+"\n"+string(local), ".")
 }
 
-// rulesIn adds a directory's .gitignore to the rules above it. Git does not follow a link of that name.
-func (w *workTree) rulesIn(dir string, above []ignoreRule) []ignoreRule {
-	file := w.onDisk(path.Join(dir, ".gitignore"))
+// rulesFile returns the text of a .gitignore or .gitattributes. Git does not follow a link of that name.
+func (w *workTree) rulesFile(dir, name string) string {
+	file := w.onDisk(path.Join(dir, name))
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return above
+		return ""
 	}
 	data, _ := os.ReadFile(file)
-	return append(slices.Clip(above), parseIgnore(string(data), dir)...)
+	return string(data)
 }
 
 // ignoresDir reports whether Git ignores a directory and tracks nothing in it.
@@ -57,18 +70,19 @@ func (w *workTree) ignoresDir(dir string) bool {
 	if dir == "." {
 		return false
 	}
-	rules, at := w.excludes(), "."
+	patterns, at := w.excludes(), "."
 	for segment := range strings.SplitSeq(dir, "/") {
-		rules = w.rulesIn(at, rules)
-		if at = path.Join(at, segment); ignored(rules, at, true) {
+		patterns = append(patterns, parseIgnore(w.rulesFile(at, ".gitignore"), at)...)
+		at = path.Join(at, segment)
+		if ignored(patterns, at, true) {
 			return !w.repo.tracksBelow(dir)
 		}
 	}
 	return false
 }
 
-// dir returns a directory. If it is excluded, only tracked files are left in it.
-func (w *workTree) dir(dir string, above []ignoreRule, excluded bool) *filetree.Tree {
+// dir returns a directory, given the rules from above it.
+func (w *workTree) dir(dir string, above rules) *filetree.Tree {
 	return filetree.Dir(path.Base(dir), func() ([]*filetree.Tree, error) {
 		list, err := os.ReadDir(w.onDisk(dir))
 		has := func(name string) bool {
@@ -77,36 +91,63 @@ func (w *workTree) dir(dir string, above []ignoreRule, excluded bool) *filetree.
 		if dir != "." && has(".git") && (w.repo == nil || !w.repo.tracksBelow(dir)) {
 			return nil, nil // a submodule, or another checkout
 		}
-		rules := above
+		own := above
 		if w.repo != nil && has(".gitignore") {
-			rules = w.rulesIn(dir, above)
+			own.ignore = slices.Concat(own.ignore, parseIgnore(w.rulesFile(dir, ".gitignore"), dir))
 		}
-		var entries []*filetree.Tree
-		for _, entry := range list {
-			name := path.Join(dir, entry.Name())
-			switch out := excluded || ignored(rules, name, entry.IsDir()); {
-			case entry.Name() == ".git":
-			case entry.IsDir():
-				sub := w.dir(name, rules, out)
-				entries = append(entries, sub.Unless(func() bool {
-					return (out && !w.repo.tracksBelow(name) || sub.IsEmpty()) && !w.isSubmodule(name)
-				}))
-			case out && w.repo.tracked(name) == nil:
-			case entry.Type() == fs.ModeSymlink || w.isFlattenedLink(name):
-				entries = append(entries, filetree.Link(entry.Name(), func() ([]byte, error) {
-					target, err := os.Readlink(w.onDisk(name))
-					return []byte(filepath.ToSlash(target)), err
-				}))
-			case entry.Type().IsRegular():
-				file := filetree.File(entry.Name(), func() ([]byte, error) { return w.read(name) })
-				entries = append(entries, file.ExecutableIf(func() bool { return w.isExecutable(name) }))
+		if w.repo != nil && has(".gitattributes") {
+			own.attributes = slices.Concat(own.attributes, parseAttributes(w.rulesFile(dir, ".gitattributes"), dir))
+		}
+		entries := w.leftOut(dir, has)
+		if entries != nil && errors.Is(err, fs.ErrNotExist) {
+			return entries, nil
+		}
+		for _, found := range list {
+			if file := w.file(path.Join(dir, found.Name()), found, own); file != nil {
+				entries = append(entries, file)
 			}
 		}
-		if absent := w.leftOut(dir, has); absent != nil {
-			return append(entries, absent...), nil
-		}
-		return entries, withoutPath(err)
+		return entries, w.failed(dir, err)
 	})
+}
+
+// file returns an entry of a directory, of any type, or nil if Git would not add it.
+func (w *workTree) file(name string, found fs.DirEntry, in rules) *filetree.Tree {
+	in.excluded = in.excluded || ignored(in.ignore, name, found.IsDir())
+	switch {
+	case found.Name() == ".git":
+	case found.IsDir():
+		sub := w.dir(name, in)
+		return sub.Unless(func() bool {
+			return (in.excluded && !w.repo.tracksBelow(name) || sub.IsEmpty()) && !w.isSubmodule(name)
+		})
+	case in.excluded && w.repo.tracked(name) == nil:
+	case found.Type() == fs.ModeSymlink || w.isFlattenedLink(name):
+		return filetree.Link(found.Name(), func() ([]byte, error) {
+			target, err := os.Readlink(w.onDisk(name))
+			return []byte(filepath.ToSlash(target)), err
+		})
+	case found.Type().IsRegular():
+		file := filetree.File(found.Name(), func() ([]byte, error) {
+			data, err := w.read(name)
+			return w.asCommitted(name, data, in.attributes), w.failed(name, err)
+		})
+		return file.ExecutableIf(func() bool { return w.isExecutable(name) })
+	}
+	return nil
+}
+
+// failed returns the error of a read, which may be nil, as flate's own trouble.
+// What has been deleted since its directory was listed is merely absent.
+func (w *workTree) failed(name string, err error) error {
+	err = withoutPath(err)
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, filetree.ErrLimit) {
+		return err
+	}
+	if w.repo != nil && (w.repo.tracked(name) != nil || w.repo.tracksBelow(name)) {
+		w.unread.Add(trouble.Errorf("cannot read %s: %w", name, err))
+	}
+	return trouble.Mark(err)
 }
 
 // leftOut returns the entries of a directory that a sparse checkout keeps off the disk. Flux still sees them.
@@ -116,16 +157,18 @@ func (w *workTree) leftOut(dir string, onDisk func(name string) bool) (entries [
 	}
 	prefix := strings.TrimPrefix(dir+"/", "./")
 	for _, staged := range w.repo.trackedFrom(prefix) {
-		rest, within := strings.CutPrefix(staged.Name, prefix)
+		rest, within := strings.CutPrefix(staged.name, prefix)
 		if !within {
 			break
 		}
-		switch name, below, _ := strings.Cut(rest, "/"); {
-		case !staged.SkipWorktree || name == "" || onDisk(name) || len(entries) > 0 && entries[len(entries)-1].Name() == name:
+		name, below, _ := strings.Cut(rest, "/")
+		listed := len(entries) > 0 && entries[len(entries)-1].Name() == name
+		switch {
+		case !staged.leftOut || name == "" || listed || onDisk(name):
 		case below != "":
-			entries = append(entries, w.dir(prefix+name, nil, false))
+			entries = append(entries, w.dir(prefix+name, rules{}))
 		default: // A sparse index has one entry for a whole directory.
-			entries = append(entries, w.repo.entry(prefix+name, staged.Mode, staged.Hash))
+			entries = append(entries, stored{w.repo, w.unread}.file(prefix+name, staged))
 		}
 	}
 	return entries
@@ -141,7 +184,7 @@ func withoutPath(err error) error {
 
 func (w *workTree) hasMode(name string, mode filemode.FileMode) bool {
 	entry := w.repo.tracked(name)
-	return entry != nil && entry.Mode == mode
+	return entry != nil && entry.mode == mode
 }
 
 func (w *workTree) isSubmodule(name string) bool {
@@ -164,72 +207,17 @@ func (w *workTree) isExecutable(name string) bool {
 func (w *workTree) read(name string) ([]byte, error) {
 	file, err := os.Open(w.onDisk(name))
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
-	if err == nil {
-		err = new(filetree.Budget).Spend(name, info.Size())
-	}
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, err
+	}
+	if err := new(filetree.Budget).Spend(name, info.Size()); err != nil {
+		return nil, err
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := data.ReadFrom(file); err != nil {
-		return nil, withoutPath(err)
-	}
-	return w.asCommitted(name, data.Bytes()), nil
-}
-
-// asCommitted undoes the CRLF of a checkout, which Flux never sees.
-func (w *workTree) asCommitted(name string, data []byte) []byte {
-	if w.repo == nil || !bytes.Contains(data, []byte("\r\n")) || bytes.IndexByte(data, 0) >= 0 {
-		return data
-	}
-	converted := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	if entry := w.repo.tracked(name); entry != nil {
-		switch entry.Hash {
-		case plumbing.ComputeHash(plumbing.BlobObject, data):
-			return data
-		case plumbing.ComputeHash(plumbing.BlobObject, converted):
-			return converted
-		}
-		// An edited file keeps the line ends of its staged version, which the index's size alone does not tell.
-		if staged, err := w.repo.blob(name, entry.Hash); err == nil && bytes.Contains(staged, []byte("\r\n")) {
-			return data
-		}
-	}
-	if w.convertsLineEnds(name) {
-		return converted
-	}
-	return data
-}
-
-// convertsLineEnds reads the "text" and "eol" attributes, and otherwise core.autocrlf.
-func (w *workTree) convertsLineEnds(name string) bool {
-	setting := strings.ToLower(w.repo.core("autocrlf"))
-	// Git for Windows turns it on in a system file whose place only that program knows.
-	converts := setting == "true" || setting == "input" || setting == "" && runtime.GOOS == "windows"
-	dir := "."
-	for segment := range strings.SplitSeq(name, "/") {
-		file := w.onDisk(path.Join(dir, ".gitattributes"))
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-			for line := range strings.Lines(readLine(file)) {
-				fields := strings.Fields(line)
-				if len(fields) < 2 || !ignored(parseIgnore(fields[0], dir), name, false) {
-					continue
-				}
-				for _, attribute := range fields[1:] {
-					switch attribute {
-					case "text", "text=auto", "eol=lf", "eol=crlf":
-						converts = true
-					case "-text", "binary":
-						converts = false
-					}
-				}
-			}
-		}
-		dir = path.Join(dir, segment)
-	}
-	return converts
+	_, err = data.ReadFrom(file)
+	return data.Bytes(), err
 }

@@ -1,11 +1,12 @@
 package filetree
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"strings"
+
+	"flate/internal/trouble"
 )
 
 // Limits on one tree that comes from outside: an archive, a commit or a bucket.
@@ -16,8 +17,9 @@ const (
 	MaxDepth    = 128
 )
 
-// ErrLimit is in every error about input that is past a stated limit.
-var ErrLimit = errors.New("limit exceeded")
+// ErrLimit is in every error about input that is past a limit which only flate
+// has. It is flate's own [trouble].
+var ErrLimit = trouble.Errorf("limit exceeded")
 
 // A Budget counts the entries of one tree against the limits.
 type Budget struct{ size, entries int64 }

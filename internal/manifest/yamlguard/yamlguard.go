@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"flate/internal/manifest"
+	"flate/internal/trouble"
 )
 
 // The limits of one file, or of all that one render reads.
@@ -30,6 +31,11 @@ type LimitError struct{ Limit string }
 
 func (e *LimitError) Error() string { return "it passes the limit of " + e.Limit }
 
+// TooLarge returns the [*LimitError] for a limit on size. Flux has none of those, so it is flate's own [trouble].
+func TooLarge(format string, args ...any) error {
+	return trouble.Mark(&LimitError{fmt.Sprintf(format, args...)})
+}
+
 // Check returns a [*LimitError] if data is past a limit. Text that is not YAML
 // passes: whoever parses it reports that.
 func Check(data []byte) error { return new(Budget).Check(data) }
@@ -40,17 +46,17 @@ type Budget struct{ bytes, nodes, aliased int }
 // Check is [Check] for one more text.
 func (b *Budget) Check(data []byte) error {
 	if b.bytes += len(data); b.bytes > MaxBytes {
-		return &LimitError{fmt.Sprintf("%d MiB of YAML in one render", MaxBytes>>20)}
+		return TooLarge("%d MiB of YAML in one render", MaxBytes>>20)
 	}
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		data = manifest.Text(data)
 	}
 	shape := survey(data)
 	if b.nodes += shape.marks; b.nodes > MaxNodes {
-		return &LimitError{fmt.Sprintf("%d YAML nodes in one render", MaxNodes)}
+		return TooLarge("%d YAML nodes in one render", MaxNodes)
 	}
 	if shape.largest > MaxDocumentNodes {
-		return &LimitError{fmt.Sprintf("%d YAML nodes in one document", MaxDocumentNodes)}
+		return TooLarge("%d YAML nodes in one document", MaxDocumentNodes)
 	}
 	if !shape.aliased && shape.depth < MaxDepth/2 {
 		return nil

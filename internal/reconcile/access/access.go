@@ -20,6 +20,7 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // ReasonAuthenticationFailed is Flux's reason for a Secret that is absent or malformed.
@@ -143,6 +144,8 @@ func (a *Access) Warnings(asUser bool) []diag.Diagnostic {
 func (a *Access) Failure(err error, reason, what string) store.Status {
 	status := store.Fail(reason, "%s: %v", what, err)
 	switch {
+	case trouble.Is(err):
+		return status.At("spec.url", "this stops flate, and need not stop Flux; --source NAME=DIR stands in for a source")
 	case errors.Is(err, fetch.ErrUnreachable), errors.Is(err, context.Canceled):
 		status = status.At("spec.url", unreachableHint(err)).Undecided()
 		status.Unreachable = true

@@ -17,7 +17,7 @@ import (
 func loadFailure(err error) *Failure {
 	return &Failure{
 		Stage: StageLoad, Certain: true, Message: "could not load chart: " + err.Error(),
-		Hint: "the artifact must hold one chart, in a directory of its own",
+		Hint: "the artifact must hold one chart, in a directory of its own", cause: err,
 	}
 }
 
@@ -60,7 +60,7 @@ func schemaFailure(violations []chart.Violation, leaves []values.Leaf) *Failure 
 }
 
 func templateFailure(err error) *Failure {
-	f := &Failure{Stage: StageTemplates, Message: err.Error()}
+	f := &Failure{Stage: StageTemplates, Message: err.Error(), cause: err}
 	e, ok := errors.AsType[*engine.Error](err)
 	if !ok {
 		return f
@@ -94,7 +94,7 @@ var outputHints = []struct{ complaint, hint string }{
 }
 
 func outputFailure(err error) *Failure {
-	f := &Failure{Stage: StageOutput, Message: err.Error()}
+	f := &Failure{Stage: StageOutput, Message: err.Error(), cause: err}
 	if e, ok := errors.AsType[*postrender.PatchError](err); ok {
 		f.Message = "error while running post render on files: " + e.Err.Error()
 		f.Field = fmt.Sprintf("spec.postRenderers[%d]", e.Index)

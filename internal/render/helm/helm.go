@@ -143,6 +143,9 @@ type Failure struct {
 	NotFound string
 	// Unserved is the last API that the templates had asked for in vain.
 	Unserved string
+
+	// cause is set where it may be flate's own trouble. It is not remembered.
+	cause error
 }
 
 // Values returns the values that the templates of a release see, each with its origin.

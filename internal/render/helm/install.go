@@ -16,7 +16,7 @@ import (
 	"flate/internal/render/helm/engine"
 	"flate/internal/render/helm/postrender"
 	"flate/internal/render/helm/values"
-	"flate/internal/render/templatelimit"
+	"flate/internal/trouble"
 )
 
 // An install is one render that the memo did not have.
@@ -37,7 +37,10 @@ type install struct {
 func (in *install) run(ctx context.Context, a *artifact.Artifact) {
 	defer func() {
 		if r := recover(); r != nil {
-			in.result.Failure = &Failure{Stage: StageTemplates, Message: fmt.Sprintf("rendering the chart failed: %v", r)}
+			in.result.Failure = templateFailure(trouble.Errorf("recovered from a panic in a chart: %v", r))
+		}
+		if failure := in.result.Failure; failure != nil {
+			_ = trouble.Note(ctx, failure.cause)
 		}
 	}()
 	for _, step := range []func() *Failure{
@@ -69,7 +72,6 @@ func (in *install) compose() *Failure {
 func (in *install) load(a *artifact.Artifact) *Failure {
 	var err error
 	if in.loaded, err = in.library.Load(a); err != nil {
-		in.transient = true // the archive may not have been readable
 		return loadFailure(err)
 	}
 	m := in.loaded.Metadata()
@@ -153,7 +155,7 @@ func (in *install) validate() *Failure {
 		in.result.Unchecked = append(in.result.Unchecked, err.Error())
 	case err != nil:
 		return &Failure{
-			Stage: StageSchema, Certain: true, Message: err.Error(),
+			Stage: StageSchema, Certain: true, Message: err.Error(), cause: err,
 			Hint: "repair the chart's schema, or set spec.install.disableSchemaValidation",
 		}
 	}
@@ -183,7 +185,6 @@ func (in *install) render(ctx context.Context) *Failure {
 	server := newServer(in.asker, in.result.CRDs)
 	out, err := in.runTemplates(ctx, in.resolved, server, false)
 	if err != nil {
-		in.transient = in.transient || errors.Is(err, templatelimit.ErrTimeLimit) || errors.Is(err, templatelimit.ErrMemoryLimit)
 		failure := templateFailure(err)
 		failure.Unserved = server.lastMiss
 		return failure

@@ -11,6 +11,7 @@ import (
 	"flate/internal/cache/memo"
 	"flate/internal/files/artifact"
 	"flate/internal/render/helm/chart"
+	"flate/internal/trouble"
 )
 
 // ErrUnreachable marks an error of [Renderer.Fetch] that says nothing about the document.
@@ -29,7 +30,7 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 	if !a.Immutable {
 		files, err := chart.FromArtifact(a)
 		if err != nil {
-			return Result{Account: Account{Failure: loadFailure(err)}, Rendered: true}
+			return Result{Account: Account{Failure: loadFailure(trouble.Note(ctx, err))}, Rendered: true}
 		}
 		digest = files.Digest()
 	}
@@ -40,11 +41,12 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 	}
 	asker := &asker{cluster: cluster, fetch: func(url string) ([]byte, error) { return r.Fetch(ctx, url) }}
 	entry, rendered := r.Memo.Do(memo.KeyOf(key...), asker.answer, func() *memo.Entry {
+		ctx, met := trouble.Watch(ctx)
 		in := &install{Release: release, library: &r.Charts, asker: asker}
 		in.run(ctx, a)
 		entry := &memo.Entry{
 			Reads: asker.reads, Private: release.Private || asker.sawSecret,
-			Transient: in.transient || ctx.Err() != nil,
+			Transient: in.transient || ctx.Err() != nil || met.Err() != nil,
 		}
 		data := stored{Account: in.result.Account}
 		for _, group := range in.result.groups() {

@@ -18,6 +18,7 @@ import (
 	"flate/internal/cache/memo"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/trouble"
 )
 
 // A Builder is safe for concurrent use. Both fields may be nil.
@@ -114,14 +115,16 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 	}
 	var out Output
 	entry, rendered := builder.Memo.Do(memo.KeyOf("kustomize", string(settings), keys), answer, func() *memo.Entry {
-		files, recorded := memo.Record(request.FS), request
+		ctx, met := trouble.Watch(ctx)
+		files, recorded := memo.Record(trouble.Files(ctx, request.FS)), request
 		recorded.FS = files
 		b := newBuild(ctx, recorded, builder.Remotes)
 		out = b.run()
 		data, _ := json.Marshal(out) // strings and numbers
 		return &memo.Entry{
 			Reads: append(files.Reads(), b.reads...), Objects: out.Objects, Data: data,
-			Private: request.Private || len(b.secrets) > 0, Transient: out.FetchErr != nil || ctx.Err() != nil,
+			Private:   request.Private || len(b.secrets) > 0,
+			Transient: out.FetchErr != nil || ctx.Err() != nil || met.Err() != nil,
 		}
 	})
 	if !rendered {
@@ -136,7 +139,8 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 func (b *build) run() Output {
 	objects, err := b.objects(path.Join(sourceRoot, b.request.Dir))
 	if err != nil {
-		return Output{Warnings: b.warnings, Failure: b.explain(err), FetchErr: b.fetchErr, Secrets: b.secrets}
+		failure := b.explain(trouble.Note(b.ctx, err))
+		return Output{Warnings: b.warnings, Failure: failure, FetchErr: b.fetchErr, Secrets: b.secrets}
 	}
 	return Output{Objects: objects, Warnings: b.warnings, Secrets: b.secrets}
 }

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"fmt"
 
 	"flate/internal/manifest/yamlguard"
 )
@@ -33,11 +32,11 @@ func (t *tally) charge(name string, data []byte) error {
 	}
 	switch t.files, t.objects, t.uses[name] = t.files+1, t.objects+objects, t.uses[name]+1; {
 	case t.uses[name] > mostUses:
-		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d uses of one file in one kustomize build", mostUses)}
+		return yamlguard.TooLarge("%d uses of one file in one kustomize build", mostUses)
 	case t.files > mostFiles:
-		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d files in one kustomize build", mostFiles)}
+		return yamlguard.TooLarge("%d files in one kustomize build", mostFiles)
 	case t.objects > mostObjects:
-		return &yamlguard.LimitError{Limit: fmt.Sprintf("%d objects in one kustomize build", mostObjects)}
+		return yamlguard.TooLarge("%d objects in one kustomize build", mostObjects)
 	}
 	return t.budget.Check(data)
 }

@@ -18,6 +18,8 @@ import (
 	"text/template"
 	"text/template/parse"
 	"time"
+
+	"flate/internal/trouble"
 )
 
 // Limits on one render, far above what real templates need.
@@ -49,21 +51,23 @@ const MaxText = 32 << 20
 // ErrLimit is wrapped by the error of a render that went past a limit.
 var ErrLimit = errors.New("template limit exceeded")
 
-// The limits whose verdict depends on the machine, and on what else it runs.
+// The limits on time and size. Flux has none of them, so they are flate's own [trouble].
 var (
-	ErrTimeLimit   = fmt.Errorf("%w: templates ran for more than %v", ErrLimit, maxTime)
-	ErrMemoryLimit = fmt.Errorf("%w: templates hold more than %d MiB of text and data", ErrLimit, maxMemory>>20)
+	ErrTimeLimit    = trouble.Errorf("%w: templates ran for more than %v", ErrLimit, maxTime)
+	ErrMemoryLimit  = trouble.Errorf("%w: templates hold more than %d MiB of text and data", ErrLimit, maxMemory>>20)
+	errSteps        = trouble.Errorf("%w: more than %d loop turns and calls", ErrLimit, maxSteps)
+	errStringSize   = trouble.Errorf("%w: a text is larger than %d MiB", ErrLimit, MaxText>>20)
+	errCode         = trouble.Errorf("%w: the templates have more than %d MiB of actions", ErrLimit, maxCode>>20)
+	errListLength   = trouble.Errorf("%w: a list has more than %d items", ErrLimit, maxListLength)
+	errTemplateSize = trouble.Errorf("%w: a template has more than %d MiB or %d actions",
+		ErrLimit, maxTemplateSize>>20, maxActions)
 )
 
+// The limits on depth. What passes them has no end, and fails under Flux too.
 var (
-	errCallDepth    = fmt.Errorf("%w: include, template and tpl calls nest more than %d deep", ErrLimit, maxCallDepth)
-	errNesting      = fmt.Errorf("%w: blocks nest more than %d deep", ErrLimit, maxNesting)
-	errValueDepth   = fmt.Errorf("%w: a value holds itself, or nests more than %d deep", ErrLimit, maxValueDepth)
-	errSteps        = fmt.Errorf("%w: more than %d loop turns and calls", ErrLimit, maxSteps)
-	errTemplateSize = fmt.Errorf("%w: a template has more than %d MiB or %d actions", ErrLimit, maxTemplateSize>>20, maxActions)
-	errStringSize   = fmt.Errorf("%w: a text is larger than %d MiB", ErrLimit, MaxText>>20)
-	errCode         = fmt.Errorf("%w: the templates have more than %d MiB of actions", ErrLimit, maxCode>>20)
-	errListLength   = fmt.Errorf("%w: a list has more than %d items", ErrLimit, maxListLength)
+	errCallDepth  = fmt.Errorf("%w: include, template and tpl calls nest more than %d deep", ErrLimit, maxCallDepth)
+	errNesting    = fmt.Errorf("%w: blocks nest more than %d deep", ErrLimit, maxNesting)
+	errValueDepth = fmt.Errorf("%w: a value holds itself, or nests more than %d deep", ErrLimit, maxValueDepth)
 )
 
 // text/template has no way to interrupt a template, but it stops when a write
@@ -123,7 +127,7 @@ func (m *Meter) Execute(t *template.Template, data any) (string, error) {
 		var err error
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("rendering template failed: %v", cause)
+				err = trouble.Errorf("recovered from a panic in a template: %v", cause)
 			}
 			done <- err
 		}()
@@ -131,10 +135,10 @@ func (m *Meter) Execute(t *template.Template, data any) (string, error) {
 	}()
 	select {
 	case err := <-done:
-		return text, err
+		return text, trouble.Note(m.ctx, err)
 	case <-time.After(time.Until(m.deadline) + grace):
 		m.abandoned.Store(true)
-		return "", ErrTimeLimit
+		return "", trouble.Note(m.ctx, ErrTimeLimit)
 	}
 }
 

@@ -1,6 +1,10 @@
 package templatelimit
 
-import "strings"
+import (
+	"strings"
+
+	"flate/internal/trouble"
+)
 
 // Nodes estimates the nodes of a YAML or JSON text without parsing it, erring on the high side.
 func Nodes(text string) int {
@@ -31,9 +35,9 @@ func SizeOf(text, left, right string) Size {
 func (m *Meter) Admit(size Size) error {
 	switch m.code += size.code; {
 	case size.bytes > maxTemplateSize || size.actions > maxActions:
-		return errTemplateSize
+		return trouble.Note(m.ctx, errTemplateSize)
 	case m.code > maxCode:
-		return errCode
+		return trouble.Note(m.ctx, errCode)
 	}
 	return nil
 }

@@ -2,18 +2,19 @@ package chart
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"flate/internal/trouble"
 )
 
 // maxChecks bounds the subschemas that one validation applies. A few lines of
 // anyOf and $ref can ask for more than would ever finish.
 const maxChecks = 200_000
 
-var errChecks = fmt.Errorf("it passes the limit of %d checks for one release", maxChecks)
+var errChecks = trouble.Errorf("it passes the limit of %d checks for one release", maxChecks)
 
 // A boundedSchema counts its checks, as an extension of each of its subschemas.
 type boundedSchema struct {

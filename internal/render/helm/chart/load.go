@@ -22,6 +22,7 @@ import (
 	"flate/internal/manifest/yamlguard"
 	"flate/internal/render/helm/engine"
 	"flate/internal/render/templatelimit"
+	"flate/internal/trouble"
 )
 
 // The limits on a chart, besides Helm's own on its size.
@@ -34,7 +35,8 @@ const (
 	nodesPerChart = 500
 )
 
-var errNodes = fmt.Errorf("with its subcharts the chart has more than %d nodes of values, schemas and metadata", maxNodes)
+var errNodes = trouble.Errorf("with its subcharts the chart has more than %d nodes of values, schemas and metadata",
+	maxNodes)
 
 // A Chart is a loaded chart. It is shared between goroutines and never changed.
 type Chart struct {

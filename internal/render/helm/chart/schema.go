@@ -14,6 +14,7 @@ import (
 	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/yamlguard"
 	"flate/internal/render/helm/engine"
+	"flate/internal/trouble"
 )
 
 // schemaURL is where Helm puts a chart's schema, so relative references start there.
@@ -133,7 +134,7 @@ func (s *schema) decode(text []byte) (any, error) {
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if s.objects += subschemas(document); s.objects > maxSchemaObjects {
-		return nil, fmt.Errorf("it passes the limit of %d subschemas", maxSchemaObjects)
+		return nil, trouble.Errorf("it passes the limit of %d subschemas", maxSchemaObjects)
 	}
 	return document, err
 }

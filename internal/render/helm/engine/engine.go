@@ -21,6 +21,7 @@ import (
 
 	"flate/internal/manifest/placeholder"
 	"flate/internal/render/templatelimit"
+	"flate/internal/trouble"
 )
 
 // maxSelfIncludes is Helm's limit on how deep a template includes itself.
@@ -32,7 +33,8 @@ const (
 	maxOutputNodes = 500_000
 )
 
-var errOutput = fmt.Errorf("%w: the manifests have more than %d MiB or %d YAML nodes", templatelimit.ErrLimit, maxOutputSize>>20, maxOutputNodes)
+var errOutput = trouble.Errorf("%w: the manifests have more than %d MiB or %d YAML nodes",
+	templatelimit.ErrLimit, maxOutputSize>>20, maxOutputNodes)
 
 // A Chart is a chart as one release sees it: under its alias, and with only
 // the enabled subcharts.
@@ -98,7 +100,7 @@ type run struct {
 func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = &Error{Message: fmt.Sprintf("rendering template failed: %v", r)}
+			err = trouble.Errorf("recovered from a panic in a template: %v", r)
 		}
 	}()
 	r := &run{in: in, capabilities: newCapabilities(in), pages: map[string]page{}, included: map[string]int{}}
