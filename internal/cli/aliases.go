@@ -62,7 +62,7 @@ func sourcesFromRoot(given string) []string {
 	var mappings []string
 	for mapping := range strings.SplitSeq(given, ",") {
 		if name, dir, _ := strings.Cut(strings.TrimSpace(mapping), "="); dir != "" && !filepath.IsAbs(dir) {
-			mappings = append(mappings, name+"="+fromRoot+dir)
+			mappings = append(mappings, name+"="+config.FromRoot+dir)
 		} else if name != "" {
 			mappings = append(mappings, strings.TrimSpace(mapping))
 		}
@@ -77,11 +77,12 @@ func addAliases(flags *pflag.FlagSet) {
 			continue
 		}
 		flag := flags.VarPF(aliasValue{a, flags}, a.name, a.shorthand, "")
-		if flag.Hidden = true; a.isSwitch {
+		flag.Hidden = true
+		if a.isSwitch {
 			flag.NoOptDefVal = "true"
 		}
 		if a.values != nil {
-			config.Alias(flags, a.name, a.target)
+			mark(flags, aliasMark, a.target, a.name)
 		}
 	}
 }
@@ -125,7 +126,8 @@ func withoutEmptyValues(root *cobra.Command, args []string) []string {
 		switch arg := args[i]; {
 		case arg == "", strings.HasPrefix(arg, "--") && strings.Index(arg, "=") == len(arg)-1:
 		case takesValue(arg) && i+1 < len(args):
-			if i++; args[i] != "" {
+			i++
+			if args[i] != "" {
 				kept = append(kept, arg, args[i])
 			}
 		default:

@@ -1,19 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
-	"strings"
+
+	"flate/internal/workspace"
 
 	"github.com/spf13/cobra"
 
 	"flate/internal/simulate"
 	"flate/internal/views/stream"
-	"flate/internal/workspace/config"
 )
 
 type buildOptions struct {
@@ -45,7 +42,7 @@ in the tree only the errors are printed, unless --keep-going.`,
 			if err != nil {
 				return err
 			}
-			return opts.repeat(env, cmd, path, &opts.Watch, func(w *workspace) error { return runBuild(cmd.Context(), w, &opts) })
+			return opts.repeat(env, cmd, path, &opts.Watch, func(w *invocation) error { return runBuild(cmd.Context(), w, &opts) })
 		},
 	}
 	flags := cmd.Flags()
@@ -57,15 +54,15 @@ in the tree only the errors are printed, unless --keep-going.`,
 	addChoice(cmd, &opts.Format, "output", "o", "the format", "yaml", "json")
 	flags.StringVar(&opts.Target, "target", "", "print only what is applied through the kubeConfig `NAMESPACE/NAME`, or with \"hub\" through none")
 	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "print what was rendered even after a failure")
-	config.Narrows(flags, "target")
+	markNarrowing(flags, "target")
 	return cmd
 }
 
-func runBuild(ctx context.Context, w *workspace, opts *buildOptions) error {
-	if err := opts.compile(); err != nil {
+func runBuild(ctx context.Context, w *invocation, opts *buildOptions) error {
+	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{})
 	if err != nil {
 		return err
 	}
@@ -73,13 +70,15 @@ func runBuild(ctx context.Context, w *workspace, opts *buildOptions) error {
 	if errors.Is(problem, errFailures) && !opts.KeepGoing {
 		return errFailures
 	}
-	if err := opts.check(result); err != nil && verdict(result) == nil {
+	if err := opts.Check(result); err != nil && result.Verdict() == simulate.Green {
 		return err
 	}
-	items, err := opts.items(w, result)
-	if err != nil {
+	if err := stream.CheckTarget(result, opts.Target, w.ShowSecrets); err != nil && result.Verdict() == simulate.Green {
 		return err
 	}
+	items := stream.Items(result, stream.Options{
+		Keep: opts.Object, Target: opts.Target, Locate: opts.Format == "json", ShowSecrets: w.ShowSecrets,
+	})
 	write := stream.YAML
 	if opts.Format == "json" {
 		write = stream.JSON
@@ -88,33 +87,4 @@ func runBuild(ctx context.Context, w *workspace, opts *buildOptions) error {
 		return err
 	}
 	return problem
-}
-
-func (opts *buildOptions) items(w *workspace, result *simulate.Result) ([]stream.Item, error) {
-	var items []stream.Item
-	var targets []string
-	secrets := result.Secrets().Distinctive()
-	for _, c := range result.Clusters {
-		for owner, o := range c.Applied() {
-			target := cmp.Or(owner.Target, "hub")
-			if !slices.Contains(targets, target) {
-				targets = append(targets, target)
-			}
-			if !opts.object(owner, o) || opts.Target != "" && opts.Target != target {
-				continue
-			}
-			item := stream.Item{Object: w.shown(o), Owner: owner.ID, Target: owner.Target}
-			if len(result.Clusters) > 1 {
-				item.Cluster = c.Name
-			}
-			if !opts.ShowSecrets {
-				item.Owner.Name, item.Owner.Namespace, item.Target = secrets.Text(owner.ID.Name), secrets.Text(owner.ID.Namespace), secrets.Text(owner.Target)
-			}
-			items = append(items, item)
-		}
-	}
-	if opts.Target != "" && !slices.Contains(targets, opts.Target) && verdict(result) == nil {
-		return nil, fmt.Errorf("nothing is applied to %s\n  hint: the targets are %s", opts.Target, secrets.Text(strings.Join(targets, ", ")))
-	}
-	return items, nil
 }

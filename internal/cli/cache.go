@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/cache"
+	"flate/internal/workspace"
 )
 
 func newCacheCommand(env *Env) *cobra.Command {
@@ -36,7 +37,7 @@ func newCacheInfoCommand(env *Env) *cobra.Command {
 		Short:   "Print where the cache is, and what it holds",
 		Example: "  flate cache info",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return runCacheInfo(env, openCache(dir), format) },
+		RunE:    func(*cobra.Command, []string) error { return runCacheInfo(env, workspace.OpenCache(dir), format) },
 	}
 	registerCacheDir(cmd.Flags(), &dir)
 	addChoice(cmd, &format, "output", "o", "the format", "text", "json")
@@ -114,7 +115,7 @@ func runCacheGC(env *Env, opts *cacheGCOptions) error {
 	if err != nil {
 		return err
 	}
-	c := openCache(opts.Dir)
+	c := workspace.OpenCache(opts.Dir)
 	if c.Dir() == "" {
 		return errNoCache
 	}

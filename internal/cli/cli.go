@@ -18,7 +18,6 @@ import (
 	"flate/internal/fetch/transport"
 	"flate/internal/simulate"
 	"flate/internal/version"
-	"flate/internal/workspace/config"
 )
 
 // Env is a command's surroundings.
@@ -44,15 +43,9 @@ var (
 	errUnreachable = errors.New("a source could not be reached")
 )
 
-// verdict returns the error that a result ends a command with, if any.
-func verdict(result *simulate.Result) error {
-	switch {
-	case result.Failed():
-		return errFailures
-	case result.Unreachable():
-		return errUnreachable
-	}
-	return nil
+// ending returns the error that a verdict ends a command with, if any.
+func ending(v simulate.Verdict) error {
+	return map[simulate.Verdict]error{simulate.Red: errFailures, simulate.Incomplete: errUnreachable}[v]
 }
 
 // Main runs the command that args name, and returns the exit code.
@@ -87,7 +80,7 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
   flate diff --base main`,
 		Version: version.Release(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := config.FromEnvironment(cmd.Flags(), env.Getenv)
+			err := readEnvironment(cmd.Flags(), env.Getenv)
 			if limit, _ := cmd.Flags().GetInt("max-memory"); limit > 0 { // not every command has it
 				cmd.SetContext(process.WithMemoryLimit(cmd.Context(), limit))
 			}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"flate/internal/workspace"
+
 	"github.com/spf13/cobra"
 
 	"flate/internal/diag/terminal"
@@ -15,7 +17,6 @@ import (
 	"flate/internal/simulate"
 	"flate/internal/views/explain"
 	"flate/internal/views/listing"
-	"flate/internal/workspace/config"
 )
 
 // completionTime is how long a shell waits for names.
@@ -26,17 +27,17 @@ const completionTime = 10 * time.Second
 func complete(env *Env, f *renderFlags, cmd *cobra.Command, typed string, names func(*simulate.Result) []string) ([]string, cobra.ShellCompDirective) {
 	quiet := *env
 	quiet.Stderr = io.Discard
-	if config.FromEnvironment(cmd.Flags(), env.Getenv) != nil || config.Override(cmd.Flags().Lookup("offline"), "true") != nil {
+	if readEnvironment(cmd.Flags(), env.Getenv) != nil || cmd.Flags().Set("offline", "true") != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	w, err := f.open(&quiet, cmd, "")
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	defer w.close()
+	defer w.Close()
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 	defer cancel()
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{})
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -8,13 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"flate/internal/simulate"
+	"flate/internal/workspace"
+
 	"github.com/spf13/cobra"
 
 	"flate/internal/analysis/diff"
-	"flate/internal/manifest"
-	"flate/internal/scheduler"
+	"flate/internal/views/listing"
 	"flate/internal/views/review"
-	"flate/internal/workspace/config"
 )
 
 type diffOptions struct {
@@ -58,7 +59,7 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runDiff(cmd.Context(), w, &opts)
 		},
 	}
@@ -74,7 +75,7 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
 	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
 	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", review.DefaultLimit))
 	flags.StringSliceVar(&opts.Strip, "strip-attr", nil, "hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
-	config.Narrows(flags, "strip-attr")
+	markNarrowing(flags, "strip-attr")
 	return cmd
 }
 
@@ -82,10 +83,8 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
 var formatsByEnding = map[string]string{".diff": review.Unified, ".patch": review.Unified, ".md": review.Markdown, ".json": review.JSON, ".html": review.HTML}
 
 // settle gives the options the defaults that follow from others, and checks them.
-func (opts *diffOptions) settle(w *workspace) error {
-	isSet := func(name string) bool {
-		return w.cmd.Flags().Changed(name) || config.Origin(w.cmd.Flags().Lookup(name)) != ""
-	}
+func (opts *diffOptions) settle(w *invocation) error {
+	isSet := w.cmd.Flags().Changed
 	f := &opts.format
 	if byEnding, known := formatsByEnding[filepath.Ext(opts.out.path)]; !isSet("output") && isSet("unified") {
 		f.Format = review.Unified
@@ -105,26 +104,33 @@ func (opts *diffOptions) settle(w *workspace) error {
 		return errors.New("images are listed with -o text or -o json")
 	}
 	f.Context = min(f.Context, 1<<30)
-	return opts.compile()
+	return opts.Compile()
 }
 
-func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
+func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	if err := opts.settle(w); err != nil {
 		return err
 	}
-	base, err := opts.baseline.open(w)
+	base, err := opts.baseline.choose(w.cmd.Flags())
 	if err != nil {
 		return err
 	}
-	before, after, err := base.simulateBoth(ctx, w)
+	meter := w.startProgress()
+	sides, err := w.Compare(ctx, base, workspace.Task{Progress: meter.update})
+	meter.stop()
+	w.tell()
 	if err != nil {
 		return err
+	}
+	before, after := sides.Before, sides.After
+	if w.flags.Timings {
+		listing.WriteTimings(w.masked(w.env.Stderr, after), after)
 	}
 	problem := w.problems(after)
-	if err := opts.check(before, after); err != nil && verdict(after) == nil {
+	if err := opts.Check(before, after); err != nil && after.Verdict() == simulate.Green {
 		return err
 	}
-	changes := diff.Compare(base.pair(w, before, after), diff.Options{Keep: opts.keeps, Strip: opts.Strip, ShowSecrets: opts.ShowSecrets})
+	changes := diff.Compare(sides.Clusters, diff.Options{Keep: opts.Keeps, Strip: opts.Strip, ShowSecrets: w.ShowSecrets})
 	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error {
 		if opts.Images {
 			return review.WriteImages(out, changes, opts.format.Format)
@@ -139,11 +145,4 @@ func runDiff(ctx context.Context, w *workspace, opts *diffOptions) error {
 		return errFailures
 	}
 	return problem
-}
-
-func (opts *diffOptions) keeps(owner *scheduler.Unit, o *manifest.Object) bool {
-	if o == nil {
-		return opts.unit(owner)
-	}
-	return opts.object(owner, o)
 }

@@ -7,34 +7,24 @@ import (
 	"flate/internal/views/report"
 )
 
-func (w *workspace) reportOptions() report.Options {
-	return report.Options{Levels: w.levels, ShowSecrets: w.flags.ShowSecrets}
+func (w *invocation) reportOptions() report.Options {
+	return report.Options{Levels: w.Levels(), ShowSecrets: w.ShowSecrets}
 }
 
 // problems prints the errors and warnings of a result on stderr. It returns the
-// error that the command is to end with: that of [verdict], or one for a warning that was made an error.
-func (w *workspace) problems(result *simulate.Result) error {
+// error that the command is to end with: for a failure, or for a warning that was made an error.
+func (w *invocation) problems(result *simulate.Result) error {
 	r := report.New(result, w.reportOptions())
 	_ = r.WriteProblems(w.env.Stderr, report.Style{Colour: w.env.colours(w.env.Stderr)}) // there is nowhere else to say it
-	return outcome(r)
-}
-
-func outcome(r *report.Report) error {
-	switch {
-	case r.Failed():
-		return errFailures
-	case r.Unreachable():
-		return errUnreachable
-	}
-	return nil
+	return ending(r.Verdict())
 }
 
 // answer prints the answer to a question, and ends as the tree does: a failure may be hiding a part of it.
-func (w *workspace) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
+func (w *invocation) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
 	if err := to.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result)) }); err != nil {
 		return err
 	}
-	err := verdict(result)
+	err := ending(result.Verdict())
 	if err != nil {
 		w.env.note("%v, so a part of it may be missing here; flate test says why", err)
 	}

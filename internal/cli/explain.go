@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"flate/internal/workspace"
+
 	"github.com/spf13/cobra"
 
 	"flate/internal/views/explain"
@@ -43,7 +45,7 @@ FIELD is a path in the object, or in the values of a HelmRelease.`,
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runExplain(cmd.Context(), w, &opts)
 		},
 	}
@@ -54,19 +56,18 @@ FIELD is a path in the object, or in the values of a HelmRelease.`,
 	return cmd
 }
 
-func runExplain(ctx context.Context, w *workspace, opts *explainOptions) error {
+func runExplain(ctx context.Context, w *invocation, opts *explainOptions) error {
 	query, err := explain.ParseQuery(opts.Object, opts.Namespace)
 	if err != nil {
 		return err
 	}
-	w.admit = true
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{Admit: true})
 	if err != nil {
 		return err
 	}
-	explanations, err := explain.Explain(result, query, explain.Options{Field: opts.Field, ShowSecrets: opts.ShowSecrets})
+	explanations, err := explain.Explain(result, query, explain.Options{Field: opts.Field, ShowSecrets: w.ShowSecrets})
 	if err != nil {
-		if failed := verdict(result); failed != nil {
+		if failed := ending(result.Verdict()); failed != nil {
 			w.env.note("%v, which may be why; flate test says more", failed)
 		}
 		return errors.New(result.Secrets().Distinctive().Text(err.Error()))

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 
+	"flate/internal/workspace"
+
 	"github.com/spf13/cobra"
 
 	"flate/internal/files/checkout"
 	"flate/internal/simulate"
 	"flate/internal/store"
 	"flate/internal/views/export"
-	"flate/internal/workspace/config"
 )
 
 type exportOptions struct {
@@ -44,7 +45,7 @@ Secrets, and values that came from one, are encrypted with SOPS for the age reci
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runExport(cmd.Context(), w, &opts)
 		},
 	}
@@ -57,20 +58,20 @@ Secrets, and values that came from one, are encrypted with SOPS for the age reci
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "name the unchanged files and the objects left out")
 	flags.BoolVar(&opts.SkipSecrets, "skip-secrets", false, "leave out Secrets, and objects that hold a value from one")
 	flags.BoolVar(&opts.SkipUnknown, "skip-unknown", false, "leave out objects that hold placeholders or a chart's random values")
-	config.Narrows(flags, "skip-secrets", "skip-unknown")
+	markNarrowing(flags, "skip-secrets", "skip-unknown")
 	return cmd
 }
 
-func runExport(ctx context.Context, w *workspace, opts *exportOptions) error {
-	if err := opts.compile(); err != nil {
+func runExport(ctx context.Context, w *invocation, opts *exportOptions) error {
+	if err := opts.Compile(); err != nil {
 		return err
 	}
-	if entries, err := w.entries(w.checkout, w.dir); err != nil {
+	if entries, err := w.Entries(); err != nil {
 		return err
 	} else if len(entries) > 1 {
 		return fmt.Errorf("a directory holds one cluster, and there are %d\n  hint: name one, such as -p %s", len(entries), entries[0].Dir)
 	}
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{})
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func runExport(ctx context.Context, w *workspace, opts *exportOptions) error {
 		w.env.note("nothing was exported")
 		return err
 	}
-	if err := opts.check(result); err != nil {
+	if err := opts.selection.Check(result); err != nil {
 		return err
 	}
 	plan, err := opts.plan(w, result.Clusters[0])
@@ -102,23 +103,23 @@ func runExport(ctx context.Context, w *workspace, opts *exportOptions) error {
 	return plan.Apply(ctx)
 }
 
-func (opts *exportOptions) plan(w *workspace, c *simulate.Cluster) (*export.Plan, error) {
+func (opts *exportOptions) plan(w *invocation, c *simulate.Cluster) (*export.Plan, error) {
 	// A directory outside the repository is no part of the tree.
 	if dir, err := checkout.Resolve(opts.Dir); err == nil {
-		if inside, err := w.inCheckout([]string{dir}); err == nil {
+		if inside, err := w.Checkout.Names([]string{dir}); err == nil {
 			if reader := export.Reader(c, inside[0]); reader != nil {
 				return nil, fmt.Errorf("cannot export to %s: %s would build it, and so apply each object twice\n  hint: name a directory that this cluster does not read", opts.Dir, reader.ID)
 			}
 		}
 	}
-	items, err := export.Items(c, opts.object, opts.SkipUnknown)
+	items, err := export.Items(c, opts.Object, opts.SkipUnknown)
 	if err != nil {
 		return nil, err
 	}
-	return export.Prepare(opts.Dir, items, export.Options{SkipSecrets: opts.SkipSecrets, SkipUnknown: opts.SkipUnknown, Keys: w.keys, Now: w.env.Now()})
+	return export.Prepare(opts.Dir, items, export.Options{SkipSecrets: opts.SkipSecrets, SkipUnknown: opts.SkipUnknown, Keys: w.SOPSKeys, Now: w.env.Now()})
 }
 
-func (opts *exportOptions) noteLeftOut(w *workspace, plan *export.Plan, result *simulate.Result) {
+func (opts *exportOptions) noteLeftOut(w *invocation, plan *export.Plan, result *simulate.Result) {
 	secrets := result.Secrets()
 	for _, u := range result.Clusters[0].Units {
 		if u.Status.State == store.Suspended {

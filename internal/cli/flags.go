@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"flate/internal/diag/suggest"
-	"flate/internal/workspace/config"
 )
 
 // A choice is a flag whose value is one of a few words.
@@ -46,7 +45,7 @@ type outputFile struct{ path string }
 
 func (o *outputFile) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.path, "output-file", "", "write the result to `FILE` instead of stdout")
-	config.Forbid(flags, "output-file")
+	markForbidden(flags, "output-file")
 }
 
 // write calls emit with the destination. A file is written only once the result is whole.

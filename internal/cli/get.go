@@ -6,18 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"flate/internal/workspace"
 
 	"github.com/spf13/cobra"
 
 	"flate/internal/analysis/affected"
 	"flate/internal/diag/suggest"
-	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
 	"flate/internal/simulate/discovery"
@@ -71,7 +69,7 @@ func newGetCommand(env *Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runGet(cmd.Context(), w, &opts)
 		},
 	}
@@ -105,23 +103,22 @@ func (opts *getOptions) parseWords(args []string) (string, error) {
 	return "", fmt.Errorf("cannot get %q\n  hint: %s", args[0], cmp.Or(suggest.Hint(word, slices.AppendSeq(slices.Clone(getWords), maps.Keys(kindWords))), choices))
 }
 
-func runGet(ctx context.Context, w *workspace, opts *getOptions) error {
-	if err := opts.compile(); err != nil {
+func runGet(ctx context.Context, w *invocation, opts *getOptions) error {
+	if err := opts.Compile(); err != nil {
 		return err
 	}
 	if opts.What == getClusters {
 		return opts.listClusters(ctx, w)
 	}
-	files, err := w.inCheckout(opts.Files)
+	files, err := w.Checkout.Names(opts.Files)
 	if err != nil {
 		return err
 	}
-	w.admit = opts.What != getImages && opts.What != getAffected
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{Admit: opts.What != getImages && opts.What != getAffected})
 	if err != nil {
 		return err
 	}
-	filter := listing.Filter{Namespace: opts.Namespace, Name: opts.Name, Labels: opts.selector}
+	filter := listing.Filter{Namespace: opts.Namespace, Name: opts.Name, Labels: opts.Selector}
 	if opts.What == getSources {
 		filter.Kinds = listing.Sources
 	} else if opts.Kind != (manifest.GroupKind{}) {
@@ -139,7 +136,7 @@ func runGet(ctx context.Context, w *workspace, opts *getOptions) error {
 		list = listing.Objects(result, filter)
 	}
 	if listing.Empty(list) {
-		if err := opts.check(result); err != nil && opts.Name != "" && verdict(result) == nil {
+		if err := opts.Check(result); err != nil && opts.Name != "" && result.Verdict() == simulate.Green {
 			return err
 		}
 		w.env.note("there is nothing to list")
@@ -148,13 +145,14 @@ func runGet(ctx context.Context, w *workspace, opts *getOptions) error {
 }
 
 // listClusters renders nothing, unless only a render can tell whether the path is an entry point.
-func (opts *getOptions) listClusters(ctx context.Context, w *workspace) error {
-	entries, err := w.entries(w.checkout, w.dir)
+func (opts *getOptions) listClusters(ctx context.Context, w *invocation) error {
+	entries, err := w.Entries()
+	w.tell()
 	if err != nil {
 		return err
 	}
-	if len(entries) == 1 && !discovery.HoldsFlux(w.checkout.Tree(), entries[0].Dir) {
-		result, err := w.simulate(ctx)
+	if len(entries) == 1 && !discovery.HoldsFlux(w.Checkout.Tree(), entries[0].Dir) {
+		result, err := w.simulate(ctx, workspace.Task{})
 		if err != nil {
 			return err
 		}
@@ -163,36 +161,4 @@ func (opts *getOptions) listClusters(ctx context.Context, w *workspace) error {
 		}
 	}
 	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Write(out, listing.Clusters(entries), opts.Format) })
-}
-
-// inCheckout returns the paths of files in the repository. A relative one starts
-// at the working directory or, as Git prints it, at the root of the repository.
-func (w *workspace) inCheckout(files []string) ([]string, error) {
-	root, err := checkout.Resolve(w.checkout.Root)
-	if err != nil {
-		return nil, err
-	}
-	exists := func(name string) bool {
-		_, err := fs.Stat(w.checkout.Tree(), name)
-		return err == nil
-	}
-	var names []string
-	for _, file := range files {
-		// The file need not exist, and may be a link that Git tracks.
-		dir, err := checkout.Resolve(filepath.Dir(file))
-		if err != nil {
-			return nil, err
-		}
-		name, err := filepath.Rel(root, filepath.Join(dir, filepath.Base(file)))
-		inside, fromRoot := err == nil && filepath.IsLocal(name), path.Clean(filepath.ToSlash(file))
-		switch name = filepath.ToSlash(name); {
-		case inside && (exists(name) || exists(path.Dir(name)) && !exists(fromRoot) || !filepath.IsLocal(file)):
-		case filepath.IsLocal(file):
-			name = fromRoot
-		default:
-			return nil, fmt.Errorf("%s is outside the repository %s", file, w.checkout.Root)
-		}
-		names = append(names, name)
-	}
-	return names, nil
 }

@@ -25,8 +25,8 @@ func sharedFlags() []flagGroup {
 	run := &cobra.Command{}
 	new(renderFlags).registerRun(run)
 	groups := []flagGroup{{"Flags for the cluster", &pflag.FlagSet{}}, {"Flags for fetching", &pflag.FlagSet{}}, {"Flags for the run", run.Flags()}}
-	new(clusterFlags).register(groups[0].flags)
-	new(fetchFlags).register(groups[1].flags)
+	new(renderFlags).registerCluster(groups[0].flags)
+	new(renderFlags).registerFetch(groups[1].flags)
 	return groups
 }
 

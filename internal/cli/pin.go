@@ -8,19 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"regexp"
 	"strings"
-	"text/tabwriter"
+
+	"flate/internal/workspace"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"flate/internal/cache"
 	"flate/internal/diag/terminal"
 	"flate/internal/fetch"
 	"flate/internal/simulate"
-	"flate/internal/workspace/config"
+	"flate/internal/views/listing"
 	"flate/internal/workspace/pin"
 )
 
@@ -51,11 +49,12 @@ NAME is a Flux object that follows the reference, as NAME, NAMESPACE/NAME or KIN
 			if err != nil {
 				return err
 			}
+			opts.Fetch.AskHosts = true
 			w, err := opts.open(env, cmd, "")
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runPin(cmd.Context(), w, &opts, request)
 		},
 	}
@@ -70,7 +69,7 @@ NAME is a Flux object that follows the reference, as NAME, NAMESPACE/NAME or KIN
 	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "write what was resolved even after a failure")
 	addChoice(cmd, &opts.Format, "output", "o", "the format", "table", "json")
 	cmd.MarkFlagsMutuallyExclusive("update", "rollback", "hold", "release", "check")
-	config.Forbid(flags, "update", "rollback", "hold", "holder", "release", "check")
+	markForbidden(flags, "update", "rollback", "hold", "holder", "release", "check")
 	return cmd
 }
 
@@ -98,23 +97,22 @@ func (opts *pinOptions) request(env *Env, names []string) (pin.Request, error) {
 	return request, nil
 }
 
-func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Request) error {
-	old, err := w.lock(w.checkout)
+func runPin(ctx context.Context, w *invocation, opts *pinOptions, request pin.Request) error {
+	old, err := w.Lock()
 	if err != nil {
 		return err
 	}
-	if opts.Check && !opts.fetch.Offline {
+	if opts.Check && !w.Fetch.Offline {
 		request.Action = pin.Update
 	}
-	w.askHosts()
-	opts.fetch.NoLock = true
+	w.Fetch.NoLock = true
 	var result *simulate.Result
 	var survey *pin.Survey
 	lock, changes, err := old.Apply(request, func(pins fetch.Answers) (_ *pin.Survey, err error) {
-		if result, err = w.simulate(fetch.WithPins(ctx, pins)); err != nil {
+		if result, err = w.simulate(fetch.WithPins(ctx, pins), workspace.Task{}); err != nil {
 			return nil, err
 		}
-		survey = pin.SurveyOf(result, w.inScope)
+		survey = pin.SurveyOf(result, w.InScope)
 		return survey, nil
 	})
 	if err != nil {
@@ -134,9 +132,9 @@ func runPin(ctx context.Context, w *workspace, opts *pinOptions, request pin.Req
 	return cmp.Or(opts.save(w, old, lock), failure)
 }
 
-func (opts *pinOptions) save(w *workspace, old, lock *pin.Lock) error {
-	path := filepath.Join(w.checkout.Root, pin.FileName)
-	switch same := bytes.Equal(old.Bytes(), lock.Bytes()); {
+func (opts *pinOptions) save(w *invocation, old, lock *pin.Lock) error {
+	same := bytes.Equal(old.Bytes(), lock.Bytes())
+	switch {
 	case same && (opts.Check || old.Version != 0):
 		w.env.note("%s is up to date", pin.FileName)
 		return nil
@@ -144,31 +142,16 @@ func (opts *pinOptions) save(w *workspace, old, lock *pin.Lock) error {
 		w.env.printError(fmt.Errorf("%s is stale\n  hint: run flate pin --update", pin.FileName))
 		return errFailures
 	}
-	if err := cache.WriteFile(path, lock.Bytes(), 0o644); err != nil {
-		return fmt.Errorf("%s: %w", pin.FileName, err)
+	if err := w.SaveLock(lock); err != nil {
+		return err
 	}
 	w.env.note("wrote %s with %s", pin.FileName, english.Plural(len(lock.Entries), "pin", ""))
 	return nil
 }
 
-// askHosts makes a command that records answers get fresh ones, unless it may not connect or was told otherwise.
-func (w *workspace) askHosts() {
-	if !config.Given(w.cmd.Flags().Lookup("refresh")) {
-		w.sourceOptions.Refresh = 0
-	}
-	if !w.flags.fetch.Offline {
-		w.sourceOptions.Vendor = nil
-	}
-}
-
-// inScope reports whether the command would run the cluster at a path, if one were there.
-func (w *workspace) inScope(cluster string) bool {
-	return len(w.flags.Clusters) == 0 && (w.dir == "." || cluster == w.dir || strings.HasPrefix(cluster, w.dir+"/"))
-}
-
 // reportGaps says why a run has not seen all that the tree fetches, and returns the error to end with, if any.
-func (w *workspace) reportGaps(result *simulate.Result, unfetched []error) error {
-	if verdict(result) != nil {
+func (w *invocation) reportGaps(result *simulate.Result, unfetched []error) error {
+	if result.Verdict() != simulate.Green {
 		return w.problems(result)
 	}
 	out := w.masked(w.env.Stderr, result)
@@ -181,32 +164,16 @@ func (w *workspace) reportGaps(result *simulate.Result, unfetched []error) error
 	return nil
 }
 
-var longHash = regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{28,}\b`)
-
 func (opts *pinOptions) print(out io.Writer, changes []pin.Change) error {
 	if opts.Format == "json" {
-		return json.NewEncoder(out).Encode(struct {
-			Pins []pin.Change `json:"pins"`
-		}{append([]pin.Change{}, changes...)})
+		return json.NewEncoder(out).Encode(map[string][]pin.Change{"pins": append([]pin.Change{}, changes...)})
 	}
-	var text bytes.Buffer
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "STATE\tUSED BY\tREFERENCE\tREVISION")
-	for _, change := range changes {
-		names, revision := change.Names(), cmp.Or(change.Revision, change.Was)
-		if len(names) > 1 {
-			names[0] += fmt.Sprintf(" and %d more", len(names)-1)
-		}
-		if change.Was != "" && change.Revision != "" {
-			revision = change.Was + " -> " + change.Revision
-		}
-		if change.HeldBy != "" {
-			revision += " (held by " + change.HeldBy + ")"
-		}
-		row := terminal.Text(fmt.Sprintf("%s\t%s\t%s\t%s", change.State, append(names, "")[0], change.Reference, revision))
-		_, _ = fmt.Fprintln(table, longHash.ReplaceAllString(row, "$1"))
+	var rows []listing.Pin
+	for _, c := range changes {
+		rows = append(rows, listing.Pin{
+			State: string(c.State), Reference: c.Reference.String(), UsedBy: c.Names(),
+			Revision: c.Revision, Was: c.Was, HeldBy: c.HeldBy,
+		})
 	}
-	_ = table.Flush()
-	_, err := out.Write(text.Bytes())
-	return err
+	return listing.WritePins(out, rows)
 }

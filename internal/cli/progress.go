@@ -18,7 +18,7 @@ type progress struct {
 	counts map[string][2]int
 }
 
-func (w *workspace) startProgress() *progress {
+func (w *invocation) startProgress() *progress {
 	if w.flags.Progress == "never" || w.flags.Progress == "auto" && !w.env.isTerminal(w.env.Stderr) {
 		return nil
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/diag"
+	"flate/internal/workspace"
 	"flate/internal/workspace/config"
 )
 
@@ -87,7 +89,7 @@ func flagTable(page *strings.Builder, flags *pflag.FlagSet) {
 		if flag.Shorthand != "" {
 			name = "-" + flag.Shorthand + ", " + name
 		}
-		if name = "`" + strings.ReplaceAll(name, "|", `\|`) + "`"; !config.Settable(flag) {
+		if name = "`" + strings.ReplaceAll(name, "|", `\|`) + "`"; !keyOf(flags, flag).Settable() {
 			name += " †"
 		}
 		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
@@ -129,5 +131,29 @@ func TestReferenceSchemaJudgesFilesAsFlateDoes(t *testing.T) {
 		if schemaErr := schema.Validate(value); (err == nil) != valid || (schemaErr == nil) != valid {
 			t.Errorf("flate says %v, and the schema %v, of\n%s", err, schemaErr, file)
 		}
+	}
+}
+
+// The Go API reads the file without the commands, and must know the same keys.
+func TestWorkspaceKnowsEveryKeyOfTheFile(t *testing.T) {
+	names := func(keys []config.Key) (names []string) {
+		for _, key := range keys {
+			if key.Settable() {
+				names = append(names, fmt.Sprint(key.Name, " ", key.Type, " ", key.Narrows))
+			}
+		}
+		slices.Sort(names)
+		return slices.Compact(names)
+	}
+	commands, cluster := configurable(newRoot(&Env{}))
+	options := &workspace.Options{}
+	if diff := cmp.Diff(names(cluster), names(options.Cluster.Keys())); diff != "" {
+		t.Errorf("keys of a cluster (-flags +workspace):\n%s", diff)
+	}
+	flags := slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(commands))...), func(key config.Key) bool {
+		return slices.Contains(workspace.CommandKeys, key.Name)
+	})
+	if diff := cmp.Diff(names(flags), names(options.Keys(new(string)))); diff != "" {
+		t.Errorf("keys that are not in workspace.CommandKeys (-flags +workspace):\n%s", diff)
 	}
 }

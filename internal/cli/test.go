@@ -4,16 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+
+	"flate/internal/workspace"
 
 	"github.com/spf13/cobra"
 
 	"flate/internal/diag"
-	"flate/internal/manifest"
-	"flate/internal/scheduler"
 	"flate/internal/views/report"
-	"flate/internal/workspace/config"
 )
 
 type testOptions struct {
@@ -49,7 +47,7 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 			if err != nil {
 				return err
 			}
-			return opts.repeat(env, cmd, path, &opts.Watch, func(w *workspace) error { return runTest(cmd.Context(), w, &opts) })
+			return opts.repeat(env, cmd, path, &opts.Watch, func(w *invocation) error { return runTest(cmd.Context(), w, &opts) })
 		},
 	}
 	flags := cmd.Flags()
@@ -60,35 +58,29 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats...)
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
 	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
-	config.Forbid(flags, "list-warnings")
+	markForbidden(flags, "list-warnings")
 	return cmd
 }
 
-func runTest(ctx context.Context, w *workspace, opts *testOptions) error {
-	if err := opts.compile(); err != nil {
+func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
+	if err := opts.Compile(); err != nil {
 		return err
 	}
-	w.admit = true
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{Admit: true})
 	if err != nil {
 		return err
 	}
 	options := w.reportOptions()
-	// A failure may be why nothing is selected: then the whole report says more.
-	if err := opts.check(result); err != nil && verdict(result) == nil {
+	options.Complete = opts.Name != ""
+	if options.Selected, err = opts.Reported(result); err != nil {
 		return err
-	} else if err == nil && (opts.Kind != manifest.GroupKind{} || opts.Name+opts.Namespace+opts.Labels != "") {
-		options.Complete = opts.Name != ""
-		options.Selected = func(u *scheduler.Unit) bool {
-			return opts.unit(u) || opts.Name == "" && slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return !o.ID.IsFlux() && opts.object(u, o) })
-		}
 	}
 	r := report.New(result, options)
 	style := report.Style{Colour: opts.out.path == "" && w.env.colours(w.env.Stdout), Verbose: opts.Verbose}
 	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return r.Write(out, opts.Format, style) }); err != nil {
 		return err
 	}
-	return outcome(r)
+	return ending(r.Verdict())
 }
 
 func listWarnings(out io.Writer) error {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"flate/internal/workspace"
+
 	"github.com/spf13/cobra"
 
 	"flate/internal/views/tree"
@@ -34,7 +36,7 @@ Siblings come in the order in which a fresh cluster can start them.`,
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runTree(cmd.Context(), w, &opts)
 		},
 	}
@@ -45,9 +47,8 @@ Siblings come in the order in which a fresh cluster can start them.`,
 	return cmd
 }
 
-func runTree(ctx context.Context, w *workspace, opts *treeOptions) error {
-	w.admit = true
-	result, err := w.simulate(ctx)
+func runTree(ctx context.Context, w *invocation, opts *treeOptions) error {
+	result, err := w.simulate(ctx, workspace.Task{Admit: true})
 	if err != nil {
 		return err
 	}

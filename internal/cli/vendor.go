@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"flate/internal/workspace"
+
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -38,11 +40,13 @@ checked by digest. flate owns that directory, and removes what the tree no longe
 			if err := vendored.CheckOwned(opts.Dir); err != nil {
 				return err
 			}
+			opts.Fetch.AskHosts = true
+			opts.Fetch.RenderAll = true // A remembered render does not fetch its chart's schema again.
 			w, err := opts.open(env, cmd, "")
 			if err != nil {
 				return err
 			}
-			defer w.close()
+			defer w.Close()
 			return runVendor(cmd.Context(), w, &opts)
 		},
 	}
@@ -51,11 +55,9 @@ checked by digest. flate owns that directory, and removes what the tree no longe
 	return cmd
 }
 
-func runVendor(ctx context.Context, w *workspace, opts *vendorOptions) error {
-	w.askHosts()
-	w.renderAll = true // A remembered render does not fetch its chart's schema again.
+func runVendor(ctx context.Context, w *invocation, opts *vendorOptions) error {
 	ctx, trace := fetch.WithTrace(ctx)
-	result, err := w.simulate(ctx)
+	result, err := w.simulate(ctx, workspace.Task{})
 	if err != nil {
 		return err
 	}

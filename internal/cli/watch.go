@@ -7,23 +7,22 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flate/internal/workspace/config"
 	"flate/internal/workspace/watch"
 )
 
 func registerWatch(flags *pflag.FlagSet, watching *bool) {
 	flags.BoolVar(watching, "watch", false, "run again whenever a file is saved, until interrupted")
-	config.Forbid(flags, "watch")
+	markForbidden(flags, "watch")
 }
 
 // repeat opens the workspace and runs a command in it: once, or while watching after each change.
-func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching *bool, run func(*workspace) error) error {
+func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching *bool, run func(*invocation) error) error {
 	w, err := f.open(env, cmd, path)
 	if err != nil {
 		return err
 	}
 	if !*watching {
-		defer w.close()
+		defer w.Close()
 		return run(w)
 	}
 	var written []string
@@ -37,13 +36,13 @@ func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching
 	defer watcher.Close()
 	for last := w; ; {
 		// Watching starts before the run, so that a save during it is not lost.
-		if err := watcher.Add(last.checkout.Root, f.Config); err != nil {
+		if err := watcher.Add(last.Checkout.Root, f.Config); err != nil {
 			return err
 		}
 		if w != nil {
 			err = run(w)
-			w.close()
-			last, err = w, errors.Join(err, watcher.Add(w.inputs...))
+			w.Close()
+			last, err = w, errors.Join(err, watcher.Add(w.Inputs()...))
 		}
 		if cause := context.Cause(cmd.Context()); cause != nil { // an interrupt, or --max-memory
 			return cause
@@ -60,7 +59,7 @@ func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching
 			_, _ = env.Stderr.Write([]byte("\x1b[H\x1b[2J"))
 		}
 		env.note("%s changed", changed)
-		config.Forget(cmd.Flags())
+		forgetFile(cmd.Flags())
 		w, err = f.open(env, cmd, path)
 	}
 }

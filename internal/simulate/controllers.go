@@ -17,6 +17,7 @@ import (
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
+	"flate/internal/simulate/discovery"
 )
 
 // controllers gives each kind of a cluster its controller.
@@ -29,9 +30,12 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
 	bindings := map[manifest.GroupKind]scheduler.Binding{
-		manifest.Kustomization: {Controller: &kustomization.Controller{Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys, Prefetch: sources.Prefetch}},
-		manifest.HelmRelease:   {Controller: &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}},
-		manifest.ResourceSet:   {Controller: &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}},
+		manifest.Kustomization: {Controller: &kustomization.Controller{
+			Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys,
+			Scan: discovery.Objects, Prefetch: sources.Prefetch,
+		}},
+		manifest.HelmRelease: {Controller: &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}},
+		manifest.ResourceSet: {Controller: &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}},
 
 		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts}},
 		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},

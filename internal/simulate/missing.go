@@ -34,7 +34,7 @@ func (c *Cluster) Missing() Missing {
 	for _, id := range slices.SortedFunc(slices.Values(c.assumed), manifest.ID.Compare) {
 		m.Objects = append(m.Objects, c.missingObject(id))
 	}
-	if c.Failed() {
+	if c.Verdict() == Red {
 		return m // what has failed might have brought the rest
 	}
 	namespaces, apis := map[string]bool{}, map[string]bool{}

@@ -91,24 +91,6 @@ func (c *Cluster) Applied() iter.Seq2[*scheduler.Unit, *manifest.Object] {
 	}
 }
 
-// Failed reports whether Flux would be red.
-func (c *Cluster) Failed() bool {
-	return slices.ContainsFunc(c.Units, func(u *scheduler.Unit) bool { return u.Status.Failed() }) ||
-		slices.ContainsFunc(c.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
-}
-
-// Unreachable reports whether a part of the tree is missing because a host
-// did not answer, or flate met trouble of its own.
-func (c *Cluster) Unreachable() bool {
-	return slices.ContainsFunc(c.Units, func(u *scheduler.Unit) bool { return u.Status.State == store.Unknown && u.Status.Unreachable })
-}
-
-// Failed reports whether any cluster has.
-func (r *Result) Failed() bool { return slices.ContainsFunc(r.Clusters, (*Cluster).Failed) }
-
-// Unreachable reports whether that is true of any cluster.
-func (r *Result) Unreachable() bool { return slices.ContainsFunc(r.Clusters, (*Cluster).Unreachable) }
-
 // Secrets returns the values that were carried out of Secrets, for masking what is said about the result.
 func (r *Result) Secrets() redact.Values {
 	var all []string

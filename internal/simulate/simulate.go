@@ -47,9 +47,6 @@ func NewShared(client *fetch.Client, table *memo.Table, concurrency int) *Shared
 	}
 }
 
-// Warm is closed once a run finds that renders are remembered on disk.
-func (s *Shared) Warm() <-chan struct{} { return s.memo.Warm() }
-
 // Options describe one run over one state of a repository.
 type Options struct {
 	Checkout *checkout.Checkout

@@ -59,6 +59,7 @@ func Compare(clusters []Cluster, options Options) *Review {
 	for _, bumps := range []*[]Bump{&r.Charts, &r.Images} {
 		*bumps = merge(*bumps, compareBumps)
 	}
+	r.Count()
 	slices.Sort(r.NewImages)
 	r.NewImages = append([]string{}, slices.Compact(r.NewImages)...)
 	return r

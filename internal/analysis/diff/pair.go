@@ -151,7 +151,7 @@ func isConfig(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(m
 // why that side lacks an item, or nil if the item is really absent there.
 func unrendered(it item, side, other *simulate.Cluster) *manifest.Object {
 	owners := append(side.Owners(it.owner.ID), it.owner.ID)
-	if len(other.Units) == 0 && other.Failed() { // it is past a limit
+	if len(other.Units) == 0 && other.Verdict() == simulate.Red { // it is past a limit
 		return side.Unit(owners[0]).Object
 	}
 	for _, id := range slices.Backward(owners) {

@@ -10,6 +10,9 @@ import (
 // A Review is what a change would do to the clusters. It holds no secret value
 // unless [Options.ShowSecrets] is set, and every list in it is sorted.
 type Review struct {
+	// Summary counts the changes, and Owners holds them by owner.
+	Summary Counts  `json:"summary"`
+	Owners  []Owner `json:"owners"`
 	// Clusters names all that were compared.
 	Clusters []string  `json:"clusters"`
 	Dangers  []Finding `json:"dangers"`

@@ -9,6 +9,7 @@ import (
 	"flate/internal/analysis/lint"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/simulate"
 	"flate/internal/simulate/simtest"
 )
 
@@ -110,7 +111,7 @@ spec:
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := simtest.Shop(t, c.overlay).Clusters[0]
-			if cluster.Failed() {
+			if cluster.Verdict() == simulate.Red {
 				t.Fatal(cluster.Causes()[0].Status.Message)
 			}
 			var got []string

@@ -66,9 +66,6 @@ type Table struct {
 	slots map[Key]*slot
 
 	passes passes
-	// warm is closed by markWarm.
-	warm     chan struct{}
-	markWarm func()
 }
 
 // A slot is locked during a render, so that equal renders that start together run once.
@@ -80,12 +77,8 @@ type slot struct {
 
 // New returns an empty table. With a nil disk it lives in memory alone.
 func New(disk Disk, build string) *Table {
-	warm := make(chan struct{})
-	return &Table{disk: disk, build: build, slots: map[Key]*slot{}, warm: warm, markWarm: sync.OnceFunc(func() { close(warm) })}
+	return &Table{disk: disk, build: build, slots: map[Key]*slot{}}
 }
-
-// Warm is closed once the disk has had an entry, which means that it probably has most.
-func (t *Table) Warm() <-chan struct{} { return t.warm }
 
 // Do returns an entry of key whose reads answer confirms, or else calls render
 // and remembers what it returns. It reports whether render was called. answer
@@ -106,7 +99,6 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	defer s.mu.Unlock()
 	if !s.loaded {
 		if s.loaded, s.entries = true, t.load(key); len(s.entries) > 0 {
-			t.markWarm()
 		}
 	}
 	for _, e := range s.entries {

@@ -24,7 +24,6 @@ import (
 	"flate/internal/render/kustomize"
 	"flate/internal/render/sops"
 	"flate/internal/scheduler"
-	"flate/internal/simulate/discovery"
 	"flate/internal/store"
 	"flate/internal/trouble"
 )
@@ -37,6 +36,8 @@ type Controller struct {
 	Readiness *readiness.Checker
 	// Keys holds the user's own SOPS keys, if they may be used.
 	Keys sops.Keys
+	// Scan returns the objects that the files below a directory spell out, for a guess at what a failed build holds.
+	Scan func(tree fs.FS, dir string) []*manifest.Object
 	// Prefetch, if set, is offered what a Kustomization will apply once its dependencies are ready.
 	Prefetch func(ctx context.Context, upcoming func() []*manifest.Object)
 }
@@ -160,8 +161,8 @@ func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
 	for _, o := range out.Objects {
 		ids = append(ids, o.ID)
 	}
-	if out.Failure != nil && k.dir != "." {
-		for _, o := range discovery.Objects(k.artifact.FS, k.dir) {
+	if out.Failure != nil && k.dir != "." && k.Scan != nil {
+		for _, o := range k.Scan(k.artifact.FS, k.dir) {
 			ids = append(ids, o.ID.GroupKind().Named(cmp.Or(k.spec.TargetNamespace, o.ID.Namespace, k.object.ID.Namespace), o.ID.Name))
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"flate/internal/analysis/locate"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/scheduler"
+	"flate/internal/simulate"
 	"flate/internal/store"
 )
 
@@ -48,7 +50,8 @@ func (f Finding) isError() bool { return f.Severity == diag.Error }
 // subject names the owner and the object.
 func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Object, ": ") }
 
-func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
+// addFindings adds those of the cluster to a report, and its verdict.
+func (v view) addFindings(r *Report, checkout fs.FS) {
 	all, causes := slices.Concat(v.Diagnostics, lint.Check(v.Cluster)), map[manifest.ID]bool{}
 	for _, u := range v.Units {
 		all = append(all, u.Warnings...)
@@ -64,6 +67,7 @@ func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
 	}
 	slices.SortFunc(all, diag.Compare)
 	finder := locate.New(v.Result, checkout)
+	var judged []diag.Diagnostic
 	for _, raised := range all {
 		u := v.Unit(raised.Unit)
 		var owner *manifest.Object
@@ -74,7 +78,7 @@ func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
 		switch {
 		case !v.shows(d.Unit):
 		case !kept:
-			summary.Silenced++
+			r.Summary.Silenced++
 		default:
 			f := v.finding(d, finder)
 			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == diag.Undecided) {
@@ -83,10 +87,14 @@ func (v view) findings(checkout fs.FS, summary *Summary) (found []Finding) {
 					f.Blocks = append(f.Blocks, v.secrets.Text(id.String()))
 				}
 			}
-			found = append(found, f)
+			if !f.unreachable {
+				judged = append(judged, d)
+			}
+			r.Findings = append(r.Findings, f)
 		}
 	}
-	return found
+	shown := slices.DeleteFunc(v.Listed(), func(u *scheduler.Unit) bool { return !v.shows(u.ID) })
+	r.verdict = max(r.verdict, simulate.Judge(shown, judged))
 }
 
 func (v view) finding(d diag.Diagnostic, finder *locate.Finder) Finding {

@@ -23,6 +23,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	Clusters []Cluster `json:"clusters"`
 	Summary  Summary   `json:"summary"`
+
+	verdict simulate.Verdict
 }
 
 // A Verdict says whether one Flux object would become ready.
@@ -73,7 +75,7 @@ func New(result *simulate.Result, options Options) *Report {
 		v := view{Cluster: c, Options: options, secrets: secrets, shown: scope(c, options)}
 		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
 		r.Objects = append(r.Objects, v.verdicts()...)
-		r.Findings = append(r.Findings, v.findings(result.Checkout.Tree(), &r.Summary)...)
+		v.addFindings(r, result.Checkout.Tree())
 		v.count(&r.Summary)
 	}
 	r.Findings = merge(r.Findings)
@@ -81,16 +83,8 @@ func New(result *simulate.Result, options Options) *Report {
 	return r
 }
 
-// Failed reports whether a Flux object in the report would not become ready, or a warning was made an error.
-func (r *Report) Failed() bool {
-	return r.Summary.States[store.Degraded]+r.Summary.States[store.Pending] > 0 ||
-		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.isError() && !f.unreachable })
-}
-
-// Unreachable reports whether a source in the report could not be reached.
-func (r *Report) Unreachable() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.unreachable })
-}
+// Verdict returns that on what the report shows, with the warnings that were made errors.
+func (r *Report) Verdict() simulate.Verdict { return r.verdict }
 
 // A view is the part of one cluster that is reported.
 type view struct {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"flate/internal/simulate"
 	"flate/internal/simulate/simtest"
 	"flate/internal/views/report"
 )
@@ -30,7 +31,7 @@ func TestNoFormatShowsASecretOrRunsACommand(t *testing.T) {
 -- charts/cache/templates/fail.yaml --
 {{ fail (printf "%s\n::set-env name=A::b\n##[group]\x1b[2J]]> 100%%" .Values.note) }}
 `), report.Options{})
-	if !r.Failed() {
+	if r.Verdict() != simulate.Red {
 		t.Fatal("the report is green")
 	}
 	for _, format := range report.Formats {
@@ -57,7 +58,7 @@ func TestNoFormatShowsASecretOrRunsACommand(t *testing.T) {
 func TestAFindingWithOneFixIsGivenOnce(t *testing.T) {
 	const widget = "---\n{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}}\n"
 	r := report.New(simtest.Shop(t, "-- platform/namespace.yaml+ --\n"+widget+"-- apps/base/web.yaml+ --\n"+widget), report.Options{})
-	if len(r.Findings) != 1 || r.Findings[0].ID != "unknown-kind" || len(r.Findings[0].Also) != 1 || r.Summary.WithoutSchema != 2 || r.Failed() {
+	if len(r.Findings) != 1 || r.Findings[0].ID != "unknown-kind" || len(r.Findings[0].Also) != 1 || r.Summary.WithoutSchema != 2 || r.Verdict() == simulate.Red {
 		t.Errorf("got\n%s", write(t, r, "json"))
 	}
 }

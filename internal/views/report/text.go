@@ -54,6 +54,15 @@ func (r *Report) WriteProblems(w io.Writer, style Style) error {
 	return err
 }
 
+// Errors returns the text of the findings that are errors.
+func (r *Report) Errors() string {
+	var texts []string
+	for _, f := range r.Findings[:r.Summary.Errors] {
+		texts = append(texts, f.text(len(r.Clusters) > 1))
+	}
+	return strings.TrimSpace(strings.Join(texts, ""))
+}
+
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

@@ -58,11 +58,7 @@ func Write(out io.Writer, r *diff.Review, o Options) error {
 	var text string
 	switch o.Format {
 	case JSON:
-		return writeJSON(out, struct {
-			Summary counts  `json:"summary"`
-			Owners  []group `json:"owners"`
-			*diff.Review
-		}{count(r.Changes), groups(r), r})
+		return writeJSON(out, r)
 	case HTML:
 		return writeHTML(out, r, o)
 	case Markdown:

@@ -61,6 +61,7 @@ func sample(extra string) *diff.Review {
 func written(t testing.TB, r *diff.Review, o Options) string {
 	t.Helper()
 	var out strings.Builder
+	r.Count()
 	if err := Write(&out, r, o); err != nil {
 		t.Fatal(err)
 	}

@@ -70,7 +70,7 @@ func writeHTML(out io.Writer, r *diff.Review, o Options) error {
 		Headline: headline(r), Sections: summarize(r, math.MaxInt), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 		Policy: "default-src 'none'; style-src " + hash(pageStyle) + "; script-src " + hash(pageScript),
 	}
-	for i, g := range groups(r) {
+	for i, g := range r.Owners {
 		owner := pageOwner{Name: g.Owner.String(), Counts: g.String()}
 		for j, c := range g.Changes {
 			object := pageObject{Anchor: fmt.Sprintf("o%d-%d", i+1, j+1), Name: c.Object.String(), Title: title(r, c), Type: c.Type}

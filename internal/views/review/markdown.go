@@ -38,7 +38,7 @@ func markdown(r *diff.Review, o Options) string {
 		fence := fenceFor(text, 3)
 		blocks[i] = &block{owner: c.Owner, text: fence + "diff\n" + text + fence + "\n\n"}
 	}
-	for _, g := range groups(r) {
+	for _, g := range r.Owners {
 		frames[g.Owner] = len(details(g, ""))
 	}
 	for _, b := range slices.SortedStableFunc(slices.Values(blocks), func(a, b *block) int { return len(a.text) - len(b.text) }) {
@@ -49,7 +49,7 @@ func markdown(r *diff.Review, o Options) string {
 
 	var body strings.Builder
 	var dropped []diff.Change
-	for _, g := range groups(r) {
+	for _, g := range r.Owners {
 		var inner strings.Builder
 		for _, c := range g.Changes {
 			if blocks[0].shown {
@@ -72,9 +72,9 @@ func markdown(r *diff.Review, o Options) string {
 	return head + body.String() + foot
 }
 
-func details(g group, inner string) string {
+func details(g diff.Owner, inner string) string {
 	owner := html.EscapeString(inert(g.Owner.String()))
-	return fmt.Sprintf("<details><summary><code>%s</code>: %s</summary>\n\n%s</details>\n\n", owner, g.counts, inner)
+	return fmt.Sprintf("<details><summary><code>%s</code>: %s</summary>\n\n%s</details>\n\n", owner, g.Counts, inner)
 }
 
 // leftOut says what did not fit, and names at most so many.
@@ -122,7 +122,7 @@ func markdownSummary(r *diff.Review, most int) string {
 		}
 		more(len(s.Entries))
 	}
-	if all := groups(r); len(all) > 0 {
+	if all := r.Owners; len(all) > 0 {
 		out.WriteString("| Owner | Added | Changed | Removed |\n| --- | --: | --: | --: |\n")
 		for _, g := range all[:min(len(all), most)] {
 			owner := strings.NewReplacer("|", "¦").Replace(code(shorten(g.Owner.String()))) // a bar ends a cell even in a code span

@@ -44,8 +44,8 @@ func plain(r *diff.Review, o Options) string {
 	}
 	p.print(bold, margin+headline(r))
 	owners := section{Title: "Objects"}
-	for _, g := range groups(r) {
-		owners.Entries = append(owners.Entries, entry{Text: fmt.Sprintf("%s: %s", g.Owner, g.counts)})
+	for _, g := range r.Owners {
+		owners.Entries = append(owners.Entries, entry{Text: fmt.Sprintf("%s: %s", g.Owner, g.Counts)})
 	}
 	for _, s := range append(summarize(r, math.MaxInt), owners) {
 		if len(s.Entries) > 0 {

@@ -13,49 +13,6 @@ import (
 
 const arrow = "→"
 
-type counts struct {
-	Added   int `json:"added"`
-	Changed int `json:"changed"`
-	Removed int `json:"removed"`
-}
-
-func count(changes []diff.Change) counts {
-	n := map[diff.Type]int{}
-	for _, c := range changes {
-		n[c.Type]++
-	}
-	return counts{n[diff.Added], n[diff.Changed], n[diff.Removed]}
-}
-
-func (c counts) String() string {
-	var parts []string
-	for i, n := range []int{c.Added, c.Changed, c.Removed} {
-		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", []diff.Type{diff.Added, diff.Changed, diff.Removed}[i]))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-// A group holds the changes of one owner.
-type group struct {
-	Owner manifest.ID `json:"owner"`
-	counts
-	Changes []diff.Change `json:"-"`
-}
-
-func groups(r *diff.Review) []group {
-	all := []group{}
-	for rest := r.Changes; len(rest) > 0; {
-		n := slices.IndexFunc(rest, func(c diff.Change) bool { return c.Owner != rest[0].Owner })
-		if n < 0 {
-			n = len(rest)
-		}
-		all, rest = append(all, group{rest[0].Owner, count(rest[:n]), rest[:n]}), rest[n:]
-	}
-	return all
-}
-
 func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -65,7 +22,7 @@ func plural(n int, noun string) string {
 
 // headline says in one line how much there is.
 func headline(r *diff.Review) string {
-	parts := []string{cmp.Or(count(r.Changes).String(), "no object to show")}
+	parts := []string{cmp.Or(r.Summary.String(), "no object to show")}
 	if n := len(r.Dangers); n > 0 {
 		parts = append(parts, plural(n, "danger"))
 	}

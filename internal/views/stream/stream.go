@@ -11,15 +11,6 @@ import (
 	"flate/internal/manifest"
 )
 
-// An Item is an object as one owner applies it.
-type Item struct {
-	Object *manifest.Object `json:"-"`
-	// Cluster is set where there are several, and Target for an object that is applied through a kubeConfig.
-	Cluster string      `json:"cluster,omitempty"`
-	Owner   manifest.ID `json:"owner"`
-	Target  string      `json:"target,omitempty"`
-}
-
 // YAML prints a document for each item, under a comment that names its owner.
 func YAML(out io.Writer, items []Item) error {
 	// Printing is a quarter of a warm run, so batches are printed on all cores and written in order.

@@ -1,8 +1,7 @@
-// Package config reads .flate.yaml and the FLATE_ variables, which both give
-// flags their values. Call [Load], then [File.Resolve].
+// Package config reads .flate.yaml, whose keys have the names of flags. Call [Load], then [File.Resolve].
 //
-// The file is part of a pull request. So it sets no flag that [Forbid] has
-// marked, and names no path outside the repository.
+// The file is part of a pull request. So it sets no key that is [Key.Forbidden],
+// and names no path outside the repository.
 package config
 
 import (

@@ -4,9 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/spf13/pflag"
 )
 
 // A schema is the part of JSON Schema that the file needs.
@@ -42,7 +39,7 @@ func mapOf(value *schema, description string) *schema {
 }
 
 // Schema returns the JSON schema of the file, for editors. Its arguments are those of [File.Check].
-func Schema(commands map[string]*pflag.FlagSet, cluster *pflag.FlagSet) ([]byte, error) {
+func Schema(commands map[string][]Key, cluster []Key) ([]byte, error) {
 	definitions := sectionSchemas()
 	top, own, sections := map[string]*schema{}, map[string]*schema{}, map[string]*schema{}
 	for key := range definitions {
@@ -95,25 +92,23 @@ func sectionSchemas() map[string]*schema {
 	}
 }
 
-func flagSchemas(flags *pflag.FlagSet) map[string]*schema {
+func flagSchemas(keys []Key) map[string]*schema {
 	all := map[string]*schema{}
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if !Settable(flag) {
-			return
-		}
-		_, usage := pflag.UnquoteUsage(flag)
-		s := &schema{Description: usage, Type: []string{"string", "number"}}
-		switch _, isList := flag.Value.(pflag.SliceValue); {
-		case isList:
+	for _, key := range keys {
+		s := &schema{Description: key.Usage, Type: []string{"string", "number"}}
+		switch {
+		case !key.Settable():
+			continue
+		case key.Type == List:
 			s.Type, s.Items = []string{"array", "string"}, of("string", "")
-		case flag.Value.Type() == "bool":
+		case key.Type == Switch:
 			s.Type = []string{"boolean"}
-		case flag.Value.Type() == "int":
+		case key.Type == Number:
 			s.Type = []string{"integer"}
-		case strings.Contains(flag.Value.Type(), "|"):
-			s.Type, s.Enum = []string{"string"}, strings.Split(flag.Value.Type(), "|")
+		case key.Choices != nil:
+			s.Type, s.Enum = []string{"string"}, key.Choices
 		}
-		all[flag.Name] = s
-	})
+		all[key.Name] = s
+	}
 	return all
 }

@@ -23,7 +23,8 @@ func SurveyOf(result *simulate.Result, inScope func(cluster string) bool) *Surve
 	for _, c := range result.Clusters {
 		failures := Unfetched(c)
 		survey.Clusters = append(survey.Clusters, c.Path)
-		survey.Failures, whole[c.Path] = append(survey.Failures, failures...), failures == nil && !c.Failed() && !c.Unreachable()
+		survey.Failures = append(survey.Failures, failures...)
+		whole[c.Path] = failures == nil && c.Verdict() == simulate.Green
 		for _, u := range c.Units {
 			user := userOf(c, u)
 			for _, trace := range c.Fetched(u.ID) {

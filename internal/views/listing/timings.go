@@ -1,4 +1,4 @@
-package cli
+package listing
 
 import (
 	"bytes"
@@ -18,8 +18,8 @@ import (
 	"flate/internal/simulate"
 )
 
-// printTimings lists the units that took longest, and the sum for each kind.
-func printTimings(out io.Writer, result *simulate.Result) {
+// WriteTimings lists the units that took longest, and the sum for each kind.
+func WriteTimings(out io.Writer, result *simulate.Result) {
 	const shown = 15
 	type timed struct {
 		*scheduler.Unit

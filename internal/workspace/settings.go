@@ -1,0 +1,130 @@
+package workspace
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"flate/internal/apiserver/admission"
+	"flate/internal/controllers/inputprovider"
+	"flate/internal/controllers/source"
+	"flate/internal/manifest"
+	"flate/internal/simulate"
+	"flate/internal/simulate/discovery"
+	"flate/internal/simulate/install"
+	"flate/internal/workspace/config"
+)
+
+// clusterOptions returns the options of one cluster, and the sections of the file that speak of it.
+func (w *Workspace) clusterOptions(entry discovery.Entry) (ClusterOptions, []config.Section, error) {
+	options, sections := w.Cluster, []config.Section{w.File.Section}
+	for _, c := range w.File.Clusters {
+		if !c.Names(entry.Name, entry.Dir) {
+			continue
+		}
+		if err := w.File.ResolveCluster(c, w.ungiven(options.Keys())); err != nil {
+			return options, nil, err
+		}
+		sections = append(sections, c.Section)
+	}
+	return options, sections, options.Levels.Validate()
+}
+
+// settings gathers all that the user says about one cluster.
+func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Settings, error) {
+	o, sections, err := w.clusterOptions(entry)
+	if err != nil {
+		return simulate.Settings{}, err
+	}
+	w.levels[entry.Name] = o.Levels
+	s := simulate.Settings{
+		Overrides:   install.Overrides{FluxVersion: o.FluxVersion, KubeVersion: o.KubeVersion, Args: o.ControllerFlags},
+		Strict:      o.Strict,
+		Admit:       task.Admit || len(o.Policies) > 0,
+		APIVersions: o.APIVersions,
+		Assume:      task.Assume,
+		Preview:     task.Preview,
+		Keys:        w.SOPSKeys,
+		LiveInputs:  w.Fetch.LiveInputs,
+		Inputs:      map[string][]inputprovider.Input{},
+	}
+	if o.AssumeSecrets {
+		s.Assume = append([]manifest.GroupKind{manifest.Secret}, s.Assume...)
+	}
+	for _, section := range sections {
+		s.StandIns = append(s.StandIns, section.StandIns...)
+		s.Operators = append(s.Operators, section.Operators...)
+		maps.Copy(s.Inputs, section.Inputs)
+	}
+	for _, name := range o.Namespaces {
+		content := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
+		namespace, _ := manifest.New(content) // it holds only strings
+		s.StandIns = append(s.StandIns, namespace)
+	}
+	if s.Mappings, err = w.mappings(o.Sources); err != nil {
+		return s, err
+	}
+	if s.Policies, err = w.readObjects("--policy", o.Policies); err != nil {
+		return s, err
+	}
+	if err := admission.CheckPolicies(s.Policies); err != nil {
+		return s, fmt.Errorf("--policy: %w", err)
+	}
+	s.State, err = w.state(o)
+	return s, err
+}
+
+// state returns the objects that exist before Flux starts.
+func (w *Workspace) state(o ClusterOptions) ([]*manifest.Object, error) {
+	state, err := w.readObjects("--cluster-state", o.State)
+	if err != nil {
+		return nil, err
+	}
+	crds, err := w.readObjects("--crds", o.CRDs)
+	if err != nil {
+		return nil, err
+	}
+	crds = slices.DeleteFunc(crds, func(o *manifest.Object) bool { return o.Defines == nil })
+	if len(o.CRDs) > 0 && len(crds) == 0 {
+		return nil, fmt.Errorf("--crds: there is no CustomResourceDefinition in %s", strings.Join(o.CRDs, ", "))
+	}
+	return append(state, crds...), nil
+}
+
+func (w *Workspace) mappings(texts []string) (source.Mappings, error) {
+	var mappings source.Mappings
+	for _, text := range texts {
+		name, dir, _ := strings.Cut(text, "=")
+		if inside, fromRoot := strings.CutPrefix(dir, config.FromRoot); fromRoot {
+			text = name + "=" + filepath.Join(w.Checkout.Root, inside)
+		}
+		m, err := source.ParseMapping(text)
+		if err != nil {
+			return nil, err
+		}
+		mappings = append(mappings, m)
+		if m.Dir != nil {
+			w.inputs = append(w.inputs, m.Dir.Root)
+		}
+	}
+	return mappings, nil
+}
+
+// readObjects reads each path once, since it may be a pipe.
+func (w *Workspace) readObjects(flag string, paths []string) ([]*manifest.Object, error) {
+	var all []*manifest.Object
+	for _, path := range paths {
+		objects, known := w.objects[path]
+		if !known {
+			var err error
+			if objects, err = ReadObjects(path); err != nil {
+				return nil, fmt.Errorf("%s: %w", flag, err)
+			}
+			w.objects[path], w.inputs = objects, append(w.inputs, path)
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}

@@ -1,0 +1,219 @@
+// Package workspace holds a repository with its settings, below the commands and
+// the Go API. Call [Open], then [Workspace.Run] or [Workspace.Compare].
+//
+// It prints nothing: what the user should be told comes from [Workspace.Notes].
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"flate/internal/analysis/lint"
+	"flate/internal/cache/memo"
+	"flate/internal/fetch"
+	"flate/internal/files/checkout"
+	"flate/internal/manifest"
+	"flate/internal/render/sops"
+	"flate/internal/simulate"
+	"flate/internal/simulate/discovery"
+	"flate/internal/version"
+	"flate/internal/workspace/config"
+)
+
+// A Workspace is a repository with its settings. It serves one caller at a time.
+type Workspace struct {
+	// Options are those that it was opened with, as the file has completed them.
+	Options
+
+	Checkout *checkout.Checkout
+	// Dir is the path that the user named, in the checkout.
+	Dir  string
+	File *config.File
+	// SOPSKeys are the user's own, if they were asked for.
+	SOPSKeys sops.Keys
+
+	sources fetch.Options
+	shared  *simulate.Shared
+
+	// mu guards the rest, since the two sides of a comparison may run at once.
+	mu    sync.Mutex
+	notes []string
+	// assumed is what the last run was said to assume.
+	assumed string
+	// objects holds what the settings of clusters have read, by path, and inputs all their paths.
+	objects map[string][]*manifest.Object
+	inputs  []string
+	levels  map[string]lint.Levels
+}
+
+// Open finds the repository that holds dir, and completes the options from its
+// .flate.yaml. An empty dir is the one that the file names, or else ".". Close the result.
+func Open(dir string, options Options) (*Workspace, error) {
+	w := &Workspace{Options: options, objects: map[string][]*manifest.Object{}, levels: map[string]lint.Levels{}}
+	var err error
+	if w.Checkout, err = openCheckout(cmp.Or(dir, ".")); err != nil {
+		return nil, err
+	}
+	if err := w.configure(&dir); err != nil {
+		return nil, err
+	}
+	if w.Dir, err = w.Checkout.Rel(cmp.Or(dir, ".")); err != nil {
+		return nil, err
+	}
+	if info, err := fs.Stat(w.Checkout.Tree(), w.Dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file\n  hint: name the directory that Flux starts from, or none", dir)
+	}
+	if w.Decrypt {
+		if w.SOPSKeys, err = sops.UserKeys(w.Getenv); err != nil {
+			return nil, err
+		}
+	}
+	if w.sources, err = w.sourceOptions(); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// openCheckout returns the repository that holds path, or the part of it that a .flate.yaml marks as a root.
+func openCheckout(path string) (*checkout.Checkout, error) {
+	whole, err := checkout.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := whole.Rel(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := config.NestedRoot(whole.Root, dir)
+	if err != nil || root == whole.Root {
+		return whole, err
+	}
+	return checkout.OpenRoot(root)
+}
+
+// configure reads the file into the options, and into dir if that is empty.
+func (w *Workspace) configure(dir *string) (err error) {
+	w.File = &config.File{Root: w.Checkout.Root}
+	if !w.NoConfig {
+		if w.File, err = config.Load(w.Checkout.Root, w.Config); err != nil {
+			return err
+		}
+	}
+	if *dir != "" {
+		w.Given = append(slices.Clip(w.Given), "path")
+	}
+	if w.notes, err = w.File.Resolve(w.Command, w.ungiven(append(w.Keys(dir), w.Extra...))); err != nil {
+		return err
+	}
+	return w.check()
+}
+
+// Close ends the connections, and tidies the cache.
+func (w *Workspace) Close() {
+	if w.shared != nil {
+		w.shared.Client.Close()
+		w.sources.Cache.Tidy(w.Now())
+	}
+}
+
+// share returns what all runs have in common.
+func (w *Workspace) share() *simulate.Shared {
+	if w.shared == nil {
+		table := memo.New(w.sources.Cache.Renders(), version.Build())
+		if w.Fetch.RenderAll {
+			table = memo.New(nil, "")
+		}
+		w.shared = simulate.NewShared(fetch.New(w.sources), table, w.Concurrency)
+	}
+	return w.shared
+}
+
+// A Task says what one run is for.
+type Task struct {
+	// Admit has the API server judge the objects.
+	Admit bool
+	// Assume lists the kinds whose absent objects are taken to exist.
+	Assume []manifest.GroupKind
+	// Preview renders suspended objects too.
+	Preview bool
+	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
+	Progress func(cluster string, settled, known int)
+}
+
+// Run simulates the work tree. A failure of the tree is part of the result, and no error.
+func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error) {
+	options, err := w.runOptions(w.Checkout, w.Dir, task)
+	if err != nil {
+		return nil, err
+	}
+	result, err := simulate.Run(ctx, w.share(), options)
+	if err != nil {
+		return nil, err
+	}
+	w.noteAssumptions(result)
+	return result, nil
+}
+
+// runOptions returns those for a directory in one state of the repository: the work tree, or a baseline.
+func (w *Workspace) runOptions(state *checkout.Checkout, dir string, task Task) (simulate.Options, error) {
+	entries, err := w.entries(state, dir)
+	if err != nil {
+		return simulate.Options{}, err
+	}
+	pins, err := w.pins(state)
+	settings := func(entry discovery.Entry) (simulate.Settings, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.settings(entry, task)
+	}
+	return simulate.Options{Checkout: state, Entries: entries, Pins: pins, Settings: settings, Progress: task.Progress}, err
+}
+
+// Levels returns what each cluster that has run makes of warnings, by its name.
+func (w *Workspace) Levels() map[string]lint.Levels { return w.levels }
+
+// Inputs returns the files and directories that the runs have read besides the checkout.
+func (w *Workspace) Inputs() []string { return w.inputs }
+
+// Notes returns what the user should be told, and has not been since the last call.
+func (w *Workspace) Notes() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	notes := w.notes
+	w.notes = nil
+	return notes
+}
+
+func (w *Workspace) note(format string, args ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.notes = append(w.notes, fmt.Sprintf(format, args...))
+}
+
+// noteAssumptions says each thing once, with its clusters unless it holds for all.
+func (w *Workspace) noteAssumptions(result *simulate.Result) {
+	var phrases []string
+	clusters := map[string][]string{}
+	for _, c := range result.Clusters {
+		for _, phrase := range c.Assumptions {
+			if clusters[phrase] == nil {
+				phrases = append(phrases, phrase)
+			}
+			clusters[phrase] = append(clusters[phrase], c.Name)
+		}
+	}
+	for i, phrase := range phrases {
+		if len(clusters[phrase]) < len(result.Clusters) {
+			phrases[i] += " for " + strings.Join(clusters[phrase], ", ")
+		}
+	}
+	if text := strings.Join(phrases, "; "); text != "" && text != w.assumed {
+		w.note("assuming %s", text)
+		w.assumed = text
+	}
+}
