@@ -18,6 +18,17 @@ const (
 	Warning Severity = "warning"
 )
 
+// A Refusal says how the API server refused an object, where that decides what follows.
+type Refusal uint8
+
+// The sorts of refusal. Any other is zero.
+const (
+	// Invalid is what Flux takes for an immutable field: with force, it deletes the live object.
+	Invalid Refusal = iota + 1
+	// UnknownField is a field that the schema lacks.
+	UnknownField
+)
+
 // A Diagnostic is one finding. No secret value ever enters one.
 type Diagnostic struct {
 	Severity Severity
@@ -27,6 +38,8 @@ type Diagnostic struct {
 	Message string
 	// Hint is the likely fix.
 	Hint string
+	// Refusal is set on some errors of the API server.
+	Refusal Refusal
 
 	// Unit is the Flux object whose reconciliation raised it. The scheduler sets it.
 	Unit manifest.ID
@@ -51,6 +64,12 @@ func (d Diagnostic) Subject() manifest.ID {
 		return d.Object.ID
 	}
 	return d.Unit
+}
+
+// Downgrade returns an error as a warning with an id, and a hint that says why it is no error.
+func (d Diagnostic) Downgrade(code, hint string) Diagnostic {
+	d.Severity, d.Code, d.Hint = Warning, code, hint
+	return d
 }
 
 // Compare orders diagnostics: errors first, then by unit, subject, code and text.

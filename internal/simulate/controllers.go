@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"flate/internal/apiserver/admission"
-	"flate/internal/apiserver/native"
 	"flate/internal/controllers/artifactgenerator"
 	"flate/internal/controllers/helmchart"
 	"flate/internal/controllers/helmrelease"
@@ -22,11 +21,8 @@ import (
 
 // controllers gives each kind of a cluster its controller.
 func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]scheduler.Binding {
-	applier := &apply.Applier{Scopes: c.Kinds}
-	if c.Admitted {
-		applier.Admitter = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Memo: r.memo, Policies: r.Policies})
-		applier.Dropped = native.Dropped
-	}
+	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: &r.compiled, Memo: r.memo, Policies: r.Policies})
+	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted}
 	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
 	bindings := map[manifest.GroupKind]scheduler.Binding{

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/apiserver/kinds"
 	"flate/internal/diag"
 	"flate/internal/facts"
@@ -32,6 +33,8 @@ type Cluster struct {
 	Name, Path string
 	Facts      facts.Facts
 	Kinds      *kinds.Catalog
+	// Server tells how objects are stored, whether or not it judged them.
+	Server *admission.Server
 	// Root is the Kustomization that Flux starts from, and RootSource its source.
 	Root, RootSource manifest.ID
 	// Admitted tells whether the API server judged the objects.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/cache/memo"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
@@ -33,6 +34,7 @@ type Shared struct {
 	slots    chan struct{}
 	builder  *kustomize.Builder
 	renderer *helm.Renderer
+	compiled admission.Cache
 }
 
 // NewShared returns a Shared that runs at most concurrency renders at once, or one for each core if that is 0.

@@ -128,6 +128,23 @@ func (r *Reader) Preexisting(id manifest.ID) (*manifest.Object, bool) {
 	return nil, false
 }
 
+// Rival returns the version of an object that another owner applies, or nil.
+// What a Kustomization makes of itself does not count.
+func (r *Reader) Rival(id manifest.ID) *manifest.Object {
+	key := Key{r.target, id}
+	look := func() *manifest.Object {
+		for _, c := range r.store.claims[key] {
+			if c.Owner != r.unit && c.Owner != id && c.Object.Role.Printed() {
+				return c.Object
+			}
+		}
+		return nil
+	}
+	return Ask(r, func(r *Reader) *manifest.Object {
+		return observe(r, objectTopic(key), look, (*manifest.Object).Equal)
+	})
+}
+
 // Status returns the status of a Flux object of the hub, once its controller has run.
 func (r *Reader) Status(id manifest.ID) (Status, bool) {
 	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, Status.Equal)

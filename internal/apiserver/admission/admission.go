@@ -1,5 +1,5 @@
 // Package admission says what the API server would say to an object that Flux
-// applies. Make an [Admitter] with [New].
+// applies, and what it would store. Make a [Server] with [New].
 //
 // This package orders the server's steps and takes those that look at the
 // cluster. The ones that need only the object are in native and custom.
@@ -19,36 +19,46 @@ import (
 	"flate/internal/apiserver/native"
 	"flate/internal/apiserver/rbac"
 	"flate/internal/cache/memo"
+	"flate/internal/cache/once"
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
-	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
 
-// Options configure an [Admitter].
+// Options configure a [Server].
 type Options struct {
 	Facts facts.Facts
 	Kinds *kinds.Catalog
-	// Memo may be nil.
-	Memo *memo.Table
+	// Cache and Memo may be nil.
+	Cache *Cache
+	Memo  *memo.Table
 	// Policies holds ValidatingAdmissionPolicies that are not in the cluster, with
 	// any bindings and parameters. One without a binding denies wherever it matches.
 	Policies []*manifest.Object
 }
 
-// An Admitter judges the objects of one cluster. It is safe for concurrent use.
-type Admitter struct{ options Options }
+// A Server is the API server of one cluster. It is safe for concurrent use.
+type Server struct {
+	Options
+	digests once.Map[*manifest.Object, string]
+}
 
-// New returns an Admitter. It loads nothing until an object needs it.
-func New(options Options) *Admitter { return &Admitter{options} }
+// New returns a Server. It loads nothing until an object needs it.
+func New(options Options) *Server {
+	if options.Cache == nil {
+		options.Cache = &Cache{}
+	}
+	return &Server{Options: options}
+}
 
 // A batch is one call of Admit.
 type batch struct {
-	Options
+	*Server
 	r       *store.Reader
+	request Request
 	server  native.Server
 	objects []*manifest.Object
 	// user is nil for a controller's own account.
@@ -63,44 +73,72 @@ type batch struct {
 // A subject is an object that is being admitted.
 type subject struct {
 	*manifest.Object
-	// info is zero for a kind that is not served.
-	info kinds.Info
-	// crd is nil for a kind of Kubernetes, or one whose CRD is not known.
-	crd *manifest.Object
+	kind
 }
 
-// Admit implements [apply.Admitter].
-func (a *Admitter) Admit(r *store.Reader, request apply.Request, objects []*manifest.Object) []diag.Diagnostic {
+// Admit dry-runs objects from [Request.Sent], none of which sees another, against
+// the cluster that r shows. One that lands on a live object is an update. A
+// diagnostic of severity Error is a refusal, and any other a warning. Each has Object set.
+func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Object) []diag.Diagnostic {
 	b := &batch{
-		Options: a.options, r: r, objects: objects, warned: map[string]bool{},
-		server: native.Server{Minor: int(a.options.Facts.Kube.Minor()), ClientSide: request.ClientSide},
-		// Of another cluster the tree shows too little for its world to be closed.
-		open: !a.options.Facts.Strict || r.Target() != "",
-	}
-	if !request.ServiceAccount.IsZero() && r.Target() == "" {
-		b.user = rbac.For(r, request.ServiceAccount, b.Facts.Namespace)
+		Server: s, r: r, request: request, objects: objects, open: s.isOpen(r), warned: map[string]bool{},
+		server: native.Server{Minor: int(s.Facts.Kube.Minor()), ClientSide: request.ClientSide},
+		user:   s.User(r, request),
 	}
 	b.bindings = b.loadBindings()
+	known := map[store.Type]kind{}
 	var found []diag.Diagnostic
-	for _, s := range b.resolve() {
-		for _, d := range b.admit(s) {
-			d.Object = s.Object
+	for _, o := range objects {
+		t := store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
+		if _, asked := known[t]; !asked {
+			known[t] = s.kindOf(r, o)
+		}
+		for _, d := range b.admit(&subject{o, known[t]}) {
+			d.Object = o
 			found = append(found, d)
 		}
 	}
 	return found
 }
 
-// admit takes the server's steps, of which the first that refuses is the last.
+// User returns the account that a request impersonates. It is nil if the request
+// may do anything, or goes to a spoke, whose roles are not known.
+func (s *Server) User(r *store.Reader, request Request) *rbac.User {
+	if request.ServiceAccount.IsZero() || r.Target() != "" {
+		return nil
+	}
+	return rbac.For(r, request.ServiceAccount, s.Facts.Namespace)
+}
+
+// steps lists what the server does with an object, in its order. The first step that refuses is the last.
+var steps = []func(*batch, *subject) []diag.Diagnostic{
+	(*batch).mapping,
+	(*batch).authorize,
+	(*batch).namespace,
+	(*batch).validate,
+	(*batch).podAdmission,
+	(*batch).limitClaim,
+	(*batch).resizeClaim,
+	(*batch).policies,
+	(*batch).nodePorts,
+}
+
 func (b *batch) admit(s *subject) (found []diag.Diagnostic) {
-	for _, step := range [...]func(*subject) []diag.Diagnostic{
-		b.mapping, b.authorize, b.namespace, b.validate, b.podAdmission, b.limitClaim, b.policies, b.nodePorts,
-	} {
-		if found = append(found, step(s)...); native.Refused(found) {
+	if s.ClientSide && repeats(s.Object) {
+		return b.mapping(s) // Helm's patch is empty, and is not sent
+	}
+	for _, step := range steps {
+		found = append(found, step(b, s)...)
+		if native.Refused(found) {
 			break
 		}
 	}
 	return found
+}
+
+// invalid is [refuse] for what the server calls Invalid or a Conflict.
+func invalid(field, message, hint string) []diag.Diagnostic {
+	return []diag.Diagnostic{{Severity: diag.Error, Refusal: diag.Invalid, Field: field, Message: message, Hint: hint}}
 }
 
 func refuse(field, message, hint string) []diag.Diagnostic {
@@ -120,22 +158,15 @@ func (b *batch) absent(code, field, message, hint string) []diag.Diagnostic {
 		return nil
 	case placeholder.In(message):
 		b.warned[message] = true
-		return []diag.Diagnostic{doubt(diag.Diagnostic{Field: field, Message: message})}
+		return warn(diag.Uncertain, field, message, unknownValueHint)
 	}
 	b.warned[message] = true
 	return warn(code, field, message, hint)
 }
 
-// doubt turns a refusal that a placeholder may have caused into a warning.
-func doubt(d diag.Diagnostic) diag.Diagnostic {
-	d.Severity, d.Code = diag.Warning, diag.Uncertain
-	d.Hint = "a value here is unknown offline, and the real one may pass; supply it with --cluster-state to be sure"
-	return d
-}
-
 func (b *batch) mapping(s *subject) []diag.Diagnostic {
 	switch {
-	case s.ID.Name == "" && !b.namesIt(s):
+	case s.ID.Name == "" && !namesIt(s, b.server):
 		return refuse("metadata", "resource name may not be empty", "set metadata.name; an apply cannot use generateName")
 	case strings.ContainsAny(s.ID.Name, "/%") || s.ID.Name == "." || s.ID.Name == "..":
 		return refuse("metadata.name", fmt.Sprintf("invalid resource name %q: may not be '.' or '..', or contain '/' or '%%'", s.ID.Name), "")
@@ -157,8 +188,11 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 }
 
 // namesIt reports whether the server makes up a name for an object, which only a plain create can ask for.
-func (b *batch) namesIt(s *subject) bool {
-	return s.ID.Name == "" && b.server.ClientSide && (s.ID.Is(limitRangeKind) || manifest.Field[string](s.Content(), "metadata", "generateName") != "")
+func namesIt(s *subject, server native.Server) bool {
+	if s.ID.Name != "" || !server.ClientSide {
+		return false
+	}
+	return s.ID.Is(limitRangeKind) || manifest.Field[string](s.Content(), "metadata", "generateName") != ""
 }
 
 // applies reports whether the batch holds an object. Helm sends such as a class before the pods that name it.
@@ -201,11 +235,11 @@ func (b *batch) authorize(s *subject) []diag.Diagnostic {
 	create.Verb = "create"
 	var denial string
 	switch {
-	case !b.server.ClientSide && !b.user.Can(action):
+	case (s.Over != nil || !b.server.ClientSide) && !b.user.Can(action):
 		denial = b.user.Denial(action)
-	case !b.user.Can(create) && !b.r.WithoutOwn().Exists(s.ID):
+	case s.Over == nil && !b.user.Can(create) && !b.r.WithoutOwn().Exists(s.ID):
 		denial = b.user.Denial(create)
-	default:
+	case !repeats(s.Object):
 		denial = b.user.Escalation(s.Object)
 	}
 	if denial == "" {

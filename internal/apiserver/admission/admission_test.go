@@ -10,7 +10,6 @@ import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
-	"flate/internal/reconcile/apply"
 )
 
 // verdict returns "refused", the id of the first warning, or "".
@@ -90,11 +89,11 @@ func TestOpenAndClosedWorld(t *testing.T) {
 		for strict, want := range map[bool]string{false: c.open, true: c.closed} {
 			cluster := newCluster(t, "", strict)
 			cluster.put(parse(t, c.cluster)...)
-			var request apply.Request
+			var request admission.Request
 			if c.account != "" {
 				request.ServiceAccount = manifest.ServiceAccount.Named("default", c.account)
 			}
-			if found := cluster.admitter.Admit(cluster.reader(), request, parse(t, c.object)); verdict(found) != want {
+			if found := cluster.server.Admit(cluster.reader(), request, parse(t, c.object)); verdict(found) != want {
 				t.Errorf("%s, strict %v: got %v, want %q", name, strict, found, want)
 			}
 		}
@@ -107,7 +106,7 @@ func TestOnlyACreateMayLeaveTheNameToTheServer(t *testing.T) {
 	})
 	c := newCluster(t, "", true)
 	for clientSide, want := range map[bool]string{true: "", false: "refused"} {
-		if found := c.admitter.Admit(c.reader(), apply.Request{ClientSide: clientSide}, []*manifest.Object{hook}); verdict(found) != want {
+		if found := c.server.Admit(c.reader(), admission.Request{ClientSide: clientSide}, []*manifest.Object{hook}); verdict(found) != want {
 			t.Errorf("client side %v: got %v, want %q", clientSide, found, want)
 		}
 	}
@@ -128,7 +127,7 @@ func TestAnAssumedVersionRefusesOnlyWhatEveryVersionWould(t *testing.T) {
 			c := newCluster(t, "", false)
 			c.put(parse(t, red)...)
 			c.options.Facts.KubeAssumed, c.options.Facts.FluxAssumed = guessed, guessed
-			if found := admission.New(c.options).Admit(c.reader(), apply.Request{}, parse(t, object)); verdict(found) != want {
+			if found := admission.New(c.options).Admit(c.reader(), admission.Request{}, parse(t, object)); verdict(found) != want {
 				t.Errorf("%s, assumed %v: got %v, want %q", object, guessed, found, want)
 			}
 		}
@@ -139,7 +138,7 @@ func TestAFieldIsKnownFromItsVersionOn(t *testing.T) {
 	for kube, want := range map[string]string{"1.31": "refused", "1.32": "", "1.36": ""} {
 		c := newCluster(t, kube, true)
 		c.put(parse(t, red)...)
-		if found := c.admitter.Admit(c.reader(), apply.Request{}, parse(t, fmt.Sprintf(pod, ", resources: {}"))); verdict(found) != want {
+		if found := c.server.Admit(c.reader(), admission.Request{}, parse(t, fmt.Sprintf(pod, ", resources: {}"))); verdict(found) != want {
 			t.Errorf("Kubernetes %s: got %v, want %q", kube, found, want)
 		}
 	}
@@ -160,7 +159,7 @@ func TestVerdictsAreRememberedUnlessASecretIsInThem(t *testing.T) {
 		t.Helper()
 		c, before := newCluster(t, "", true), d.saves
 		c.options.Memo = memo.New(d, "test")
-		if found := admission.New(c.options).Admit(c.reader(), apply.Request{}, objects); verdict(found) != want {
+		if found := admission.New(c.options).Admit(c.reader(), admission.Request{}, objects); verdict(found) != want {
 			t.Errorf("got %v, want %q", found, want)
 		}
 		c.options.Memo.Flush()

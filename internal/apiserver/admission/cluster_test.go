@@ -14,10 +14,10 @@ import (
 
 // A cluster is a store with its API server.
 type cluster struct {
-	store    *store.Store
-	kinds    *kinds.Catalog
-	options  admission.Options
-	admitter *admission.Admitter
+	store   *store.Store
+	kinds   *kinds.Catalog
+	options admission.Options
+	server  *admission.Server
 }
 
 func newCluster(t testing.TB, kube string, strict bool) *cluster {
@@ -29,7 +29,7 @@ func newCluster(t testing.TB, kube string, strict bool) *cluster {
 	f.Strict = strict
 	c := &cluster{store: store.New(), kinds: kinds.New(f)}
 	c.options = admission.Options{Facts: f, Kinds: c.kinds}
-	c.admitter = admission.New(c.options)
+	c.server = admission.New(c.options)
 	for _, o := range c.kinds.Empty() {
 		c.store.Put(store.Key{ID: o.ID}, manifest.ID{}, o)
 	}

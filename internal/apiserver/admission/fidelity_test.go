@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/manifest"
-	"flate/internal/reconcile/apply"
 )
 
 var (
@@ -45,7 +45,7 @@ func (tr trial) path(o *manifest.Object, named bool) string {
 }
 
 // send returns the server's refusal, or "".
-func (tr trial) send(o *manifest.Object, request apply.Request, dryRun bool) string {
+func (tr trial) send(o *manifest.Object, request admission.Request, dryRun bool) string {
 	if strings.ContainsAny(o.ID.Name+o.ID.Namespace, "/%") {
 		return "the client refuses the name"
 	}
@@ -70,7 +70,7 @@ func (tr trial) send(o *manifest.Object, request apply.Request, dryRun bool) str
 }
 
 // verdict returns the server's refusal. A node port is checked only when it is stored.
-func (tr trial) verdict(o *manifest.Object, request apply.Request) string {
+func (tr trial) verdict(o *manifest.Object, request admission.Request) string {
 	stored := o.ID.Kind == "Service" && strings.Contains(o.JSON(), "nodePort") && !strings.Contains(o.JSON(), "finalizers")
 	refusal := tr.send(o, request, !stored)
 	if refusal == "" && stored {
@@ -85,7 +85,7 @@ func newTrial(t *testing.T, objects []*manifest.Object) (trial, []*manifest.Obje
 	server := startServer(t)
 	tr := trial{server, newCluster(t, server.version(), true)}
 	fit := tr.install(t, objects, func(o *manifest.Object) {
-		if refusal := tr.send(o, apply.Request{}, false); refusal != "" {
+		if refusal := tr.send(o, admission.Request{}, false); refusal != "" {
 			t.Fatalf("installing %s: %s", o.ID, refusal)
 		}
 	})
@@ -107,7 +107,7 @@ func TestRealServerAgreesOnMistakes(t *testing.T) {
 	}
 	tr, objects := newTrial(t, objects)
 	objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool {
-		byServer, byFlate := tr.verdict(o, apply.Request{}), tr.refusal(o, apply.Request{})
+		byServer, byFlate := tr.verdict(o, admission.Request{}), tr.refusal(o, admission.Request{})
 		if byServer == "" && byFlate != "" {
 			t.Errorf("flate refuses %s as it is: %s", o.ID, byFlate)
 		}

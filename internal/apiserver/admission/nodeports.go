@@ -30,21 +30,21 @@ func nodePortsOf(o *manifest.Object) []int64 {
 func (b *batch) nodePorts(s *subject) (found []diag.Diagnostic) {
 	for i, port := range nodePortsOf(s.Object) {
 		field := fmt.Sprintf("spec.ports[%d].nodePort", i)
-		invalid := fmt.Sprintf("%s: Invalid value: %d: ", field, port)
+		prefix := fmt.Sprintf("%s: Invalid value: %d: ", field, port)
 		switch {
 		case port == 0:
 			continue
 		case port < 0 || port > 65535:
-			return refuse(field, invalid+"must be between 1 and 65535, inclusive", "")
+			return invalid(field, prefix+"must be between 1 and 65535, inclusive", "")
 		case port < 30000 || port > 32767:
-			found = append(found, b.absent(diag.NodePortRange, field, invalid+"provided port is not in the valid range. The range of valid ports is 30000-32767",
+			found = append(found, b.absent(diag.NodePortRange, field, prefix+"provided port is not in the valid range. The range of valid ports is 30000-32767",
 				"only a server with another --service-node-port-range accepts it")...)
 		}
 		id := s.ID
 		rival := func(o *manifest.Object) bool { return o.ID != id && slices.Contains(nodePortsOf(o), port) }
 		holders := slices.Concat(b.objects[:slices.Index(b.objects, s.Object)], b.r.WithoutOwn().List(serviceKind, rival))
 		if first := slices.IndexFunc(holders, rival); first >= 0 {
-			found = append(found, refuse(field, invalid+"provided port is already allocated", holders[first].ID.String()+" has it")...)
+			found = append(found, invalid(field, prefix+"provided port is already allocated", holders[first].ID.String()+" has it")...)
 		}
 	}
 	return found

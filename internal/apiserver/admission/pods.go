@@ -43,14 +43,12 @@ func (b *batch) limitsIn(namespace string, kind corev1.LimitType) []corev1.Limit
 	return slices.DeleteFunc(items, func(item corev1.LimitRangeItem) bool { return item.Type != kind })
 }
 
-// pod returns a bare Pod with the defaults of its namespace, or nil for any other object.
-func (b *batch) pod(s *subject) *corev1.Pod {
-	if !s.ID.Is(podKind) {
+// newPod returns a bare Pod that is created, with the defaults of its namespace, or nil for any other object.
+func (b *batch) newPod(s *subject) *corev1.Pod {
+	if !s.ID.Is(podKind) || s.Over != nil {
 		return nil
 	}
-	content := s.Copy()
-	b.name(s, content)
-	pod, ok := native.Decode(content).(*corev1.Pod)
+	pod, ok := native.Decode(named(s, b.server)).(*corev1.Pod)
 	if !ok {
 		return nil
 	}
@@ -67,11 +65,11 @@ func (b *batch) pod(s *subject) *corev1.Pod {
 
 // podAdmission takes the steps that only a bare Pod meets. A workload with the same template is accepted.
 func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
-	pod := b.pod(s)
+	pod := b.newPod(s)
 	if pod == nil {
 		return nil
 	}
-	found := b.excuse(s, b.relax(s, native.Validate(pod, b.server)))
+	found := b.downgrade(s, native.Validate(pod, b.server))
 	if native.Refused(found) {
 		return found
 	}
@@ -88,7 +86,7 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 	found = append(found, b.limitPod(pod)...)
 	namespace := b.namespaceOf(pod.Namespace)
 	if violation := native.PodSecurity(namespace.Labels, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, b.server); violation != "" {
-		found = append(found, b.excuse(s, refuse("spec", violation, "harden the pod, or lower the namespace's pod-security.kubernetes.io/enforce label"))...)
+		found = append(found, downgradeUnknown(s, refuse("spec", violation, "harden the pod, or lower the namespace's pod-security.kubernetes.io/enforce label"))...)
 	}
 	return found
 }
@@ -105,19 +103,6 @@ func (b *batch) limitPod(pod *corev1.Pod) (found []diag.Diagnostic) {
 	for _, item := range b.limitsIn(pod.Namespace, corev1.LimitTypePod) {
 		found = append(found, bounds("spec.containers", item,
 			podresource.PodRequests(pod, podresource.PodResourcesOptions{}), podresource.PodLimits(pod, podresource.PodResourcesOptions{}))...)
-	}
-	return found
-}
-
-func (b *batch) limitClaim(s *subject) (found []diag.Diagnostic) {
-	if !s.ID.Is(claimKind) {
-		return nil
-	}
-	for _, item := range b.limitsIn(s.ID.Namespace, corev1.LimitTypePersistentVolumeClaim) {
-		if claim, ok := native.Decode(s.Content()).(*corev1.PersistentVolumeClaim); ok {
-			item.MaxLimitRequestRatio = nil
-			found = append(found, bounds("spec.resources.requests", item, claim.Spec.Resources.Requests, claim.Spec.Resources.Requests)...)
-		}
 	}
 	return found
 }

@@ -2,15 +2,16 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
@@ -43,14 +44,14 @@ func (b *batch) loadBindings() []binding {
 			return
 		}
 		if target, ok := find(policy.Kind.Named("", typed.Spec.PolicyName)); ok {
-			if p, err := policy.Load(target); err == nil {
+			if p, err := b.loadPolicy(target); err == nil {
 				bindings = append(bindings, binding{typed.Spec, typed.Name, p, house})
 			}
 		}
 	}
 	// Helm applies a release once, before the release's own policies exist.
 	view := b.r
-	if slices.ContainsFunc(b.objects, byHelm) {
+	if b.request.once() {
 		view = view.WithoutOwn()
 	}
 	for _, o := range view.List(policy.BindingKind, nil) {
@@ -65,7 +66,7 @@ func (b *batch) loadBindings() []binding {
 		if !o.ID.Is(policy.Kind) || slices.ContainsFunc(bindings, func(bound binding) bool { return bound.house && bound.PolicyName == o.ID.Name }) {
 			continue
 		}
-		if p, err := policy.Load(o); err == nil {
+		if p, err := b.loadPolicy(o); err == nil {
 			everywhere := binding{policy: p, house: true}
 			everywhere.ValidationActions = []registrationv1.ValidationAction{registrationv1.Deny}
 			bindings = append(bindings, everywhere)
@@ -81,20 +82,14 @@ func (b *batch) houseObject(id manifest.ID) (*manifest.Object, bool) {
 	return nil, false
 }
 
-// stored returns an object as the server would hand it to a policy, or nil if it cannot be decoded.
-func (b *batch) stored(s *subject) map[string]any {
-	content := s.Copy()
-	if schema := s.schema(); schema != nil {
-		schema.Default(content, b.server)
-	} else if s.info.Provider == kinds.Kubernetes {
-		typed := native.Decode(content)
-		if pod := b.pod(s); pod != nil {
-			typed = pod
-		}
-		if typed == nil {
-			return nil
-		}
-		content, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+// shown returns an object as the server hands it to a policy, or nil if it cannot be decoded.
+func (b *batch) shown(s *subject) map[string]any {
+	if s.info.Provider == kinds.Kubernetes && s.Defines == nil && native.Decode(s.Content()) == nil {
+		return nil
+	}
+	content := b.stored(s.kind, s.Object)
+	if pod := b.newPod(s); pod != nil {
+		content = native.Encode(pod)
 	}
 	if metadata := manifest.Field[map[string]any](content, "metadata"); metadata != nil {
 		metadata["uid"], metadata["creationTimestamp"] = "00000000-0000-0000-0000-000000000000", "2000-01-01T00:00:00Z"
@@ -110,17 +105,17 @@ func (b *batch) policyRequest(s *subject) *policy.Request {
 	}
 	account := b.user
 	if account == nil {
-		controller := "kustomize-controller"
-		if byHelm(s.Object) {
-			controller = "helm-controller"
-		}
-		account = rbac.For(b.r, manifest.ServiceAccount.Named(b.Facts.Namespace, controller), b.Facts.Namespace)
+		account = rbac.For(b.r, manifest.ServiceAccount.Named(b.Facts.Namespace, b.request.Manager), b.Facts.Namespace)
 	}
-	object := sync.OnceValue(func() map[string]any { return b.stored(s) })
+	object := sync.OnceValue(func() map[string]any { return b.shown(s) })
+	oldObject := object
+	if s.Over != nil && !repeats(s.Object) {
+		oldObject = sync.OnceValue(func() map[string]any { return b.shown(&subject{s.Over, s.kind}) })
+	}
 	return &policy.Request{
-		Resource: schema.GroupVersionResource{Group: s.ID.Group, Version: s.version(), Resource: plural},
-		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, Labels: manifest.Strings(s.Copy(), "metadata", "labels"),
-		Object: object, OldObject: object,
+		Resource: s.gvk.GroupVersion().WithResource(plural),
+		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name,
+		Object: object, OldObject: oldObject,
 		NamespaceObject: sync.OnceValue(func() *corev1.Namespace { return b.namespaceOf(s.ID.Namespace) }),
 		AlsoServedAs:    func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
 		User:            &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
@@ -139,16 +134,16 @@ func (b *batch) authorizer(_ context.Context, a authorizer.Attributes) (authoriz
 	return authorizer.DecisionNoOpinion, "", nil
 }
 
-// policies judges the first apply of an object and, since Flux repeats it, the update that changes nothing.
+// policies judges an update, or else a creation and, since Flux repeats its apply, the update that changes nothing.
 func (b *batch) policies(s *subject) (found []diag.Diagnostic) {
 	if len(b.bindings) == 0 {
 		return nil
 	}
 	exempt := s.ID.Group == registrationv1.GroupName && strings.Contains(s.ID.Kind, "AdmissionPolicy")
 	operations := []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
-	if _, exists := b.r.Preexisting(s.ID); exists {
+	if s.Over != nil {
 		operations = operations[1:]
-	} else if byHelm(s.Object) {
+	} else if b.request.once() {
 		operations = operations[:1]
 	}
 	request := b.policyRequest(s)
@@ -185,15 +180,19 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (fou
 			content, unknown = param.Copy(), unknown || placeholder.In(param.JSON())
 		}
 		for _, objection := range bound.policy.Evaluate(request, content) {
-			d := refuse("kind", who+" denied request: "+objection, "")[0]
+			d := refuse("kind", who+" denied request: "+objection.Message, "")[0]
+			if objection.Reason == metav1.StatusReasonInvalid || ssaerrors.IsImmutableError(errors.New(objection.Message)) {
+				d.Refusal = diag.Invalid
+			}
 			switch {
 			case slices.Contains(bound.ValidationActions, registrationv1.Warn):
-				found = append(found, warn(diag.PolicyWarning, "kind", who+" warns: "+objection, "")...)
+				found = append(found, warn(diag.PolicyWarning, "kind", who+" warns: "+objection.Message, "")...)
 			case !slices.Contains(bound.ValidationActions, registrationv1.Deny):
 			case unknown && dependsOnUnknown(bound, request, content):
-				found = append(found, doubt(d))
+				found = append(found, d.Downgrade(diag.Uncertain, unknownValueHint))
 			case b.open && b.judgesUnknownNamespace(s, bound):
-				found = append(found, warn(diag.Uncertain, "kind", d.Message, "the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure")...)
+				found = append(found, d.Downgrade(diag.Uncertain,
+					"the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure"))
 			default:
 				found = append(found, d)
 			}
@@ -271,12 +270,12 @@ func CheckPolicies(objects []*manifest.Object) error {
 	if len(objects) > 0 && names == nil {
 		return fmt.Errorf("%s holds no %s", objects[0].Origin.Files[0], policy.Kind.Kind)
 	}
-	b := &batch{server: native.Server{Minor: facts.NewestKube}}
+	server := New(Options{})
 	for _, o := range objects {
 		if !o.ID.Is(policy.Kind) && !o.ID.Is(policy.BindingKind) {
 			continue
 		}
-		found := b.inspect(&subject{Object: o, info: kinds.Info{Provider: kinds.Kubernetes}}, o.Copy())
+		found := server.inspect(&subject{o, kind{info: kinds.Info{Provider: kinds.Kubernetes}}}, native.Server{Minor: facts.NewestKube})
 		if name := manifest.Field[string](o.Content(), "spec", "policyName"); name != "" && !slices.Contains(names, name) {
 			found = refuse("", fmt.Sprintf("it binds the policy %q, which is not among those given", name), "")
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/ssa/normalize"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/apiserver/fluxcrd"
 	"flate/internal/apiserver/kinds"
 	"flate/internal/facts"
@@ -47,7 +48,7 @@ func (c *cluster) install(t *testing.T, objects []*manifest.Object, also func(*m
 		}
 		switch info, _ := c.kinds.Lookup(c.reader(), o.APIVersion, o.ID.Kind); info.Provider {
 		case kinds.Flux:
-			put(fluxcrd.Get(facts.NewestFlux, info.Plural, o.ID.Group))
+			put(new(fluxcrd.Set).Get(facts.NewestFlux, info.Plural, o.ID.Group))
 		case 0:
 			put(defined[o.ID.GroupKind()])
 		default:
@@ -88,7 +89,7 @@ func normalized(o *manifest.Object) *manifest.Object {
 
 // attempt returns the next mistake as it is sent. Half go as a Kustomization
 // sends them, and the rest as Helm 4 and Helm 3 do.
-func (b *bungler) attempt() (o *manifest.Object, request apply.Request, what string) {
+func (b *bungler) attempt() (o *manifest.Object, request admission.Request, what string) {
 	o, what = b.next()
 	switch how := b.rand.IntN(8); {
 	case how < 4:
@@ -100,8 +101,8 @@ func (b *bungler) attempt() (o *manifest.Object, request apply.Request, what str
 }
 
 // refusal returns flate's refusal of an object, or "".
-func (c *cluster) refusal(o *manifest.Object, request apply.Request) string {
-	applier := apply.Applier{Scopes: c.kinds, Admitter: c.admitter}
+func (c *cluster) refusal(o *manifest.Object, request admission.Request) string {
+	applier := apply.Applier{Server: c.server, Admit: true}
 	if refusals := applier.Each(c.reader(), request, []*manifest.Object{o}).Refusals; len(refusals) > 0 {
 		return refusals[0].Message
 	}

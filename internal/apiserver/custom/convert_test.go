@@ -22,7 +22,7 @@ func TestToPropsEqualsTheLibrary(t *testing.T) {
 	for plural, group := range map[string]string{
 		"helmreleases": manifest.HelmRelease.Group, "kustomizations": manifest.Kustomization.Group, "resourcesets": manifest.OperatorGroup,
 	} {
-		version := manifest.Field[[]any](fluxcrd.Get(facts.NewestFlux, plural, group).Content(), "spec", "versions")[0]
+		version := manifest.Field[[]any](new(fluxcrd.Set).Get(facts.NewestFlux, plural, group).Content(), "spec", "versions")[0]
 		schemas = append(schemas, manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"))
 	}
 	for i, schema := range schemas {

@@ -14,6 +14,7 @@ import (
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
@@ -21,10 +22,13 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/common"
 
+	"flate/internal/apiserver/managed"
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
 	"flate/internal/manifest"
@@ -32,6 +36,9 @@ import (
 
 // A Schema is one version of a CRD, ready to judge objects. It is safe for concurrent use.
 type Schema struct {
+	// Types tells how two objects of the kind are merged.
+	Types func() (managed.Types, error)
+
 	structure *structural.Structural
 	openAPI   validation.SchemaValidator
 	// rules returns nil for a schema without any.
@@ -39,26 +46,17 @@ type Schema struct {
 	hasStatus bool
 }
 
-type schemaKey struct{ crd, version string }
-
-var schemas sync.Map // schemaKey to func() *Schema
-
-// Load returns the schema of a version of a CRD, or nil if it has none that the
-// server could use. Equal CRDs are compiled once in a process, whatever cluster they are in.
+// Load compiles the schema of a version of a CRD. It returns nil if there is none that the server could use.
 func Load(crd *manifest.Object, version string) *Schema {
-	known, _ := schemas.LoadOrStore(schemaKey{crd.JSON(), version}, sync.OnceValue(func() *Schema {
-		for _, v := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
-			if manifest.Field[string](v, "name") == version {
-				return compile(v)
-			}
+	for _, v := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
+		if manifest.Field[string](v, "name") == version {
+			return compile(schema.GroupVersionKind{Group: crd.Defines.Group, Version: version, Kind: crd.Defines.Kind}, v)
 		}
-		return nil
-	}))
-	load, _ := known.(func() *Schema)
-	return load()
+	}
+	return nil
 }
 
-func compile(version any) *Schema {
+func compile(kind schema.GroupVersionKind, version any) *Schema {
 	root := manifest.Field[map[string]any](version, "schema", "openAPIV3Schema")
 	if root == nil {
 		return nil
@@ -77,6 +75,7 @@ func compile(version any) *Schema {
 		return nil
 	}
 	s.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structure, true, celconfig.PerCallLimit) })
+	s.Types = sync.OnceValues(func() (managed.Types, error) { return managed.FromSchema(kind, s.structure.ToKubeOpenAPI()) })
 	return s
 }
 
@@ -113,57 +112,53 @@ func (s *Schema) Default(content map[string]any, server native.Server) {
 	}
 }
 
-// Validate returns the refusals and warnings for a new object. It changes content.
-func (s *Schema) Validate(content map[string]any, server native.Server) []diag.Diagnostic {
-	found := append(native.CheckMetadata(content["metadata"], server), checkTypes(content, s.structure, server)...)
-	if native.Refused(found) {
-		return found
-	}
+// Check returns what the server refuses in the types and field names of an
+// object, and warnings about the fields that it drops.
+func (s *Schema) Check(content map[string]any, server native.Server) []diag.Diagnostic {
+	return append(native.CheckMetadata(content["metadata"], server), checkTypes(content, s.structure, server)...)
+}
+
+// Validate returns the refusals of content that has passed [Schema.Check] and
+// replaces old, which is nil for a creation. It changes both. A value that
+// breaks the schema passes while it is unchanged (merge-crd-ratcheting).
+func (s *Schema) Validate(old, content map[string]any, server native.Server) []diag.Diagnostic {
 	s.Default(content, server)
-	errs := validation.ValidateCustomResource(nil, content, s.openAPI)
+	var errs field.ErrorList
+	var previous any
+	var options []cel.Option
+	if old == nil {
+		errs = validation.ValidateCustomResource(nil, content, s.openAPI)
+	} else {
+		s.Default(old, server)
+		pair := common.NewCorrelatedObject(content, old, &model.Structural{Structural: s.structure})
+		errs = validation.ValidateCustomResourceUpdate(nil, content, old, s.openAPI, validation.WithRatcheting(pair))
+		previous, options = old, []cel.Option{cel.WithRatcheting(pair)}
+	}
 	errs = append(errs, objectmeta.Validate(nil, content, s.structure, false)...)
-	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structure, content)...)
+	if len(listtype.ValidateListSetsAndMaps(nil, s.structure, old)) == 0 {
+		errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structure, content)...)
+	}
 	// Rules take for granted that the types are right and required fields present.
 	if len(errs) == 0 {
-		errs = s.evaluate(content, nil)
+		errs, _ = s.rules().Validate(context.Background(), nil, s.structure, content, previous,
+			celconfig.RuntimeCELCostBudget, options...)
+		for _, err := range errs {
+			if _, composite := err.BadValue.(map[string]any); composite {
+				err.BadValue = field.OmitValueType{}
+			}
+		}
 	}
-	return slices.Concat(found, validName(content), native.Refusals(errs))
+	return append(ValidateMetadata(content), native.Refusals(errs)...)
 }
 
 // ValidateMetadata judges what can be known of a custom resource without its schema.
-func ValidateMetadata(content map[string]any, server native.Server) []diag.Diagnostic {
-	found := native.CheckMetadata(content["metadata"], server)
-	if native.Refused(found) {
-		return found
-	}
-	return append(found, validName(content)...)
-}
-
-func validName(content map[string]any) []diag.Diagnostic {
+func ValidateMetadata(content map[string]any) []diag.Diagnostic {
 	var meta metav1.ObjectMeta
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Field[map[string]any](content, "metadata"), &meta) != nil {
+	metadata := manifest.Field[map[string]any](content, "metadata")
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(metadata, &meta) != nil {
 		return nil // reported as a matter of types
 	}
 	return native.Metadata(&meta, utilvalidation.IsDNS1123Subdomain)
-}
-
-func (s *Schema) evaluate(content map[string]any, old any) field.ErrorList {
-	errs, _ := s.rules().Validate(context.Background(), nil, s.structure, content, old, celconfig.RuntimeCELCostBudget)
-	for _, err := range errs {
-		if _, composite := err.BadValue.(map[string]any); composite {
-			err.BadValue = field.OmitValueType{}
-		}
-	}
-	return errs
-}
-
-// Transition returns the refusals of an update that are owed to the old object,
-// which are those of the rules that mention oldSelf. It changes both contents.
-func (s *Schema) Transition(before, after map[string]any) []diag.Diagnostic {
-	s.Default(before, native.Server{})
-	s.Default(after, native.Server{})
-	anyway := native.Refusals(s.evaluate(after, nil))
-	return slices.DeleteFunc(native.Refusals(s.evaluate(after, before)), func(d diag.Diagnostic) bool { return slices.Contains(anyway, d) })
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -2,6 +2,7 @@ package custom
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,17 +18,71 @@ import (
 	"flate/internal/manifest"
 )
 
-// ValidateDefinition returns the refusals and warnings for a new CRD. It changes content.
-func ValidateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
+// CheckDefinition is [native.Check] for a CRD. It changes content.
+func CheckDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
 	abridge(content)
-	return validateDefinition(content, server)
+	return native.Check(content, server)
+}
+
+// ValidateDefinition returns the refusals of a CRD that has passed [CheckDefinition]
+// and replaces old, which is nil for a creation. It changes content.
+func ValidateDefinition(old, content map[string]any, server native.Server) []diag.Diagnostic {
+	abridge(content)
+	found := ImmutableInDefinition(old, content)
+	return append(found, validateDefinition(content, server)...)
+}
+
+// DefaultDefinition adds what the server fills in to a CRD that replaces old, which is nil for a creation.
+func DefaultDefinition(old, content map[string]any) {
+	spec := manifest.Field[map[string]any](content, "spec")
+	names := manifest.Field[map[string]any](spec, "names")
+	if names == nil {
+		return
+	}
+	orElse := func(fields map[string]any, name string, value any) {
+		if fields[name] == nil || fields[name] == "" {
+			fields[name] = value
+		}
+	}
+	kind := manifest.Field[string](names, "kind")
+	orElse(names, "singular", strings.ToLower(kind))
+	orElse(names, "listKind", kind+"List")
+	orElse(spec, "conversion", map[string]any{"strategy": "None"})
+	if spec["preserveUnknownFields"] == false {
+		delete(spec, "preserveUnknownFields")
+	}
+	stored := slices.Clone(manifest.Field[[]any](old, "status", "storedVersions"))
+	for _, version := range manifest.Field[[]any](spec, "versions") {
+		name := manifest.Field[string](version, "name")
+		if manifest.Field[bool](version, "storage") && !slices.Contains(stored, any(name)) {
+			stored = append(stored, name)
+		}
+	}
+	content["status"] = map[string]any{"storedVersions": stored}
+}
+
+// ImmutableInDefinition returns the changes to a stored CRD that the server refuses.
+func ImmutableInDefinition(old, content map[string]any) []diag.Diagnostic {
+	var errs field.ErrorList
+	for _, path := range [][]string{{"spec", "scope"}, {"spec", "names", "kind"}} {
+		before := manifest.Field[string](old, path...)
+		if before != "" && before != manifest.Field[string](content, path...) {
+			errs = append(errs, field.Forbidden(field.NewPath(path[0], path[1:]...), "field is immutable"))
+		}
+	}
+	for _, name := range manifest.Field[[]any](old, "status", "storedVersions") {
+		kept := slices.ContainsFunc(manifest.Field[[]any](content, "spec", "versions"), func(version any) bool {
+			return name == manifest.Field[string](version, "name")
+		})
+		if !kept {
+			errs = append(errs, field.Forbidden(field.NewPath("spec", "versions"),
+				fmt.Sprint(name, " was previously a storage version, and must remain until its objects are migrated")))
+		}
+	}
+	return native.Refusals(errs)
 }
 
 func validateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
-	found := native.Check(content, server)
-	if native.Refused(found) {
-		return found
-	}
 	delete(content, "status")
 	external, err := toDefinition(content)
 	if err != nil {
@@ -55,7 +110,7 @@ func validateDefinition(content map[string]any, server native.Server) []diag.Dia
 			err.BadValue = field.OmitValueType{}
 		}
 	}
-	return append(found, native.Refusals(errs)...)
+	return native.Refusals(errs)
 }
 
 // toDefinition gives content its Go type, less the descriptions. It takes the schemas out of content.

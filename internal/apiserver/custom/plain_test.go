@@ -50,7 +50,10 @@ func TestAbridgingChangesNoVerdict(t *testing.T) {
 				}}},
 			},
 		})
-		whole, abridged := validateDefinition(crd.Copy(), server), ValidateDefinition(crd.Copy(), server)
+		whole, abridged := native.Check(crd.Copy(), server), CheckDefinition(crd.Copy(), server)
+		if len(whole) == 0 && len(abridged) == 0 {
+			whole, abridged = validateDefinition(crd.Copy(), server), ValidateDefinition(nil, crd.Copy(), server)
+		}
 		if !slices.Equal(whole, abridged) {
 			t.Fatalf("%s\nwhole: %v\nabridged: %v", crd.JSON(), whole, abridged)
 		}

@@ -82,7 +82,7 @@ func (t *typing) fields(path *field.Path, fields map[string]any, schema *structu
 		case lenient || len(schema.Properties) == 0 && !schema.XEmbeddedResource:
 			t.found = append(t.found, native.Drop(path.String(), misplaced(name, schema)))
 		default:
-			t.refuse(path, native.Undeclared, misplaced(name, schema))
+			t.found = append(t.found, native.Undeclared(path.String(), misplaced(name, schema)))
 		}
 	}
 }

@@ -6,55 +6,50 @@ package fluxcrd
 import (
 	"embed"
 	"fmt"
-	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"flate/internal/cache/once"
 	"flate/internal/manifest"
 )
 
 //go:embed schemas operator
 var files embed.FS
 
-var loaded sync.Map // file name to *manifest.Object
+// A Set reads each CRD when it is first asked for. The zero value is ready, and is safe for concurrent use.
+type Set struct {
+	plain, widened once.Map[string, *manifest.Object]
+}
 
 // Get returns the CRD "plural.group" of Flux 2.minor, or nil if there is none.
-func Get(minor int, plural, group string) *manifest.Object {
+func (s *Set) Get(minor int, plural, group string) *manifest.Object {
 	name := fmt.Sprintf("schemas/2.%d/%s.%s.json", minor, plural, group)
 	if group == manifest.OperatorGroup {
 		name = "operator/" + plural + ".yaml"
 	}
-	known, ok := loaded.Load(name)
-	if !ok {
-		known, _ = loaded.LoadOrStore(name, load(name, group == manifest.OperatorGroup))
-	}
-	crd, _ := known.(*manifest.Object)
-	return crd
+	return s.plain.Get(name, func() *manifest.Object { return load(name, group == manifest.OperatorGroup) })
 }
 
 // ByOperator returns a CRD that Flux Operator changes as it installs it, and nil
 // for any other: Alerts and Receivers may then name the operator's own kinds.
-func ByOperator(minor int, plural, group string) *manifest.Object {
+func (s *Set) ByOperator(minor int, plural, group string) *manifest.Object {
 	field := map[string]string{"alerts": "eventSources", "receivers": "resources"}[plural]
-	if field == "" || Get(minor, plural, group) == nil {
+	if field == "" || s.Get(minor, plural, group) == nil {
 		return nil
 	}
-	name := fmt.Sprintf("2.%d/%s by operator", minor, plural)
-	known, ok := loaded.Load(name)
-	if !ok {
+	return s.widened.Get(fmt.Sprint(minor, plural), func() *manifest.Object {
 		// Adding strings to valid content cannot fail.
-		crd, _ := Get(minor, plural, group).Edit(func(content map[string]any) {
+		crd, _ := s.Get(minor, plural, group).Edit(func(content map[string]any) {
 			for _, version := range manifest.Field[[]any](content, "spec", "versions") {
-				kind := manifest.Field[map[string]any](version, "schema", "openAPIV3Schema", "properties", "spec", "properties", field, "items", "properties", "kind")
+				spec := manifest.Field[any](version, "schema", "openAPIV3Schema", "properties", "spec")
+				kind := manifest.Field[map[string]any](spec, "properties", field, "items", "properties", "kind")
 				if allowed, limited := kind["enum"].([]any); limited {
 					kind["enum"] = append(allowed, manifest.FluxInstance.Kind, manifest.ResourceSet.Kind, manifest.InputProvider.Kind)
 				}
 			}
 		})
-		known, _ = loaded.LoadOrStore(name, crd)
-	}
-	crd, _ := known.(*manifest.Object)
-	return crd
+		return crd
+	})
 }
 
 // load returns nil for a file that is absent or malformed; a test reads them all.

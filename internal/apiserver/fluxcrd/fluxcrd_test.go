@@ -20,7 +20,7 @@ func TestAServerAcceptsEveryDefinition(t *testing.T) {
 		crd := load(name, strings.HasSuffix(name, ".yaml"))
 		if crd == nil {
 			t.Errorf("%s is malformed", name)
-		} else if found := custom.ValidateDefinition(crd.Copy(), native.Server{Minor: facts.NewestKube}); len(found) > 0 {
+		} else if found := custom.ValidateDefinition(nil, crd.Copy(), native.Server{Minor: facts.NewestKube}); len(found) > 0 {
 			t.Errorf("%s: %s", name, found[0].Message)
 		}
 	}
@@ -36,7 +36,7 @@ func TestEveryKindThatFluxServesHasASchema(t *testing.T) {
 				continue
 			}
 			if info, _ := catalog.Lookup(empty, parts[0]+"/"+parts[1], parts[2]); info.Provider == kinds.Flux {
-				if crd := Get(int(f.Flux.Minor()), info.Plural, parts[0]); crd == nil || custom.Load(crd, parts[1]) == nil {
+				if crd := new(Set).Get(int(f.Flux.Minor()), info.Plural, parts[0]); crd == nil || custom.Load(crd, parts[1]) == nil {
 					t.Errorf("Flux %s: no schema for %s", version, name)
 				}
 			}

@@ -10,11 +10,8 @@ import (
 	"flate/internal/apiserver/kinds"
 	"flate/internal/facts"
 	"flate/internal/manifest"
-	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
-
-var _ apply.Scopes = (*kinds.Catalog)(nil)
 
 func catalog(t *testing.T, flux, kube string, change func(*facts.Facts)) *kinds.Catalog {
 	t.Helper()

@@ -107,6 +107,11 @@ func setDefaults(obj metav1.Object) {
 		ifNil(&o.Spec.MinReplicas, 1)
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		ifNil(&o.Spec.MinReplicas, 1)
+		if len(o.Spec.Metrics) == 0 {
+			target := autoscalingv2.MetricTarget{Type: "Utilization", AverageUtilization: ptr.To[int32](80)}
+			cpu := &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: target}
+			o.Spec.Metrics = []autoscalingv2.MetricSpec{{Type: "Resource", Resource: cpu}}
+		}
 	case *networkingv1.NetworkPolicy:
 		if len(o.Spec.PolicyTypes) == 0 {
 			o.Spec.PolicyTypes = []networkingv1.PolicyType{"Ingress", "Egress"}[:1+min(len(o.Spec.Egress), 1)]

@@ -18,6 +18,9 @@ func job(s site, j *batchv1.Job) {
 		selects(s.at("spec"), j.Spec.Selector, &j.Spec.Template)
 		return
 	}
+	if s.updating {
+		return // the selector and its labels are the server's own
+	}
 	// The server labels the template with the Job's name and uid, and selects on those.
 	s.at("metadata", "name").is(j.Name, maxLength(63))
 	template := j.Spec.Template.Labels

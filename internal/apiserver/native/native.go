@@ -107,7 +107,10 @@ func Decode(content map[string]any) metav1.Object {
 
 // Validate applies the rules of its kind to an object from [Decode].
 func Validate(obj metav1.Object, server Server) []diag.Diagnostic {
-	s := site{errs: &field.ErrorList{}, minor: server.Minor, allGates: server.AllGates}
+	return validate(newSite(server), obj)
+}
+
+func validate(s site, obj metav1.Object) []diag.Diagnostic {
 	if !validateKind(s, obj) {
 		return Metadata(obj, pathSegment)
 	}
@@ -182,7 +185,7 @@ var clockType = regexp.MustCompile(`selfType\d+`)
 func Refusals(errs field.ErrorList) []diag.Diagnostic {
 	found := make([]diag.Diagnostic, len(errs))
 	for i, err := range errs {
-		found[i] = diag.Diagnostic{Severity: diag.Error, Field: err.Field, Message: err.Error()}
+		found[i] = diag.Diagnostic{Severity: diag.Error, Refusal: diag.Invalid, Field: err.Field, Message: err.Error()}
 		if err.Field == "" || err.Field == "<nil>" {
 			found[i].Field, found[i].Message = "", err.ErrorBody()
 		}

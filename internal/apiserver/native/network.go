@@ -25,11 +25,15 @@ func (s site) serviceName() format {
 	return validation.IsDNS1035Label
 }
 
+// IngressClassAnnotation is the older way to name the class of an Ingress.
+const IngressClassAnnotation = "kubernetes.io/ingress.class"
+
 func ingress(s site, in *networkingv1.Ingress) {
-	const classAnnotation = "kubernetes.io/ingress.class"
 	spec := &in.Spec
-	if class, set := in.Annotations[classAnnotation]; set && spec.IngressClassName != nil && class != *spec.IngressClassName {
-		s.at("metadata", "annotations").key(classAnnotation).invalid(class, "must match `ingressClassName` when both are specified")
+	class, annotated := in.Annotations[IngressClassAnnotation]
+	if annotated && !s.updating && spec.IngressClassName != nil && class != *spec.IngressClassName {
+		s.at("metadata", "annotations").key(IngressClassAnnotation).
+			invalid(class, "must match `ingressClassName` when both are specified")
 	}
 	s = s.at("spec")
 	s.requireIf(len(spec.Rules) == 0 && spec.DefaultBackend == nil, "either `defaultBackend` or `rules` must be specified")

@@ -13,12 +13,11 @@ func service(s site, svc *corev1.Service) {
 	s, spec := s.at("spec"), &svc.Spec
 	headless := spec.ClusterIP == "None" || spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] == "None"
 	balanced := spec.Type == "LoadBalancer"
-	onNodes := balanced || spec.Type == "NodePort"
 	enum(s.at("type"), spec.Type, "ClusterIP", "ExternalName", "LoadBalancer", "NodePort")
 	s.at("ports").requireIf(len(spec.Ports) == 0 && !headless && spec.Type != "ExternalName", "")
 	servicePorts(s.at("ports"), spec)
 	s.at("selector").labels(spec.Selector)
-	s.at("clusterIP").invalidIf(headless && onNodes, "None", "may not be set to 'None' for "+string(spec.Type)+" services")
+	s.at("clusterIP").invalidIf(headless && onNodes(spec), "None", "may not be set to 'None' for "+string(spec.Type)+" services")
 	if spec.Type == "ExternalName" {
 		s.at("externalName").must(strings.TrimSuffix(spec.ExternalName, "."), dnsSubdomain)
 		const detail = "may not be set for ExternalName services"
@@ -47,7 +46,7 @@ func service(s site, svc *corev1.Service) {
 	s.at("externalTrafficPolicy").invalidIf(spec.ExternalTrafficPolicy != "" && !external(spec), spec.ExternalTrafficPolicy,
 		"may only be set for externally-accessible services")
 	enumIfSet(s.at("internalTrafficPolicy"), spec.InternalTrafficPolicy, "Cluster", "Local")
-	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && (!balanced || spec.ExternalTrafficPolicy != "Local"), spec.HealthCheckNodePort,
+	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && !checksHealth(spec), spec.HealthCheckNodePort,
 		"may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'")
 	switch {
 	case s.allows(33, 34):
@@ -57,8 +56,16 @@ func service(s site, svc *corev1.Service) {
 	}
 }
 
+func onNodes(spec *corev1.ServiceSpec) bool {
+	return spec.Type == "LoadBalancer" || spec.Type == "NodePort"
+}
+
+func checksHealth(spec *corev1.ServiceSpec) bool {
+	return spec.Type == "LoadBalancer" && spec.ExternalTrafficPolicy == "Local"
+}
+
 func external(spec *corev1.ServiceSpec) bool {
-	return spec.Type == "LoadBalancer" || spec.Type == "NodePort" || spec.Type == "ClusterIP" && len(spec.ExternalIPs) > 0
+	return onNodes(spec) || spec.Type == "ClusterIP" && len(spec.ExternalIPs) > 0
 }
 
 func clusterAddresses(s site, spec *corev1.ServiceSpec) {

@@ -24,6 +24,12 @@ type site struct {
 	errs     *field.ErrorList
 	minor    int // of the Kubernetes version
 	allGates bool
+	// updating is set if the object replaces a live one.
+	updating bool
+}
+
+func newSite(server Server) site {
+	return site{errs: &field.ErrorList{}, minor: server.Minor, allGates: server.AllGates}
 }
 
 // allows reports whether the server has a feature that came behind a gate in one minor version, and is on by default from another.

@@ -18,8 +18,11 @@ import (
 	"flate/internal/diag/suggest"
 )
 
-// Undeclared ends the refusal of an unknown field.
-const Undeclared = "field not declared in schema"
+// Undeclared returns the refusal of an unknown field.
+func Undeclared(path, hint string) diag.Diagnostic {
+	return diag.Diagnostic{Severity: diag.Error, Refusal: diag.UnknownField, Field: path, Hint: hint,
+		Message: path + ": field not declared in schema"}
+}
 
 // Drop returns the warning about a field that is silently lost.
 func Drop(path, hint string) diag.Diagnostic {
@@ -227,7 +230,7 @@ func (w *walker) unknown(name string, in *shape) {
 	if w.ClientSide {
 		w.found = append(w.found, Drop(pathOf(w.path), hint))
 	} else {
-		w.refuse(Undeclared, hint)
+		w.found = append(w.found, Undeclared(pathOf(w.path), hint))
 	}
 	w.path = w.path[:len(w.path)-1]
 }

@@ -37,21 +37,14 @@ type program struct {
 	errs                              field.ErrorList
 }
 
-var policies sync.Map // JSON to *Policy
-
-// Load reads a policy. Equal ones are compiled once in a process.
+// Load reads a policy.
 func Load(o *manifest.Object) (*Policy, error) {
-	known, ok := policies.Load(o.JSON())
-	if !ok {
-		var typed registrationv1.ValidatingAdmissionPolicy
-		if err := o.Decode(&typed); err != nil {
-			return nil, err
-		}
-		p := &Policy{Name: typed.Name, Spec: typed.Spec}
-		p.program = sync.OnceValue(func() *program { return p.compile(field.NewPath("spec")) })
-		known, _ = policies.LoadOrStore(o.JSON(), p)
+	var typed registrationv1.ValidatingAdmissionPolicy
+	if err := o.Decode(&typed); err != nil {
+		return nil, err
 	}
-	p, _ := known.(*Policy)
+	p := &Policy{Name: typed.Name, Spec: typed.Spec}
+	p.program = sync.OnceValue(func() *program { return p.compile(field.NewPath("spec")) })
 	return p, nil
 }
 

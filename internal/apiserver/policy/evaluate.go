@@ -19,6 +19,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/manifest"
 )
 
 // A Request is one object on its way into the cluster. The functions are called
@@ -27,7 +29,6 @@ type Request struct {
 	Resource        schema.GroupVersionResource
 	Kind            string
 	Namespace, Name string
-	Labels          map[string]string
 	Operation       registrationv1.OperationType
 	// Object returns the object with its defaults, and OldObject what an update replaces.
 	Object, OldObject func() map[string]any
@@ -47,18 +48,30 @@ func Matches(m *registrationv1.MatchResources, r *Request) bool {
 	named := func(rule registrationv1.NamedRuleWithOperations) bool {
 		return r.fits(rule, ptr.Deref(m.MatchPolicy, registrationv1.Equivalent) == registrationv1.Equivalent)
 	}
-	if slices.ContainsFunc(m.ExcludeResourceRules, named) || len(m.ResourceRules) > 0 && !slices.ContainsFunc(m.ResourceRules, named) ||
-		!Selects(m.ObjectSelector, r.Labels) {
+	included := len(m.ResourceRules) == 0 || slices.ContainsFunc(m.ResourceRules, named)
+	if !included || slices.ContainsFunc(m.ExcludeResourceRules, named) || !r.selectedBy(m.ObjectSelector) {
 		return false
 	}
 	switch selector := m.NamespaceSelector; {
 	case selector == nil || selector.Size() == 0:
 		return true
 	case r.Resource.GroupResource() == corev1.Resource("namespaces"):
-		return Selects(selector, labels.Merge(r.Labels, labels.Set{corev1.LabelMetadataName: r.Name}))
+		return Selects(selector, labelsOf(r.Object()))
 	default:
 		return r.Namespace == "" || Selects(selector, r.NamespaceObject().Labels)
 	}
+}
+
+// selectedBy reports whether a selector matches the object or the one that it replaces.
+func (r *Request) selectedBy(selector *metav1.LabelSelector) bool {
+	if selector.Size() == 0 || Selects(selector, labelsOf(r.Object())) {
+		return true
+	}
+	return r.Operation == registrationv1.Update && Selects(selector, labelsOf(r.OldObject()))
+}
+
+func labelsOf(content map[string]any) map[string]string {
+	return manifest.Strings(content, "metadata", "labels")
 }
 
 // Selects reports whether a selector matches. Nil matches all, and a malformed one nothing.
@@ -89,17 +102,23 @@ func (p *Policy) FailsOpen() bool {
 	return ptr.Deref(p.Spec.FailurePolicy, "") == registrationv1.Ignore
 }
 
+// An Objection is one reason for which a policy denies a request.
+type Objection struct {
+	Message string
+	Reason  metav1.StatusReason
+}
+
 // Evaluate returns the policy's objections to a request that it matches. params may be nil.
-func (p *Policy) Evaluate(r *Request, params map[string]any) []string {
+func (p *Policy) Evaluate(r *Request, params map[string]any) []Objection {
 	program := p.program()
 	if len(program.errs) > 0 {
 		return nil // such a policy is never created
 	}
 	run := r.evaluator(params)
-	var objections []string
+	var objections []Objection
 	fail := func(err error) {
 		if !p.FailsOpen() {
-			objections = append(objections, err.Error())
+			objections = append(objections, Objection{err.Error(), metav1.StatusReasonInvalid})
 		}
 	}
 	conditions, err := run(program.conditions)
@@ -123,7 +142,8 @@ func (p *Policy) Evaluate(r *Request, params map[string]any) []string {
 		case result.Error != nil:
 			fail(result.Error)
 		case result.EvalResult != nil && result.EvalResult.Value() != true:
-			objections = append(objections, p.message(i, run))
+			reason := ptr.Deref(p.Spec.Validations[i].Reason, metav1.StatusReasonInvalid)
+			objections = append(objections, Objection{p.message(i, run), reason})
 		}
 	}
 	return objections

@@ -40,7 +40,11 @@ func TestEvaluate(t *testing.T) {
 		`failurePolicy: Ignore, validations: [{expression: "object.data.absent == 'x'"}]`:                                                       "",
 		`matchConditions: [{name: c, expression: "false"}], validations: [{expression: "false"}]`:                                               "",
 	} {
-		if got := strings.Join(load(t, spec).Evaluate(request, nil), "; "); !strings.Contains(got, want) || (got == "") != (want == "") {
+		var got string
+		for _, objection := range load(t, spec).Evaluate(request, nil) {
+			got += objection.Message
+		}
+		if !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s: got %q, want %q", spec, got, want)
 		}
 	}

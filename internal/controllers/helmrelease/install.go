@@ -6,6 +6,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -20,7 +21,7 @@ import (
 type installation struct {
 	*release
 	rendered
-	request apply.Request
+	request admission.Request
 	// view shows the cluster with all that has been applied so far, and
 	// discovery the one in which Helm learnt what kinds there are.
 	view, discovery *store.Reader
@@ -32,7 +33,7 @@ type installation struct {
 // install applies a render in Helm's order. What was applied before a failure stays.
 func (rel *release) install(_ context.Context, r *store.Reader, out rendered) scheduler.Outcome {
 	in := &installation{release: rel, rendered: out, view: r.In(rel.target).WithoutOwn()}
-	in.request = apply.As(rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
+	in.request = apply.As(admission.HelmManager, rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
 	in.request.ClientSide = rel.clientSide()
 	var outcome scheduler.Outcome
 	switch {
@@ -57,7 +58,7 @@ func (in *installation) send(objects ...*manifest.Object) bool {
 	result := in.Applier.Each(in.view, in.request, objects)
 	in.applied = append(in.applied, result.Applied...)
 	in.refusals, in.warnings = append(in.refusals, result.Refusals...), append(in.warnings, result.Warnings...)
-	if in.Applier.Admitter != nil || slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.Defines != nil }) {
+	if in.Applier.Admit || slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.Defines != nil }) {
 		in.view = in.view.With(result.Applied)
 	}
 	return len(result.Refusals) == 0
@@ -88,7 +89,7 @@ func (in *installation) applyRelease() bool {
 // resolveKinds fails for a kind that is unknown before anything of the release
 // is applied, although the release itself may define it.
 func (in *installation) resolveKinds(objects ...*manifest.Object) bool {
-	if in.Applier.Admitter == nil {
+	if !in.Applier.Admit {
 		return true
 	}
 	var unknown []*manifest.Object
@@ -142,7 +143,7 @@ func (in *installation) createNamespace() bool {
 
 // storeRelease checks that Helm can write its record, which is not part of the output.
 func (in *installation) storeRelease() bool {
-	if in.Applier.Admitter == nil {
+	if !in.Applier.Admit {
 		return true
 	}
 	namespace := in.hr.GetStorageNamespace()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/manifest"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
@@ -23,9 +24,9 @@ func (k *reconciliation) apply(r *store.Reader, objects []*manifest.Object) sche
 		slash := strings.LastIndex(name, "/")
 		custom = append(custom, manifest.GroupKind{Group: name[:max(slash, 0)], Kind: name[slash+1:]})
 	}
-	request := apply.As(k.object.ID.Namespace, k.spec.ServiceAccountName, k.Facts.Kustomize.DefaultServiceAccount)
+	request := apply.As(admission.KustomizeManager, k.object.ID.Namespace, k.spec.ServiceAccountName, k.Facts.Kustomize.DefaultServiceAccount)
 	if k.object.Role == manifest.Preexisting && len(k.object.Origin.Files) == 0 {
-		request = apply.Request{} // an assumed root may do whatever the real one must be allowed to
+		request.ServiceAccount = manifest.ID{} // an assumed root may do whatever the real one must be allowed to
 	}
 	result := k.Applier.Staged(r, request, objects, custom)
 	if len(result.Refusals) > 0 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
@@ -184,7 +185,7 @@ var role = []manifest.GroupKind{{Group: "rbac.authorization.k8s.io", Kind: "Role
 // applyStep applies the first of steps, after those that gave applied, and waits for it if it must.
 func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manifest.Object) scheduler.Step {
 	return func(_ context.Context, r *store.Reader) scheduler.Outcome {
-		request := apply.As(s.object.ID.Namespace, s.spec.ServiceAccountName, s.Facts.Operator.DefaultServiceAccount)
+		request := apply.As(admission.OperatorManager, s.object.ID.Namespace, s.spec.ServiceAccountName, s.Facts.Operator.DefaultServiceAccount)
 		result := s.Applier.Staged(r.With(applied), request, steps[0], role)
 		applied := slices.Concat(applied, result.Applied)
 		if len(result.Refusals) > 0 {

@@ -1,3 +1,5 @@
+// Package apply sends rendered objects to the simulated API server as Flux
+// does: in stages, each of which is admitted as a whole or not at all.
 package apply
 
 import (
@@ -5,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/store"
@@ -12,11 +15,9 @@ import (
 
 // An Applier is shared by the controllers of one cluster.
 type Applier struct {
-	Scopes Scopes
-	// Admitter is nil in a run that does not apply admission.
-	Admitter Admitter
-	// Dropped, if set, finds the fields that normalizing would lose.
-	Dropped func(content map[string]any) []diag.Diagnostic
+	Server *admission.Server
+	// Admit is set in a run in which the server judges objects. Otherwise it takes them all.
+	Admit bool
 }
 
 // A Result says what became of some objects.
@@ -40,13 +41,16 @@ func (res Result) Failure(reason string) store.Status {
 
 // Each applies every object that is admitted, whatever happens to the others.
 // Objects of a cluster-scoped kind lose their namespace.
-func (a *Applier) Each(r *store.Reader, request Request, objects []*manifest.Object) Result {
+func (a *Applier) Each(r *store.Reader, request admission.Request, objects []*manifest.Object) Result {
 	res := Result{Applied: a.scope(r, objects)}
-	if a.Admitter == nil || len(objects) == 0 {
+	for i, o := range res.Applied {
+		res.Applied[i] = request.Sent(o, live(r, request, o))
+	}
+	if !a.Admit || len(objects) == 0 {
 		return res
 	}
 	refused := map[manifest.ID]bool{}
-	for _, d := range a.Admitter.Admit(r, request, res.Applied) {
+	for _, d := range a.Server.Admit(r, request, res.Applied) {
 		if d.Severity == diag.Error {
 			res.Refusals, refused[d.Subject()] = append(res.Refusals, d), true
 		} else {
@@ -55,6 +59,24 @@ func (a *Applier) Each(r *store.Reader, request Request, objects []*manifest.Obj
 	}
 	res.Applied = slices.DeleteFunc(res.Applied, func(o *manifest.Object) bool { return refused[o.ID] })
 	return res
+}
+
+// live returns the object that an apply lands on, or nil if it creates one.
+func live(r *store.Reader, request admission.Request, o *manifest.Object) *manifest.Object {
+	found, _ := r.Preexisting(o.ID)
+	if found != nil && found.Role == manifest.Promised {
+		found = nil
+	}
+	if rival := r.Rival(o.ID); rival != nil {
+		// The rival may in turn have landed on this object. Cutting that off keeps the chain finite.
+		cut := *rival
+		cut.Over = found
+		found = &cut
+	}
+	if found != nil && request.Manager == admission.HelmManager && o.Annotations()["helm.sh/hook"] != "" {
+		return nil // Helm deletes what stands in the place of a hook
+	}
+	return found
 }
 
 // scope returns a new slice in which cluster-scoped objects have no namespace.
@@ -68,7 +90,7 @@ func (a *Applier) scope(r *store.Reader, objects []*manifest.Object) []*manifest
 		kind := store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
 		drop, seen := clusterWide[kind]
 		if !seen {
-			namespaced, known := a.Scopes.Namespaced(r, kind.APIVersion, kind.Kind)
+			namespaced, known := a.Server.Kinds.Namespaced(r, kind.APIVersion, kind.Kind)
 			drop = known && !namespaced
 			clusterWide[kind] = drop
 		}
@@ -85,7 +107,7 @@ func (a *Applier) scope(r *store.Reader, objects []*manifest.Object) []*manifest
 // Staged applies objects in Flux's stages: CRDs, Namespaces and ClusterRoles;
 // kinds that end in "Class"; the kinds in custom; the rest. One refusal keeps
 // its whole stage and the later ones out.
-func (a *Applier) Staged(r *store.Reader, request Request, objects []*manifest.Object, custom []manifest.GroupKind) Result {
+func (a *Applier) Staged(r *store.Reader, request admission.Request, objects []*manifest.Object, custom []manifest.GroupKind) Result {
 	var stages [4][]*manifest.Object
 	var positions [4][]int
 	for i, o := range objects {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 
+	"flate/internal/apiserver/native"
 	"flate/internal/diag"
 	"flate/internal/manifest"
 )
@@ -63,8 +64,8 @@ func (d *Draft) SetMetadata(field string, entries map[string]string) {
 
 // Normalize passes a built-in kind through its Go type, as Flux does before it applies (ks-normalize).
 func (a *Applier) Normalize(d *Draft) error {
-	if a.Dropped != nil {
-		d.Warnings = append(d.Warnings, a.Dropped(d.Content)...)
+	if a.Admit {
+		d.Warnings = append(d.Warnings, native.Dropped(d.Content)...)
 	}
 	u := &unstructured.Unstructured{Object: d.Content}
 	if inputs := manifest.Field[[]any](d.Content, "status", "exportedInputs"); inputs != nil && u.GetKind() == manifest.InputProvider.Kind {

@@ -1,8 +1,11 @@
 package apply
 
 import (
+	"cmp"
+
 	"github.com/fluxcd/pkg/apis/meta"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/manifest"
 )
 
@@ -29,14 +32,12 @@ func Target(namespace string, ref *meta.KubeConfigReference) string {
 	return id.Namespace + "/" + id.Name
 }
 
-// As returns the request of an object in namespace that names an account, or
-// else falls under its controller's default one. Both may be empty.
-func As(namespace, account, defaultAccount string) Request {
-	if account == "" {
-		account = defaultAccount
+// As returns the request that a controller makes for an object in namespace that
+// names an account, or else falls under the controller's default one. Both may be empty.
+func As(manager, namespace, account, defaultAccount string) admission.Request {
+	request := admission.Request{Manager: manager}
+	if account = cmp.Or(account, defaultAccount); account != "" {
+		request.ServiceAccount = manifest.ServiceAccount.Named(namespace, account)
 	}
-	if account == "" {
-		return Request{}
-	}
-	return Request{ServiceAccount: manifest.ServiceAccount.Named(namespace, account)}
+	return request
 }

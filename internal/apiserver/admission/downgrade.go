@@ -1,0 +1,149 @@
+package admission
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"flate/internal/apiserver/kinds"
+	"flate/internal/apiserver/native"
+	"flate/internal/diag"
+	"flate/internal/facts"
+	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
+)
+
+const unknownValueHint = "a value here is unknown offline, and the real one may pass; " +
+	"supply it with --cluster-state to be sure"
+
+// downgrade turns into warnings the refusals of an object that the real cluster may not make.
+func (b *batch) downgrade(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
+	if !native.Refused(found) {
+		return found
+	}
+	code, hint := b.acceptedElsewhere(s, found)
+	if code == "" {
+		found = downgradeUnknown(s, found)
+		code, hint = b.acceptedInAnotherOrder(s)
+	}
+	for i, d := range found {
+		if code != "" && d.Severity == diag.Error {
+			found[i] = d.Downgrade(code, hint)
+		}
+	}
+	return found
+}
+
+// downgradeUnknown turns into warnings the refusals that an unknown value may have caused.
+func downgradeUnknown(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
+	for i, d := range found {
+		if d.Severity == diag.Error && s.unknownAt(d) {
+			found[i] = d.Downgrade(diag.Uncertain, unknownValueHint)
+		}
+	}
+	return found
+}
+
+// unknownAt reports whether a value or key that is unknown may have caused a refusal.
+func (s *subject) unknownAt(d diag.Diagnostic) bool {
+	if _, present := manifest.ValueAt(s.Content(), d.Field); s.AnyKey && !present && strings.HasPrefix(d.Field, "data") {
+		return true // it is a copy of something whose keys are not known
+	}
+	if !placeholder.In(s.JSON()) {
+		return false
+	}
+	value, ok := manifest.ValueAt(s.Content(), d.Field)
+	if !ok && s.ID.Is(manifest.Secret) {
+		value, _ = manifest.ValueAt(s.Content(), strings.Replace(d.Field, "data[", "stringData[", 1))
+	}
+	// A built-in rule quotes the value that it dislikes, while a CRD's may look at all below its field.
+	if _, isMap := value.(map[string]any); isMap && s.info.Provider == kinds.Kubernetes {
+		value = nil
+	}
+	text, _ := manifest.AppendJSON(nil, value)
+	return placeholder.In(d.Message) || placeholder.In(string(text))
+}
+
+// acceptedInAnotherOrder returns the id and the hint of a warning, if the real
+// cluster may hold something else than this one when a refused object arrives.
+func (b *batch) acceptedInAnotherOrder(s *subject) (code, hint string) {
+	if !b.open {
+		return "", ""
+	}
+	// The annotation is how a manifest patches an object that the distribution installs.
+	patches := strings.EqualFold(s.Annotations()["kustomize.toolkit.fluxcd.io/ssa"], "merge")
+	if patches && s.Over == nil && !native.Refused(native.Check(s.Content(), b.server)) {
+		return diag.PartialObject, "this is valid only if merged into an object that exists; add that one to --cluster-state"
+	}
+	if s.Over != nil && b.r.Rival(s.ID) != nil && !native.Refused(b.inspect(s.created(), b.server)) {
+		return diag.TwoOwners, "it is refused if its other owner applies it first; leave it to one of them"
+	}
+	return "", ""
+}
+
+// kubeIsGuessed and fluxIsGuessed report whether the real cluster may run another version. That of a spoke always may.
+func (b *batch) kubeIsGuessed() bool { return b.open && b.Facts.KubeAssumed || b.r.Target() != "" }
+func (b *batch) fluxIsGuessed() bool { return b.open && b.Facts.FluxAssumed || b.r.Target() != "" }
+
+// versionHint says how to settle what depends on a version.
+func (b *batch) versionHint(flag string) string {
+	if b.r.Target() != "" {
+		return "the version of the cluster that it is applied to is not known"
+	}
+	return "the version was assumed: give the cluster's with " + flag
+}
+
+// servedElsewhere returns a warning for a kind that is not served, if that may be owed to a guessed version.
+func (b *batch) servedElsewhere(s *subject, message, hint string) []diag.Diagnostic {
+	var flag string
+	switch provider := kinds.EverServed(s.APIVersion, s.ID.Kind); {
+	case kinds.Definition(b.r, s.ID.GroupKind()) != nil:
+		return nil
+	case provider == kinds.Kubernetes && b.kubeIsGuessed():
+		flag = "--kube-version"
+	case provider == kinds.Flux && b.fluxIsGuessed():
+		flag = "--flux-version"
+	default:
+		return nil
+	}
+	return warn(diag.VersionDependent, "apiVersion", message, strings.TrimPrefix(hint+"; "+b.versionHint(flag), "; "))
+}
+
+// acceptedElsewhere returns the id and the hint of a warning, if a cluster that
+// the real one may be accepts an object that this one refuses. An older version
+// counts only for a field that it has: it is no comfort that it checks less.
+func (b *batch) acceptedElsewhere(s *subject, found []diag.Diagnostic) (code, hint string) {
+	onlyFields := !slices.ContainsFunc(found, func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Error && d.Refusal != diag.UnknownField
+	})
+	server, as := b.server, *s
+	accepts := func() bool {
+		refusals := b.inspect(&as, server)
+		if pod := b.newPod(s); pod != nil {
+			refusals = append(refusals, native.Validate(pod, server)...)
+		}
+		return !native.Refused(refusals)
+	}
+	switch {
+	case s.info.Provider == kinds.Kubernetes && b.open:
+		server.AllGates = true
+		if accepts() {
+			return diag.FeatureGate, "a feature gate that is off by default allows it; " +
+				"if the cluster turns that on, silence this warning"
+		}
+		for server.Minor = facts.NewestKube; server.Minor >= facts.OldestKube && b.kubeIsGuessed(); server.Minor-- {
+			if (server.Minor > b.server.Minor || onlyFields) && accepts() {
+				return diag.VersionDependent,
+					fmt.Sprintf("Kubernetes 1.%d can accept it, and %s", server.Minor, b.versionHint("--kube-version"))
+			}
+		}
+	case s.info.Provider == kinds.Flux && b.fluxIsGuessed():
+		for minor := facts.NewestFlux; minor >= facts.OldestFlux; minor-- {
+			as.crd = b.Cache.flux.Get(minor, s.info.Plural, s.ID.Group)
+			if (minor > int(b.Facts.Flux.Minor()) || onlyFields) && b.schemaOf(as.kind) != nil && accepts() {
+				return diag.VersionDependent, fmt.Sprintf("Flux 2.%d accepts it, and %s", minor, b.versionHint("--flux-version"))
+			}
+		}
+	}
+	return "", ""
+}
