@@ -52,6 +52,8 @@ type Flags struct {
 	SOPSAgeSecret         string
 	// CustomStageKinds lists "group/Kind" for the apply stage that precedes the last.
 	CustomStageKinds []string
+	// MaxIndexSize and MaxChartSize are in bytes. Zero is the controller's default.
+	MaxIndexSize, MaxChartSize int64
 }
 
 // The feature gates that change a render.

@@ -24,11 +24,14 @@ func (b Blob) Bytes() ([]byte, error) {
 	return data, trouble.Mark(err) // The host has served it before.
 }
 
+// A downloader asks a host for content.
+type downloader func(context.Context, target) ([]byte, error)
+
 // errChanged means that a host served other bytes than the digest names.
 var errChanged = errors.New("the content does not match its digest")
 
 // blob makes sure that the content with that digest is at hand.
-func (c *Client) blob(ctx context.Context, r request, digest string, download func(context.Context, target) ([]byte, error)) (Blob, error) {
+func (c *Client) blob(ctx context.Context, r request, digest string, download downloader) (Blob, error) {
 	if !cache.ValidDigest(digest) {
 		return Blob{}, fmt.Errorf("%s: %.80q is not a SHA-256 digest", r.ref, digest)
 	}
@@ -55,7 +58,7 @@ func (c *Client) vendoredBlob(ctx context.Context, digest string) (Blob, error) 
 	return Blob{digest, func() ([]byte, error) { return vendor.Blob(digest) }}, nil
 }
 
-func (c *Client) cachedBlob(ctx context.Context, r request, digest string, download func(context.Context, target) ([]byte, error)) (Blob, error) {
+func (c *Client) cachedBlob(ctx context.Context, r request, digest string, download downloader) (Blob, error) {
 	fetch := func(ctx context.Context) (data []byte, err error) {
 		if c.options.Policy.Offline {
 			return nil, c.offline(fmt.Sprintf("%s of %s", digest, r.ref))
@@ -67,20 +70,24 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 		if err != nil {
 			return nil, err
 		}
-		if got := c.cache.Put(data); got != digest {
+		if got := cache.Digest(data); got != digest {
 			// A later run must ask again, and not trust the answer that led here.
 			cache.Save(c.cache, r.cacheKey(), "stale")
 			err := fmt.Errorf("%s: %w: want %s, got %s", r.ref, errChanged, digest, got)
 			if _, pinned := pinsOf(ctx).find(r.ref); pinned {
 				return nil, fmt.Errorf("%w; if the change is expected, run flate pin --update", err)
 			}
-			return nil, transport.Errorf(ErrUnreachable, "%w", err) // A reply was damaged, or the content has just changed.
+			// A reply was damaged, or the content has just changed.
+			return nil, transport.Errorf(ErrUnreachable, "%w", err)
 		}
+		cache.Save(c.cache, r.servedKey(c.cache.Put(data)), true)
 		return data, nil
 	}
-	_, err := c.downloads.Do(ctx, request{Reference{Track: digest}, r.to}, func() (_ struct{}, err error) {
+	_, err := c.downloads.Do(ctx, request{ref: Reference{Track: digest}, to: r.to}, func() (_ struct{}, err error) {
 		defer c.lock(digest)()
-		if !c.cache.Has(digest) {
+		// That another address has served it does not show that this one would.
+		served, _ := cache.Load[bool](c.cache, r.servedKey(digest))
+		if !served && !c.Offline() || !c.cache.Has(digest) {
 			_, err = fetch(ctx)
 		}
 		return struct{}{}, err
@@ -98,7 +105,7 @@ func (c *Client) cachedBlob(ctx context.Context, r request, digest string, downl
 }
 
 // content resolves a reference whose answer is the digest of whatever download returns.
-func (c *Client) content(ctx context.Context, r request, download func(context.Context, target) ([]byte, error)) (Blob, error) {
+func (c *Client) content(ctx context.Context, r request, download downloader) (Blob, error) {
 	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) {
 		data, err := download(ctx, to)
 		if err != nil {

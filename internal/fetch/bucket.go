@@ -50,7 +50,8 @@ func (c *Client) Bucket(ctx context.Context, ref BucketRef, creds Credentials) (
 		return nil, transport.Errorf(ErrInvalidURL, "the endpoint must be a host and port, with no scheme or path")
 	}
 	b := &bucketReader{client: c, ref: ref}
-	b.request = c.request(Reference{Kind: KindBucket, URL: address, Track: strings.TrimSpace("prefix " + ref.Prefix)}, creds)
+	track := strings.TrimSpace("prefix " + ref.Prefix)
+	b.request = c.request(Reference{Kind: KindBucket, URL: address, Track: track}, creds)
 	listing, err := c.resolve(ctx, b.request, func(to target) (Resolution, error) {
 		listing, err := b.list(ctx, to)
 		if errors.Is(err, errOtherRegion) && ref.Region == "" { // The session now knows which.
@@ -110,26 +111,34 @@ func (b *bucketReader) session(ctx context.Context, to target) (*minio.Core, str
 		return minio.NewCore(at.Host, &minio.Options{
 			Creds:  credentials.NewStaticV4(to.creds.Username, to.creds.Password, to.creds.BearerToken),
 			Secure: at.Scheme == "https", Region: b.ref.Region, MaxRetries: 1,
-			Transport: b.client.web.RoundTripper(to.creds.Route, fileLimit, listingCheck()),
+			Transport: &bucketTransport{web: b.client.web, route: to.creds.Route},
 		})
 	})
 	return session, strings.Trim(at.Path, "/"), err
 }
 
-// listingCheck returns a check for the pages of a listing. S3 may send an error
-// with status 200, which the library would take for an empty bucket.
-func listingCheck() func(*transport.Response) error {
-	var pages atomic.Int64
-	return func(response *transport.Response) error {
-		switch {
-		case response.Status != http.StatusOK || !response.URL.Query().Has("encoding-type"):
-		case !bytes.Contains(response.Body, []byte("<ListBucketResult")):
-			return transport.Errorf(ErrUnreachable, "the reply is not a listing")
-		case pages.Add(1) > maxPages:
-			return fmt.Errorf("%w: the listing is longer than the limit of %d pages", ErrLimit, maxPages)
-		}
-		return nil
+// A bucketTransport makes the library's requests, and checks the pages of a listing.
+type bucketTransport struct {
+	web   *transport.Transport
+	route transport.Route
+	pages atomic.Int64
+}
+
+func (t *bucketTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.web.Send(request, t.route, fileLimit)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.Status != http.StatusOK || !request.URL.Query().Has("encoding-type"):
+	case transport.IsWebPage(response.Body):
+		return nil, errWebPage
+	case !bytes.Contains(response.Body, []byte("<ListBucketResult")):
+		// S3 may send an error with status 200, which the library would take for an empty bucket.
+		return nil, transport.Errorf(ErrUnreachable, "the reply is not a listing")
+	case t.pages.Add(1) > maxPages:
+		return nil, fmt.Errorf("%w: the listing is longer than the limit of %d pages", ErrLimit, maxPages)
 	}
+	return response.HTTP(request), nil
 }
 
 // list returns the keys below the prefix, and the top .sourceignore wherever the prefix is.
@@ -140,13 +149,16 @@ func (b *bucketReader) list(ctx context.Context, to target) (Resolution, error) 
 	}
 	var items []Item
 	// Google's S3 interface lacks the second version of the listing.
-	options := minio.ListObjectsOptions{Prefix: b.ref.Prefix, Recursive: true, UseV1: strings.HasSuffix(session.EndpointURL().Host, "storage.googleapis.com")}
+	isGoogle := strings.HasSuffix(session.EndpointURL().Host, "storage.googleapis.com")
+	options := minio.ListObjectsOptions{Prefix: b.ref.Prefix, Recursive: true, UseV1: isGoogle}
 	for object := range session.ListObjectsIter(ctx, bucket, options) {
 		if object.Err != nil {
 			return Resolution{}, bucketError(object.Err, "failed to list bucket '%s'", bucket)
 		}
-		if items = append(items, Item{object.Key, object.ETag}); len(items) > filetree.MaxEntries {
-			return Resolution{}, fmt.Errorf("%w: bucket '%s' has more objects than the file count limit of %d", ErrLimit, bucket, filetree.MaxEntries)
+		items = append(items, Item{object.Key, object.ETag})
+		if len(items) > filetree.MaxEntries {
+			return Resolution{}, fmt.Errorf("%w: bucket '%s' has more objects than the file count limit of %d",
+				ErrLimit, bucket, filetree.MaxEntries)
 		}
 	}
 	if !slices.ContainsFunc(items, isIgnoreFile) && b.ref.Prefix != "" {
@@ -182,7 +194,8 @@ func (b *bucketReader) selected(ctx context.Context, items []Item) ([]Item, erro
 
 func (b *bucketReader) object(ctx context.Context, item Item) (Blob, error) {
 	r := b.request
-	if r.ref.Track = "etag " + item.Digest + " of " + item.Name; item.Digest == "" {
+	r.ref.Track = "etag " + item.Digest + " of " + item.Name
+	if item.Digest == "" {
 		r.ref.Track = "key " + item.Name
 	}
 	return b.client.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
@@ -200,6 +213,9 @@ func (b *bucketReader) object(ctx context.Context, item Item) (Blob, error) {
 			return nil, transport.Errorf(ErrUnreachable, "object %q changed while the bucket was being read; run again", item.Name)
 		}
 		data, err := io.ReadAll(body)
+		if object.ETag == "" && item.Digest != "" && transport.IsWebPage(data) {
+			return nil, fmt.Errorf("object %q: %w", item.Name, errWebPage)
+		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		return data, cmp.Or(err, b.budget.Spend(item.Name, int64(len(data))))
@@ -214,13 +230,16 @@ func bucketError(err error, format string, args ...any) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	switch reply := minio.ToErrorResponse(err); {
+	reply := minio.ToErrorResponse(err)
+	switch {
 	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
 		return transport.Errorf(ErrRefused, "%s: %.60q", what, reply.Code)
 	case reply.StatusCode == http.StatusNotFound:
 		return transport.Errorf(ErrNotFound, "%s: %.60q", what, reply.Code)
 	case reply.Region != "":
 		return transport.Errorf(errOtherRegion, "%s: %.60q: the bucket is in region %.30q", what, reply.Code, reply.Region)
+	case reply.StatusCode != 0:
+		return transport.Errorf(ErrUnexpected, "%s: status %d: %.60q", what, reply.StatusCode, reply.Code)
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }

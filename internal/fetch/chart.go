@@ -5,18 +5,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"flate/internal/fetch/transport"
 	"flate/internal/fetch/versions"
 )
 
-// Flux's own limits.
-var (
-	indexLimit = transport.Limit{Name: "chart index size", Bytes: 50 << 20, OfFlux: true}
-	chartLimit = transport.Limit{Name: "chart size", Bytes: 10 << 20, OfFlux: true}
-)
+// A ChartRepository is where charts come from.
+type ChartRepository struct {
+	// URL is http, https or oci.
+	URL string
+	// MaxIndex and MaxChart are source-controller's limits, in bytes. Zero is its default.
+	MaxIndex, MaxChart int64
+}
+
+// limit returns one of Flux's limits, or flate's own if that is lower.
+func limit(name string, bytes int64) transport.Limit {
+	if bytes > transport.Download.Bytes {
+		return transport.Download
+	}
+	return transport.Limit{Name: name, Bytes: bytes, OfFlux: true}
+}
+
+func (r ChartRepository) indexLimit() transport.Limit {
+	return limit("chart index size", cmp.Or(r.MaxIndex, 50<<20))
+}
+
+func (r ChartRepository) chartLimit() transport.Limit {
+	return limit("chart size", cmp.Or(r.MaxChart, 10<<20))
+}
+
+// terms keeps an answer under one limit from serving another.
+func (r ChartRepository) terms() string {
+	if r.MaxIndex == 0 && r.MaxChart == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" within %d and %d", r.MaxIndex, r.MaxChart)
+}
 
 // ErrNoVersion is the [ErrNotFound] of a repository that lacks the chart or a version in the range.
 var ErrNoVersion = fmt.Errorf("%w: no such chart version", ErrNotFound)
@@ -32,35 +57,27 @@ type Chart struct {
 
 // ChartReference returns the reference that [Client.Chart] resolves.
 func ChartReference(repository, name, version string) Reference {
-	return Reference{Kind: KindChart, URL: strings.TrimRight(repository, "/"), Chart: name, Track: "version " + cmp.Or(version, "*")}
+	track := "version " + cmp.Or(version, "*")
+	return Reference{Kind: KindChart, URL: strings.TrimRight(repository, "/"), Chart: name, Track: track}
 }
 
-// Chart returns the chart that a version or range selects in a repository, whose URL is http, https or oci.
-func (c *Client) Chart(ctx context.Context, repository, name, version string, creds Credentials) (*Chart, error) {
-	r := c.request(ChartReference(repository, name, version), creds)
+// Chart returns the chart that a version or range selects.
+func (c *Client) Chart(ctx context.Context, repository ChartRepository, name, version string, creds Credentials) (*Chart, error) {
+	r := c.request(ChartReference(repository.URL, name, version), creds)
 	version = cmp.Or(version, "*")
-	if strings.HasPrefix(repository, "oci://") {
+	if strings.HasPrefix(repository.URL, "oci://") {
 		r.to = c.target(r.ref.URL+"/"+name, creds)
-		return c.registryChart(ctx, r, version)
+		return c.registryChart(ctx, r, version, repository.chartLimit())
 	}
+	r.terms = repository.terms()
 	resolution, err := c.resolveHeld(ctx, r, func(to target, held string) (Resolution, error) {
-		return c.resolveChart(ctx, to, name, cmp.Or(held, version))
+		return chartHost{c, repository, to}.resolve(ctx, name, cmp.Or(held, version))
 	})
 	if err != nil {
 		return nil, err
 	}
 	blob, err := c.blob(ctx, r, resolution.Digest, func(ctx context.Context, to target) ([]byte, error) {
-		if resolution.URL != "" {
-			if data, err := c.downloadChart(ctx, to, resolution.URL); !errors.Is(err, ErrNotFound) {
-				return data, err
-			}
-		}
-		// The archive has moved since it was pinned, or its URL was a signed one.
-		entry, err := c.indexEntry(ctx, to, name, resolution.Name)
-		if err != nil {
-			return nil, err
-		}
-		return c.downloadChart(ctx, to, entry.URLs[0])
+		return chartHost{c, repository, to}.downloadAgain(ctx, name, resolution)
 	})
 	if err != nil {
 		return nil, err
@@ -68,8 +85,8 @@ func (c *Client) Chart(ctx context.Context, repository, name, version string, cr
 	return &Chart{resolution.Name, resolution.AsUser, blob}, nil
 }
 
-func (c *Client) registryChart(ctx context.Context, r request, version string) (*Chart, error) {
-	ref := OCIRef{SemVer: version, ChartTags: true}
+func (c *Client) registryChart(ctx context.Context, r request, version string, limit transport.Limit) (*Chart, error) {
+	ref := OCIRef{SemVer: version, ChartTags: true, strict: true} // hr-oci-range-v-tags
 	if _, exact := versions.Parse(version); exact {
 		ref = OCIRef{Tag: strings.ReplaceAll(version, "+", "_")}
 	}
@@ -86,77 +103,19 @@ func (c *Client) registryChart(ctx context.Context, r request, version string) (
 			mediaType = ChartMediaType
 		}
 	}
-	blob, err := image.Layer(ctx, mediaType)
+	blob, err := image.layer(ctx, mediaType, limit)
 	if err != nil {
 		return nil, fmt.Errorf("failed to pull chart %s: %w", r.ref.Chart, err)
 	}
 	return &Chart{strings.ReplaceAll(image.Name, "_", "+"), image.AsUser, blob}, nil
 }
 
-func (c *Client) resolveChart(ctx context.Context, to target, name, version string) (Resolution, error) {
-	entry, err := c.indexEntry(ctx, to, name, version)
-	if err != nil {
-		return Resolution{}, err
-	}
-	resolution := Resolution{Name: entry.Version, Digest: "sha256:" + strings.TrimPrefix(entry.Digest, "sha256:")}
-	if address := entry.URLs[0]; transport.Redact(address) == address {
-		resolution.URL = address
-	}
-	// The index's digest only saves a download: Flux does not hold an archive to it.
-	defer c.lock(resolution.Digest)()
-	if !c.cache.Has(resolution.Digest) {
-		data, err := c.downloadChart(ctx, to, entry.URLs[0])
-		if err != nil {
-			return Resolution{}, err
-		}
-		resolution.Digest = c.cache.Put(data)
-	}
-	return resolution, nil
-}
-
-// below resolves a URL from an index against the repository's, whose query it inherits.
-func below(repository, reference string) (string, error) {
-	base, err := url.Parse(repository)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" {
-		return "", transport.Errorf(ErrInvalidURL, "invalid chart repository URL %q", transport.Redact(repository))
-	}
-	relative, err := url.Parse(reference)
-	if err != nil {
-		return "", fmt.Errorf("invalid chart URL %q", transport.Redact(reference))
-	}
-	if relative.IsAbs() {
-		return reference, nil
-	}
-	base.Path, base.RawPath = strings.TrimRight(base.Path, "/")+"/", strings.TrimRight(base.EscapedPath(), "/")+"/"
-	resolved := base.ResolveReference(relative)
-	resolved.RawQuery = cmp.Or(base.RawQuery, resolved.RawQuery)
-	return resolved.String(), nil
-}
-
-func (c *Client) downloadChart(ctx context.Context, to target, reference string) ([]byte, error) {
-	address, err := below(to.url, reference)
-	if err != nil {
-		return nil, err
-	}
-	if address == reference {
-		address = c.target(address, Credentials{}).url
-	}
-	request := transport.Request{URL: address, Route: to.creds.Route, Limit: chartLimit}
-	if to.creds.PassToOtherHosts || sameOrigin(to.url, address) {
-		request.Login = to.creds.header()
-	}
-	response, err := c.web.Get(ctx, request)
-	if err != nil {
-		return nil, fmt.Errorf("failed to download chart: %w", err)
-	}
-	return response.Body, nil
-}
-
 // ChartIndex checks that an http or https chart repository serves an index, and returns its digest.
-func (c *Client) ChartIndex(ctx context.Context, repository string, creds Credentials) (Resolution, error) {
-	r := c.request(Reference{Kind: KindChart, URL: strings.TrimRight(repository, "/"), Track: indexTrack}, creds)
+func (c *Client) ChartIndex(ctx context.Context, repository ChartRepository, creds Credentials) (Resolution, error) {
+	r := c.request(Reference{Kind: KindChart, URL: strings.TrimRight(repository.URL, "/"), Track: indexTrack}, creds)
+	r.terms = repository.terms()
 	return c.resolve(ctx, r, func(to target) (Resolution, error) {
-		index, err := c.index(ctx, to)
+		index, err := chartHost{c, repository, to}.index(ctx)
 		if err != nil {
 			return Resolution{}, err
 		}
@@ -166,29 +125,3 @@ func (c *Client) ChartIndex(ctx context.Context, repository string, creds Creden
 
 // indexTrack marks the reference to a repository's index as a whole.
 const indexTrack = "index"
-
-func (c *Client) index(ctx context.Context, to target) (*index, error) {
-	return c.indexes.Do(ctx, request{to: to}, func() (*index, error) {
-		address, err := below(to.url, "index.yaml")
-		if err != nil {
-			return nil, err
-		}
-		response, err := c.web.Get(ctx, transport.Request{URL: address, Login: to.creds.header(), Route: to.creds.Route, Limit: indexLimit, Text: true})
-		if err != nil {
-			return nil, mayBeHidden(err)
-		}
-		index, err := parseIndex(response.Body)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", transport.Redact(address), err)
-		}
-		return index, nil
-	})
-}
-
-func (c *Client) indexEntry(ctx context.Context, to target, name, version string) (*indexEntry, error) {
-	index, err := c.index(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	return index.find(name, version)
-}

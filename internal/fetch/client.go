@@ -29,6 +29,8 @@ var (
 	ErrNotFound = transport.ErrNotFound
 	// ErrRefused means that the host wants other credentials.
 	ErrRefused = transport.ErrRefused
+	// ErrUnexpected means that the host answered outside its protocol, which may be its way to ask for a login.
+	ErrUnexpected = transport.ErrUnexpected
 	// ErrOffline is the [ErrUnreachable] of --offline.
 	ErrOffline = transport.ErrOffline
 	// ErrNotAllowed is the [ErrUnreachable] of --allow-hosts.
@@ -40,6 +42,9 @@ var (
 	// ErrInvalidURL means that a URL cannot name a source of that kind.
 	ErrInvalidURL = errors.New("invalid URL")
 )
+
+// errWebPage is for a page, such as one about maintenance, that a host sends in place of content.
+var errWebPage = transport.Errorf(ErrUnreachable, "the host sent a web page in its place")
 
 // DefaultRefresh is how long the cache may answer for a moving reference.
 const DefaultRefresh = 10 * time.Minute
@@ -76,10 +81,12 @@ type Client struct {
 	resolutions once.Map[request, Resolution]
 	downloads   once.Map[request, struct{}]
 	trees       once.Map[string, *filetree.Tree]
-	adverts     once.Map[request, *advert]
+	adverts     once.Map[target, *advert]
 	indexes     once.Map[request, *index]
-	tagLists    once.Map[request, []string]
-	registries  once.Map[request, *registry]
+	archives    once.Map[request, string]
+	tagLists    once.Map[target, []string]
+	sessions    once.Map[target, *session]
+	greetings   once.Map[target, *transport.Response]
 	logins      once.Map[loginKey, *Credentials]
 	locks       sync.Map // name of content → *sync.Mutex, held while it is downloaded
 }
@@ -95,11 +102,8 @@ func New(options Options) *Client {
 	return &Client{options: options, cache: options.Cache, web: transport.New(options.Policy)}
 }
 
-// Distant reports whether hosts have been asked, and even the quickest answer was slow.
-func (c *Client) Distant() bool { return c.web.Quickest() >= distant }
-
-// distant is the round trip from which waiting costs more than looking ahead.
-const distant = 20 * time.Millisecond
+// Offline reports whether no host may be asked.
+func (c *Client) Offline() bool { return c.options.Policy.Offline }
 
 // Close closes idle connections.
 func (c *Client) Close() { c.web.Close() }

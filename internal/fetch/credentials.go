@@ -60,9 +60,17 @@ func (c Credentials) header() http.Header {
 	case c.BearerToken != "":
 		return http.Header{"Authorization": {"Bearer " + c.BearerToken}}
 	case c.Username != "" || c.Password != "":
-		return http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password))}}
+		pair := base64.StdEncoding.EncodeToString([]byte(c.Username + ":" + c.Password))
+		return http.Header{"Authorization": {"Basic " + pair}}
 	}
 	return nil
+}
+
+// request returns a GET with the target's login. That of a source follows redirects as it does under Flux.
+func (to target) request(address string, limit transport.Limit) transport.Request {
+	return transport.Request{
+		URL: address, Limit: limit, Route: to.creds.Route, Login: to.creds.header(), LoginToSubdomains: !to.creds.own,
+	}
 }
 
 type loginKey struct {
@@ -70,10 +78,15 @@ type loginKey struct {
 	url  string
 }
 
+// WantsLogin reports whether a host might have answered otherwise to someone else.
+func WantsLogin(err error) bool {
+	return errors.Is(err, ErrRefused) || errors.Is(err, ErrHidden) || errors.Is(err, ErrUnexpected)
+}
+
 // try calls do as [Client.tryAsUser] does. What a mirror refuses says nothing about the host that the cluster asks.
 func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
 	asUser, err = c.tryAsUser(ctx, kind, to, do)
-	if to.creds.mirrored && (errors.Is(err, ErrRefused) || errors.Is(err, ErrHidden)) {
+	if to.creds.mirrored && WantsLogin(err) {
 		return false, transport.Errorf(ErrUnreachable, "after --rewrite: %w", err)
 	}
 	return asUser && !to.creds.mirrored, err
@@ -83,12 +96,14 @@ func (c *Client) try(ctx context.Context, kind Kind, to target, do func(target) 
 // help. It reports whether that login did what the cluster could not.
 func (c *Client) tryAsUser(ctx context.Context, kind Kind, to target, do func(target) error) (asUser bool, err error) {
 	err = do(to)
-	// Hosts hide private content behind 404, and limit anonymous callers sooner.
-	mayHelp := errors.Is(err, ErrRefused) || errors.Is(err, transport.ErrRateLimited) || errors.Is(err, ErrHidden)
+	// Hosts limit anonymous callers sooner.
+	mayHelp := WantsLogin(err) || errors.Is(err, transport.ErrRateLimited)
 	if !mayHelp || !to.creds.AsUser || to.creds.HasLogin() || c.options.User == nil {
 		return false, err
 	}
-	own, lookupErr := c.logins.Do(ctx, loginKey{kind, to.url}, func() (*Credentials, error) { return c.userLogin(ctx, kind, to.url) })
+	own, lookupErr := c.logins.Do(ctx, loginKey{kind, to.url}, func() (*Credentials, error) {
+		return c.userLogin(ctx, kind, to.url)
+	})
 	if lookupErr != nil {
 		return false, fmt.Errorf("%w (your own login could not be read: %s)", err, lookupErr.Error())
 	}
@@ -98,7 +113,8 @@ func (c *Client) tryAsUser(ctx context.Context, kind Kind, to target, do func(ta
 	// A manifest may not lead the user's login through its proxy, or past the check of a certificate.
 	creds := *own
 	creds.Route, creds.own = transport.Route{CA: to.creds.CA, Cert: to.creds.Cert, Key: to.creds.Key}, true
-	if ownErr := do(target{to.url, creds}); !errors.Is(ownErr, ErrRefused) || errors.Is(err, ErrRefused) {
+	ownErr := do(target{to.url, creds})
+	if !errors.Is(ownErr, ErrRefused) || errors.Is(err, ErrRefused) {
 		return !errors.Is(err, transport.ErrRateLimited), ownErr
 	}
 	return false, err

@@ -16,20 +16,20 @@ var (
 
 // File returns the body of an http or https URL. The caller must not change it.
 func (c *Client) File(ctx context.Context, address string, creds Credentials) ([]byte, error) {
-	return c.get(ctx, Reference{Kind: KindFile, URL: address}, creds, transport.Request{Limit: fileLimit})
+	return c.get(ctx, Reference{Kind: KindFile, URL: address}, creds, fileLimit, nil)
 }
 
 // Service returns the JSON reply of an ExternalService input provider.
 func (c *Client) Service(ctx context.Context, address string, creds Credentials) ([]byte, error) {
-	return c.get(ctx, Reference{Kind: KindFile, URL: address, Track: "json"}, creds,
-		transport.Request{Limit: serviceLimit, Header: http.Header{"Accept": {"application/json"}}})
+	ref := Reference{Kind: KindFile, URL: address, Track: "json"}
+	return c.get(ctx, ref, creds, serviceLimit, http.Header{"Accept": {"application/json"}})
 }
 
-func (c *Client) get(ctx context.Context, ref Reference, creds Credentials, template transport.Request) ([]byte, error) {
+func (c *Client) get(ctx context.Context, ref Reference, creds Credentials, limit transport.Limit, header http.Header) ([]byte, error) {
 	r := c.request(ref, creds)
 	download := func(ctx context.Context, to target) (*transport.Response, error) {
-		request := template
-		request.URL, request.Login, request.Route = to.url, to.creds.header(), to.creds.Route
+		request := to.request(to.url, limit)
+		request.Header = header
 		return c.web.Get(ctx, request)
 	}
 	// A refusal is an answer too: offline, it tells kustomize's remote base from a file.
@@ -37,7 +37,7 @@ func (c *Client) get(ctx context.Context, ref Reference, creds Credentials, temp
 		response, err := download(ctx, to)
 		switch {
 		case err == nil:
-			return Resolution{Digest: c.cache.Put(response.Body)}, nil
+			return Resolution{Digest: c.cache.Put(response.Body), Doubtful: transport.IsWebPage(response.Body)}, nil
 		case response != nil && !errors.Is(err, ErrUnreachable):
 			return Resolution{Status: response.Status}, nil
 		}

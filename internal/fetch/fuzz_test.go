@@ -5,16 +5,22 @@ import (
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	repo "helm.sh/helm/v4/pkg/repo/v1"
+	"sigs.k8s.io/yaml"
 )
 
-// FuzzIndex checks that an index which is cut into blocks gives what the library reads in the whole.
+// FuzzIndex checks that an index which is cut into blocks gives what the library reads in
+// the whole, and is refused exactly if Helm's own type refuses it.
 func FuzzIndex(f *testing.F) {
 	const entry = "  - name: web\n    version: 1.0.0\n    urls:\n    - web.tgz\n"
 	for _, seed := range []string{
@@ -23,6 +29,12 @@ func FuzzIndex(f *testing.F) {
 		"apiVersion: v1\nentries:\n  db:\n  - &e {name: db}\n  web:\n  - *e\n",
 		"apiVersion: v1\nentries:\n  web:\n" + entry + "    description: |\n      db:\n\n      text\n",
 		"apiVersion: v1\nentries:\n  db:\n  - name: \"a\n  web:\n  - b\"\n",
+		"apiVersion: v1\nentries:\n  web:\n" + entry + "    appVersion: 1.10\n",
+		"apiVersion: v1\nentries:\n  web:\n" + entry + "    digest: 12\n    engine: gotpl\n    removed: true\n",
+		"apiVersion: v1\nentries:\n  web:\n" + entry + "    created: \"2024-01-02T03:04:05.6Z\"\n    annotations:\n      a: b\n",
+		"apiVersion: v1\nentries:\n  web:\n" + entry + "    dependencies:\n    - name: db\n      enabled: true\n      extra: x\n",
+		"apiVersion: v1\nentries:\n  web:\n" + entry + "entries: {}\nserverInfo: {}\npublicKeys: []\n",
+		"apiVersion: \"v1\nentries:\n  web:\n" + entry + "a\"\n",
 		"apiVersion: v1\r\nentries:\r\n  web:\r\n  - name: web\r\n",
 		`{"apiVersion": "v1", "entries": {"web": [null, {"name": "web", "version": "1.0.0", "urls": ["a"]}]}}`,
 	} {
@@ -30,22 +42,22 @@ func FuzzIndex(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		cut, err := parseIndex(data)
-		if err == nil {
-			_, _ = cut.find("web", "*")
-		}
 		whole, wholeErr := decodeIndex(data)
-		if wholeErr != nil {
-			return // A fault in another chart's block goes unseen.
+		var helms repo.IndexFile
+		helmErr := yaml.UnmarshalStrict(data, &helms)
+		if (err == nil) != (wholeErr == nil) || !json.Valid(data) && (err == nil) != (helmErr == nil && helms.APIVersion != "") {
+			t.Fatalf("in blocks: %v; whole: %v; with Helm's type: %v", err, wholeErr, helmErr)
 		}
 		if err != nil {
-			t.Fatalf("the library reads it, and we say: %v", err)
+			return
 		}
-		for name, want := range whole.Entries {
+		_, _ = cut.find("web", "*")
+		for name, entries := range whole.Entries {
 			var got []*indexEntry
 			if load := cut.charts[name]; load != nil {
 				got, _ = load()
 			}
-			if len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
+			if want := validEntries(entries); len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
 				t.Errorf("chart %q: got %v, want %v", name, got, want)
 			}
 		}
@@ -135,14 +147,31 @@ func TestPacksAreMeasuredBeforeTheyAreBuilt(t *testing.T) {
 	}
 }
 
-func FuzzRegistryReplies(f *testing.F) {
-	f.Add(`Bearer realm="https://auth.example/token",service="a\"b",scope="repository:a:pull,push"`)
-	f.Add(`Basic realm="x", bearer realm=https://a`)
-	f.Add(`{"layers": [{"digest": "sha256:0", "size": -1}], "manifests": [{"platform": null}]}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = parseManifest([]byte(text))
-		if bearerChallenge([]string{text}) != nil && !strings.Contains(strings.ToLower(text), "bearer ") {
-			t.Errorf("%q was read as a Bearer challenge", text)
+// BenchmarkIndex reads an index of 10,000 entries, as Helm writes it.
+func BenchmarkIndex(b *testing.B) {
+	file := repo.NewIndexFile()
+	for i := range 10_000 {
+		metadata := &chart.Metadata{
+			APIVersion: "v2", Name: fmt.Sprint("chart", i/100), Version: fmt.Sprint("1.0.", i), AppVersion: "1.10",
+			Description: strings.Repeat("A chart — of some use. ", 8), Keywords: []string{"a", "b"},
+			Annotations:  map[string]string{"changes": "- kind: added\n  description: Something\n"},
+			Maintainers:  []*chart.Maintainer{{Name: "team", URL: "https://example.com"}},
+			Dependencies: []*chart.Dependency{{Name: "db", Version: "1.x.x", Repository: "https://example.com"}},
 		}
-	})
+		_ = file.MustAdd(metadata, "chart.tgz", "https://example.com", strings.Repeat("ab", 32))
+	}
+	data, _ := yaml.Marshal(file)
+	for name, read := range map[string]func() error{
+		"in blocks": func() error { _, err := parseIndex(data); return err },
+		"whole":     func() error { _, err := decodeIndex(data); return err },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				if err := read(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

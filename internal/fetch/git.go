@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"flate/internal/fetch/transport"
 	"flate/internal/fetch/versions"
@@ -24,9 +25,9 @@ var ErrEmptyRepository = transport.Errorf(ErrNotFound, "git repository is empty"
 // A GitRef chooses a commit by the first of its fields that is set. The zero
 // value is the remote's default branch.
 type GitRef struct {
-	// Commit is a full hash. With Branch, it must be on that branch.
+	// Commit is a full hash. It must be on Branch, or without that on any branch.
 	Commit string
-	// Name is a full reference, such as refs/pull/7/head.
+	// Name is a full reference. Any but a tag must be on a branch, as Commit must.
 	Name   string
 	Tag    string
 	SemVer string
@@ -87,6 +88,9 @@ func (c *Client) commit(ctx context.Context, address string, ref GitRef, creds C
 		ref.Commit = ref.Short
 	}
 	r := c.gitRequest(address, GitReference(address, ref), creds)
+	if ref.Commit != "" && ref.Short == "" {
+		r.terms = " on a branch"
+	}
 	resolution, err := c.resolveHeld(ctx, r, func(to target, held string) (Resolution, error) {
 		if held != "" {
 			return c.resolveCommit(ctx, to, GitRef{Short: held})
@@ -116,7 +120,7 @@ func (c *Client) commit(ctx context.Context, address string, ref GitRef, creds C
 func (c *Client) gitRequest(address string, ref Reference, creds Credentials) request {
 	to := c.target(expandSCP(address), creds)
 	to.url = strings.TrimRight(to.url, "/")
-	return request{ref, to}
+	return request{ref: ref, to: to}
 }
 
 // expandSCP turns "user@host:path" into an ssh URL.
@@ -139,7 +143,7 @@ func (c *Client) resolveCommit(ctx context.Context, to target, ref GitRef) (Reso
 	case ref.Commit != "":
 		return Resolution{Name: ref.Branch, Digest: "sha1:" + strings.ToLower(ref.Commit)}, c.checkCommit(ctx, remote, ref)
 	case ref.Name != "":
-		name, candidates = ref.Name, []string{strings.TrimSuffix(ref.Name, "^{}")}
+		return c.resolveName(ctx, remote, ref)
 	case ref.Tag != "":
 		name, candidates = ref.Tag, []string{"refs/tags/" + ref.Tag}
 	case ref.SemVer != "":
@@ -158,29 +162,69 @@ func (c *Client) resolveCommit(ctx context.Context, to target, ref GitRef) (Reso
 			return Resolution{Name: name, Digest: "sha1:" + hash.String()}, nil
 		}
 	}
-	return Resolution{}, transport.Errorf(ErrNotFound, "couldn't find remote ref %q", candidates[len(candidates)-1])
+	return Resolution{}, noReference(candidates[len(candidates)-1])
 }
 
-// checkCommit fails where Flux's clone of the one branch would lack the commit.
+func noReference(name string) error {
+	return transport.Errorf(ErrNotFound, "couldn't find remote ref %q", name)
+}
+
+// resolveName takes a name only as the host lists it: not HEAD, and "^{}" only
+// after an annotated tag (src-git-ref-spellings).
+func (c *Client) resolveName(ctx context.Context, remote *advert, ref GitRef) (Resolution, error) {
+	full, peeled := strings.CutSuffix(ref.Name, "^{}")
+	hash, ok := remote.commits[full]
+	if !ok || !strings.HasPrefix(full, "refs/") || peeled && hash == remote.tips[full] {
+		return Resolution{}, noReference(ref.Name)
+	}
+	resolution := Resolution{Name: ref.Name, Digest: "sha1:" + hash.String()}
+	if strings.HasPrefix(full, "refs/heads/") || strings.HasPrefix(full, "refs/tags/") {
+		return resolution, nil
+	}
+	return resolution, c.checkCommit(ctx, remote, GitRef{Commit: hash.String(), Branch: ref.Branch})
+}
+
+// checkCommit fails where Flux would not find a commit, since it clones only branches.
 func (c *Client) checkCommit(ctx context.Context, remote *advert, ref GitRef) error {
+	const unresolved = "unable to resolve commit object for '%s': %s"
 	if !plumbing.IsHash(ref.Commit) {
-		return transport.Errorf(ErrNotFound, "unable to resolve commit object for '%s': it is not a full hash", ref.Commit)
+		return transport.Errorf(ErrNotFound, unresolved, ref.Commit, "it is not a full hash")
 	}
-	if ref.Branch == "" {
+	if ref.Short != "" { // The git program can ask for any commit.
 		return nil
 	}
-	tip, ok := remote.commits["refs/heads/"+ref.Branch]
-	if !ok {
-		return transport.Errorf(ErrNotFound, "couldn't find remote ref %q", "refs/heads/"+ref.Branch)
+	branches, cause := remote.names("refs/heads/"), "object not found: Flux clones only branches, and it is on none"
+	if ref.Branch != "" {
+		if !slices.Contains(branches, ref.Branch) {
+			return noReference("refs/heads/" + ref.Branch)
+		}
+		branches, cause = []string{ref.Branch}, fmt.Sprintf("it is not on branch '%s'", ref.Branch)
 	}
-	if tip == plumbing.NewHash(ref.Commit) {
-		return nil
+	tips := make([]plumbing.Hash, len(branches))
+	for i, branch := range branches {
+		tips[i] = remote.commits["refs/heads/"+branch]
 	}
-	objects, err := c.fetch(ctx, remote, want{hashes: []plumbing.Hash{tip}, history: true, commitsOnly: true})
-	if err == nil && objects.HasEncodedObject(plumbing.NewHash(ref.Commit)) != nil {
-		err = transport.Errorf(ErrNotFound, "unable to resolve commit object for '%s': it is not on branch '%s'", ref.Commit, ref.Branch)
+	found, err := c.reaches(ctx, remote, tips, plumbing.NewHash(ref.Commit))
+	if err == nil && !found {
+		return transport.Errorf(ErrNotFound, unresolved, ref.Commit, cause)
 	}
 	return err
+}
+
+// reaches reports whether a commit is in the history of some tips.
+func (c *Client) reaches(ctx context.Context, remote *advert, tips []plumbing.Hash, commit plumbing.Hash) (bool, error) {
+	if len(tips) == 0 || slices.Contains(tips, commit) {
+		return len(tips) > 0, nil
+	}
+	// If it is, a client that has the tips lacks nothing. That saves downloading the history.
+	if remote.capabilities.Supports(capability.AllowReachableSHA1InWant) {
+		lacking, err := c.fetch(ctx, remote, want{hashes: []plumbing.Hash{commit}, have: tips, history: true, commitsOnly: true})
+		if err == nil && len(lacking.Objects) == 0 {
+			return true, nil
+		}
+	}
+	history, err := c.fetch(ctx, remote, want{hashes: tips, history: true, commitsOnly: true})
+	return err == nil && history.HasEncodedObject(commit) == nil, err
 }
 
 // highestGitTag breaks a tie between equal versions by the latest commit time.
@@ -202,7 +246,8 @@ func (c *Client) highestGitTag(ctx context.Context, remote *advert, constraint s
 	}
 	winner, latest := best[0], time.Time{}
 	for _, tag := range best {
-		if commit, err := object.GetCommit(objects, remote.commits["refs/tags/"+tag]); err == nil && !commit.Committer.When.Before(latest) {
+		commit, err := object.GetCommit(objects, remote.commits["refs/tags/"+tag])
+		if err == nil && !commit.Committer.When.Before(latest) {
 			winner, latest = tag, commit.Committer.When
 		}
 	}
@@ -222,7 +267,8 @@ func (a *advert) names(prefix string) []string {
 
 // GitRefs returns the selected references below "refs/heads/" or "refs/tags/", each with "sha1:" and its commit.
 func (c *Client) GitRefs(ctx context.Context, address, prefix string, selection Selection, creds Credentials) ([]Item, error) {
-	ref := Reference{Kind: KindGitRefs, URL: transport.WithoutLogin(address), Track: strings.TrimSpace(prefix + "* " + selection.Key)}
+	track := strings.TrimSpace(prefix + "* " + selection.Key)
+	ref := Reference{Kind: KindGitRefs, URL: transport.WithoutLogin(address), Track: track}
 	resolution, err := c.resolve(ctx, c.gitRequest(address, ref, creds), func(to target) (Resolution, error) {
 		remote, err := c.advert(ctx, to)
 		if errors.Is(err, ErrEmptyRepository) {

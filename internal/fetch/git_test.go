@@ -18,7 +18,8 @@ func TestGitChoosesTheCommit(t *testing.T) {
 	repo := hosts.Repo(gitURL)
 	first, second := repo.Commit("main", files{"is": "first"}), repo.Commit("main", files{"is": "second"})
 	old, tip := repo.Commit("main", files{"is": "old"}), repo.Commit("main", files{"is": "tip"})
-	side, pull := repo.Commit("side", files{"is": "side"}), repo.Commit("refs/pull/7/head", files{"is": "pull"})
+	side := repo.Commit("side", files{"is": "side"})
+	hosttest.Git(t, repo.Dir, "update-ref", "refs/pull/7/head", old)
 	repo.Tag("v1.0.0", first)
 	repo.Tag("v1.1.0+b", first)
 	repo.Tag("v1.1.0+a", second)
@@ -34,7 +35,8 @@ func TestGitChoosesTheCommit(t *testing.T) {
 		"tag outranks range":        {fetch.GitRef{Tag: "v1.0.0", SemVer: "*"}, "v1.0.0@sha1:" + first, "first"},
 		"tie goes to latest commit": {fetch.GitRef{SemVer: "1.x"}, "v1.1.0+a@sha1:" + second, "second"},
 		"range with pre-releases":   {fetch.GitRef{SemVer: ">=1.0.0-0"}, "v1.2.0-rc.1@sha1:" + side, "side"},
-		"full name":                 {fetch.GitRef{Name: "refs/pull/7/head"}, "refs/pull/7/head@sha1:" + pull, "pull"},
+		"full name":                 {fetch.GitRef{Name: "refs/pull/7/head"}, "refs/pull/7/head@sha1:" + old, "old"},
+		"peeled name":               {fetch.GitRef{Name: "refs/tags/v1.0.0^{}"}, "refs/tags/v1.0.0^{}@sha1:" + first, "first"},
 		"commit that is no tip":     {fetch.GitRef{Commit: old}, "sha1:" + old, "old"},
 		"commit on its branch":      {fetch.GitRef{Commit: old, Branch: "main"}, "main@sha1:" + old, "old"},
 		"short name":                {fetch.GitRef{Short: "v1.0.0"}, "v1.0.0@sha1:" + first, "first"},
@@ -50,12 +52,14 @@ func TestGitChoosesTheCommit(t *testing.T) {
 
 	absent := strings.Repeat("1", 40)
 	for text, ref := range map[string]fetch.GitRef{
-		`remote ref "refs/heads/master"`: {Branch: "master"},
-		`remote ref "refs/tags/v9"`:      {Tag: "v9"},
-		"no match found for semver":      {SemVer: "9.x"},
-		"not on branch 'main'":           {Commit: side, Branch: "main"},
-		"not a full hash":                {Commit: old[:8]},
-		absent:                           {Commit: absent},
+		`remote ref "refs/heads/master"`:  {Branch: "master"},
+		`remote ref "refs/tags/v9"`:       {Tag: "v9"},
+		`remote ref "HEAD"`:               {Name: "HEAD"},
+		`remote ref "refs/heads/main^{}"`: {Name: "refs/heads/main^{}"},
+		"no match found for semver":       {SemVer: "9.x"},
+		"not on branch 'main'":            {Commit: side, Branch: "main"},
+		"not a full hash":                 {Commit: old[:8]},
+		absent:                            {Commit: absent},
 	} {
 		_, err := newClient(t, hosts).Git(t.Context(), gitURL, ref, anonymous)
 		wantError(t, err, fetch.ErrNotFound, text)
@@ -70,6 +74,30 @@ func TestGitChoosesTheCommit(t *testing.T) {
 		_, err = newClient(t, hosts).Git(t.Context(), gitURL, fetch.GitRef{Commit: absent}, anonymous)
 		wantError(t, err, fetch.ErrNotFound, absent)
 	})
+}
+
+func TestGitFindsACommitOnlyOnABranch(t *testing.T) {
+	t.Parallel()
+	for _, modern := range []string{"false", "true"} {
+		hosts := hosttest.New(t)
+		repo := hosts.Repo(gitURL)
+		hosttest.Git(t, repo.Dir, "config", "uploadpack.allowAnySHA1InWant", modern)
+		hosttest.Git(t, repo.Dir, "config", "uploadpack.allowFilter", modern)
+		old, squashed := repo.Commit("side", files{"is": "old"}), repo.Commit("refs/pull/1/head", files{"is": "pull"})
+		repo.Commit("side", files{"is": "tip"})
+		repo.Commit("main", files{"is": "main"})
+		repo.Tag("v1", squashed)
+
+		client := newClient(t, hosts)
+		for _, ref := range []fetch.GitRef{{Commit: old}, {Tag: "v1"}, {Short: squashed}} {
+			_, err := client.Git(t.Context(), gitURL, ref, anonymous)
+			check(t, err)
+		}
+		for _, ref := range []fetch.GitRef{{Commit: squashed}, {Commit: squashed, Tag: "v1"}, {Name: "refs/pull/1/head"}} {
+			_, err := client.Git(t.Context(), gitURL, ref, anonymous)
+			wantError(t, err, fetch.ErrNotFound, "Flux clones only branches")
+		}
+	}
 }
 
 func TestGitRepositoriesThatCannotBeRead(t *testing.T) {

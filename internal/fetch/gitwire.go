@@ -34,7 +34,7 @@ type advert struct {
 const gitAgent = "git/flate"
 
 func (c *Client) advert(ctx context.Context, to target) (*advert, error) {
-	return c.adverts.Do(ctx, request{to: to}, func() (*advert, error) {
+	return c.adverts.Do(ctx, to, func() (*advert, error) {
 		at, err := url.Parse(to.url)
 		if err != nil || at.Host == "" || !slices.Contains([]string{"http", "https", "ssh"}, at.Scheme) {
 			return nil, transport.Errorf(ErrInvalidURL, "%q is not an http, https or ssh URL", transport.Redact(to.url))
@@ -94,7 +94,7 @@ func parseAdvert(data []byte) (*advert, error) {
 		return nil, ErrEmptyRepository
 	}
 	if err != nil {
-		return nil, errors.New("the reply is not a Git server's list of references")
+		return nil, transport.Errorf(ErrUnexpected, "the reply is not a Git server's list of references")
 	}
 	if formats := refs.Capabilities.Get(capability.ObjectFormat); len(formats) > 0 && formats[0] != "sha1" {
 		return nil, fmt.Errorf("the repository's object format is %.20q, and Flux reads only sha1", formats[0])
@@ -111,15 +111,18 @@ func parseAdvert(data []byte) (*advert, error) {
 // A want is one request for objects.
 type want struct {
 	hashes      []plumbing.Hash
-	history     bool // with all ancestors
-	commitsOnly bool // trees and files may be left out
+	have        []plumbing.Hash // commits whose history is left out
+	history     bool            // with all ancestors
+	commitsOnly bool            // trees and files may be left out
 }
 
 func (a *advert) encode(w want) ([]byte, error) {
 	request := packp.NewUploadRequest()
 	request.Wants = w.hashes
-	// Azure DevOps refuses a client without multi_ack. With no "have" lines it changes nothing.
-	wanted := []capability.Capability{capability.MultiACKDetailed, capability.Sideband64k, capability.OFSDelta, capability.NoProgress}
+	// Azure DevOps refuses a client without multi_ack.
+	wanted := []capability.Capability{
+		capability.MultiACKDetailed, capability.Sideband64k, capability.OFSDelta, capability.NoProgress,
+	}
 	if !w.history && a.capabilities.Supports(capability.Shallow) {
 		request.Depth, wanted = packp.DepthCommits(1), append(wanted, capability.Shallow)
 	}
@@ -135,6 +138,9 @@ func (a *advert) encode(w want) ([]byte, error) {
 	}
 	var body bytes.Buffer
 	err := request.Encode(&body)
+	for _, hash := range w.have {
+		_ = pktline.NewEncoder(&body).Encodef("have %s\n", hash) // A buffer takes any line.
+	}
 	body.WriteString("0009done\n")
 	return body.Bytes(), err
 }
@@ -171,10 +177,15 @@ func (c *Client) fetch(ctx context.Context, remote *advert, w want) (*memory.Sto
 	return unpackObjects(pack)
 }
 
+// endsNegotiation reports whether the pack follows a line: "NAK", or an "ACK" of a commit with no further word.
+func endsNegotiation(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("NAK")) || bytes.HasPrefix(line, []byte("ACK ")) && len(bytes.Fields(line)) == 2
+}
+
 // packOf returns the pack in the reply to a request for objects. It reuses the reply's memory.
 func packOf(reply []byte, multiplexed bool) ([]byte, error) {
 	reader := bytes.NewReader(reply)
-	for lines := pktline.NewScanner(reader); !bytes.HasPrefix(lines.Bytes(), []byte("NAK")); {
+	for lines := pktline.NewScanner(reader); !endsNegotiation(lines.Bytes()); {
 		if lines.Scan() {
 			continue
 		}

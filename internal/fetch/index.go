@@ -1,155 +1,118 @@
 package fetch
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v2"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"sigs.k8s.io/yaml"
 
 	"flate/internal/cache"
 	"flate/internal/fetch/transport"
 	"flate/internal/fetch/versions"
 )
 
-// An index is a chart repository's index.yaml. Public ones run to tens of
-// megabytes, so a chart's entries are parsed only when it is asked for.
+// ErrInvalidIndex means that a chart repository serves an index that Flux refuses.
+var ErrInvalidIndex = errors.New("invalid index")
+
+// An index is a chart repository's index.yaml.
 type index struct {
 	digest string
+	// charts decodes the valid entries of each chart, when it is first asked for.
 	charts map[string]func() ([]*indexEntry, error)
 }
 
-type indexEntry struct {
-	Name, Version, Type, Digest, Created string
-	URLs                                 []string
-}
-
+// An indexFile has the shape of Helm's, whose package would link a second registry client.
+// Flux refuses any other field.
 type indexFile struct {
-	APIVersion string `yaml:"apiVersion"`
-	Entries    map[string][]*indexEntry
+	APIVersion  string                   `json:"apiVersion"`
+	Generated   time.Time                `json:"generated"`
+	Entries     map[string][]*indexEntry `json:"entries"`
+	Annotations map[string]string        `json:"annotations"`
+	PublicKeys  []string                 `json:"publicKeys"`
+	ServerInfo  map[string]any           `json:"serverInfo"`
 }
 
+type indexEntry struct {
+	// In an embedded struct the library takes no number for a text, as it does elsewhere.
+	*chart.Metadata
+	URLs    []string  `json:"urls"`
+	Created time.Time `json:"created"`
+	Digest  string    `json:"digest"`
+
+	Removed       bool   `json:"removed"`
+	Checksum      string `json:"checksum"`
+	Engine        string `json:"engine"`
+	TillerVersion string `json:"tillerVersion"`
+	URL           string `json:"url"`
+}
+
+// parseIndex checks a whole index as Flux does. Public ones run to tens of
+// megabytes, so it is checked in blocks if it can be, and little of it is kept.
 func parseIndex(data []byte) (*index, error) {
-	whole := sync.OnceValues(func() (*indexFile, error) { return decodeIndex(data) })
-	fromWhole := func(name string) ([]*indexEntry, error) {
-		file, err := whole()
-		if err != nil {
-			return nil, err
-		}
-		return file.Entries[name], nil
-	}
 	result := &index{digest: cache.Digest(data), charts: map[string]func() ([]*indexEntry, error){}}
-	if rest, blocks := splitIndex(data); blocks != nil {
-		if _, err := decodeIndex(rest); err == nil {
-			for name, block := range blocks {
-				result.charts[name] = sync.OnceValues(func() ([]*indexEntry, error) {
-					var one map[string][]*indexEntry
-					if checkNodes(block) == nil && yaml.Unmarshal(block, &one) == nil && len(one) == 1 && one[name] != nil {
-						return one[name], nil
-					}
-					return fromWhole(name) // The block may use an anchor of another.
-				})
-			}
-			return result, nil
+	if blocks, ok := soundBlocks(data); ok {
+		for name, block := range blocks {
+			result.charts[name] = sync.OnceValues(func() ([]*indexEntry, error) {
+				entries, err := decodeBlock(name, block)
+				return validEntries(entries), err
+			})
 		}
+		return result, nil
 	}
-	file, err := whole()
+	file, err := decodeIndex(data)
 	if err != nil {
 		return nil, err
 	}
-	for name := range file.Entries {
-		result.charts[name] = func() ([]*indexEntry, error) { return fromWhole(name) }
+	for name, entries := range file.Entries {
+		result.charts[name] = sync.OnceValues(func() ([]*indexEntry, error) { return validEntries(entries), nil })
 	}
 	return result, nil
 }
 
+// decodeIndex reads YAML strictly, and JSON with any further fields (hr-index-unknown-field).
 func decodeIndex(data []byte) (*indexFile, error) {
 	var file indexFile
-	if len(data) == 0 {
-		return nil, errors.New("empty index.yaml file")
-	}
-	if json.Unmarshal(data, &file) != nil {
-		file = indexFile{}
+	var err error
+	switch {
+	case len(data) == 0:
+		return nil, transport.Errorf(ErrInvalidIndex, "empty index.yaml file")
+	case json.Valid(data):
+		err = json.Unmarshal(data, &file)
+	default:
 		if err := checkNodes(data); err != nil {
 			return nil, err
 		}
-		if err := yaml.Unmarshal(data, &file); err != nil {
-			return nil, fmt.Errorf("not a chart repository's index: %.200s", err.Error())
-		}
+		err = yaml.UnmarshalStrict(data, &file)
 	}
-	if file.APIVersion == "" {
-		return nil, errors.New("not a chart repository's index: no API version specified")
+	if err == nil && file.APIVersion == "" {
+		err = errors.New("no API version specified")
+	}
+	if err != nil {
+		cause := strings.Join(strings.Fields(err.Error()), " ")
+		return nil, transport.Errorf(ErrInvalidIndex, "not a chart repository's index that Flux accepts: %.300s", cause)
 	}
 	return &file, nil
 }
 
-// maxIndexNodes bounds the YAML that is parsed at once, since a node takes a hundred times its text.
-const maxIndexNodes = 2_000_000
-
-func checkNodes(text []byte) error {
-	marks := 0
-	for _, mark := range []string{"\n", "\r", ",", "[", "{", "- ", "? "} {
-		marks += bytes.Count(text, []byte(mark))
-	}
-	if marks -= bytes.Count(text, []byte("\r\n")); marks > maxIndexNodes {
-		return fmt.Errorf("%w: the index has more YAML nodes than the limit of %d", ErrLimit, maxIndexNodes)
-	}
-	return nil
-}
-
-// splitIndex cuts an index in the layout that Helm writes into one block for
-// each chart, and the rest. It returns no blocks for any other layout.
-func splitIndex(data []byte) (rest []byte, blocks map[string][]byte) {
-	const key = "\nentries:\n"
-	start := bytes.Index(data, []byte(key))
-	if start < 0 {
-		return nil, nil
-	}
-	blocks = map[string][]byte{}
-	at := start + len(key)
-	name, from := "", at
-	for line := range bytes.Lines(data[at:]) {
-		if line[0] != ' ' && line[0] != '\n' {
-			if line[0] < 'a' || line[0] > 'z' {
-				return nil, nil
-			}
-			break
+// validEntries drops those that Flux skips (hr-index-invalid-entry).
+func validEntries(entries []*indexEntry) []*indexEntry {
+	return slices.DeleteFunc(entries, func(e *indexEntry) bool {
+		if e == nil || e.Metadata == nil {
+			return true
 		}
-		if line[0] != '\n' && !bytes.HasPrefix(line, []byte("   ")) && !bytes.HasPrefix(line, []byte("  - ")) {
-			next, ok := bytes.CutSuffix(bytes.TrimPrefix(line, []byte("  ")), []byte(":\n"))
-			if !ok || !validTag(string(next)) || blocks[string(next)] != nil {
-				return nil, nil
-			}
-			name, from = string(next), at
+		if e.APIVersion == "" {
+			e.APIVersion = chart.APIVersionV1
 		}
-		if name == "" {
-			return nil, nil
-		}
-		at += len(line)
-		blocks[name] = data[from:at]
-	}
-	return slices.Concat(data[:start+1], data[at:]), blocks
-}
-
-// valid is the part of Helm's validation that an entry of an index can fail.
-func (e *indexEntry) valid() bool {
-	if e == nil || e.Name == "" || e.Name != path.Base(e.Name) || !slices.Contains([]string{"", "application", "library"}, e.Type) {
-		return false
-	}
-	_, err := semver.NewVersion(e.Version)
-	return err == nil
-}
-
-func (e *indexEntry) created() time.Time {
-	created, _ := time.Parse(time.RFC3339, e.Created)
-	return created
+		// Artifactory leaves the aliases out, so Flux lets this one pass. Helm tells it by its text alone.
+		err := e.Validate()
+		return err != nil && !strings.Contains(err.Error(), "more than one dependency with name or alias")
+	})
 }
 
 // find returns the entry with exactly that version, or else the highest in the
@@ -159,11 +122,10 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 	if load == nil {
 		return nil, transport.Errorf(ErrNoVersion, "no chart name found: the repository has no chart '%s'", name)
 	}
-	all, err := load()
+	entries, err := load()
 	if err != nil {
 		return nil, err
 	}
-	entries := slices.DeleteFunc(slices.Clone(all), func(e *indexEntry) bool { return !e.valid() })
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Version
@@ -176,7 +138,7 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 	}
 	var found *indexEntry
 	for _, entry := range entries {
-		if slices.Contains(best, entry.Version) && (found == nil || entry.created().After(found.created())) {
+		if slices.Contains(best, entry.Version) && (found == nil || entry.Created.After(found.Created)) {
 			found = entry
 		}
 	}
@@ -189,8 +151,10 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 		return nil, transport.Errorf(ErrNoVersion, "no '%s' chart with version matching '%s' found%s", name, version, hint)
 	case len(found.URLs) == 0:
 		return nil, fmt.Errorf("chart '%s' has no downloadable URLs", name)
-	case strings.HasPrefix(found.URLs[0], "oci://"): // The helm program follows it, and Flux does not (fluxcd/source-controller#1749).
-		return nil, fmt.Errorf(`unsupported protocol scheme "oci": the index points to %.200q; use an OCIRepository, or a HelmRepository of type oci`, found.URLs[0])
+	case strings.HasPrefix(found.URLs[0], "oci://"):
+		// The helm program follows it, and Flux does not (fluxcd/source-controller#1749).
+		const hint = "use an OCIRepository, or a HelmRepository of type oci"
+		return nil, fmt.Errorf(`unsupported protocol scheme "oci": the index points to %.200q; %s`, found.URLs[0], hint)
 	}
 	return found, nil
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +19,6 @@ import (
 // ChartMediaType is the type of the layer that holds a packaged chart.
 const ChartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
-const manifestTypes = "application/vnd.oci.image.manifest.v1+json,application/vnd.docker.distribution.manifest.v2+json," +
-	"application/vnd.oci.image.index.v1+json,application/vnd.docker.distribution.manifest.list.v2+json"
-
 var manifestLimit = transport.Limit{Name: "manifest size", Bytes: 4 << 20}
 
 // ErrNoTag is in an error that arose while a tag was being chosen from the repository's list.
@@ -32,6 +29,8 @@ type OCIRef struct {
 	Digest, SemVer, SemVerFilter, Tag string
 	// ChartTags reads "_" in a tag as "+", as Helm writes it.
 	ChartTags bool
+	// strict passes over the tags that are no strict versions, such as v1.0.0, as Helm does.
+	strict bool
 }
 
 func (r OCIRef) track() string {
@@ -126,7 +125,9 @@ func (c *Client) checkAccess(ctx context.Context, r request, digest string) (asU
 	if _, err := c.vendoredBlob(ctx, digest); err == nil || c.options.Policy.Offline {
 		return false, nil
 	}
-	resolution, err := c.lookUp(ctx, r.byDigest(digest), func(to target) (Resolution, error) { return c.resolveImage(ctx, to, OCIRef{Digest: digest}) })
+	resolution, err := c.lookUp(ctx, r.byDigest(digest), func(to target) (Resolution, error) {
+		return c.resolveImage(ctx, to, OCIRef{Digest: digest})
+	})
 	if err != nil {
 		note(ctx, r.ref, err, nil)
 	}
@@ -137,7 +138,8 @@ func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resol
 	tag := cmp.Or(ref.Tag, "latest")
 	switch {
 	case ref.Digest != "":
-		if tag = ""; !cache.ValidDigest(ref.Digest) {
+		tag = ""
+		if !cache.ValidDigest(ref.Digest) {
 			return Resolution{}, transport.Errorf(ErrNoTag, "%.80q is not a SHA-256 digest", ref.Digest)
 		}
 	case ref.SemVer != "":
@@ -150,14 +152,13 @@ func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resol
 	if err != nil {
 		return Resolution{}, err
 	}
+	if got := cache.Digest(data); ref.Digest != "" && got != ref.Digest {
+		return Resolution{}, transport.Errorf(ErrUnreachable, "%s: %w: want %s, got %s", to.url, errChanged, ref.Digest, got)
+	}
 	if _, err := parseManifest(data); err != nil {
 		return Resolution{}, fmt.Errorf("%s: %w", to.url, err)
 	}
-	digest := c.cache.Put(data)
-	if ref.Digest != "" && digest != ref.Digest {
-		return Resolution{}, fmt.Errorf("%s: %w: want %s, got %s", to.url, errChanged, ref.Digest, digest)
-	}
-	return Resolution{Name: tag, Digest: digest}, nil
+	return Resolution{Name: tag, Digest: c.cache.Put(data)}, nil
 }
 
 func (c *Client) highestTag(ctx context.Context, to target, ref OCIRef) (string, error) {
@@ -171,15 +172,20 @@ func (c *Client) highestTag(ctx context.Context, to target, ref OCIRef) (string,
 	}
 	var candidates []string
 	for _, tag := range tags {
-		if filter.MatchString(tag) {
-			if ref.ChartTags {
-				tag = strings.ReplaceAll(tag, "_", "+")
-			}
-			candidates = append(candidates, tag)
+		version := tag
+		if ref.ChartTags {
+			version = strings.ReplaceAll(tag, "_", "+")
+		}
+		if filter.MatchString(tag) && (!ref.strict || versions.IsStrict(version)) {
+			candidates = append(candidates, version)
 		}
 	}
 	best, err := versions.Highest(candidates, ref.SemVer)
 	if len(best) == 0 {
+		if loose, _ := versions.Highest(tags, ref.SemVer); ref.strict && loose != nil {
+			const hint = "no match found for semver: %s; a range passes over a tag such as %s, so name that version"
+			return "", transport.Errorf(ErrNotFound, hint, ref.SemVer, loose[0])
+		}
 		return "", cmp.Or(err, transport.Errorf(ErrNotFound, "no match found for semver: %s", ref.SemVer))
 	}
 	return strings.ReplaceAll(best[0], "+", "_"), nil
@@ -194,23 +200,40 @@ func (c *Client) downloadManifest(ctx context.Context, to target, tagOrDigest st
 	if !validTag(tagOrDigest) && !cache.ValidDigest(tagOrDigest) {
 		return nil, fmt.Errorf("%.200q is not a valid tag", tagOrDigest)
 	}
-	return c.pull(ctx, to, transport.Request{URL: "manifests/" + tagOrDigest, Header: http.Header{"Accept": {manifestTypes}}, Limit: manifestLimit})
+	s, err := c.session(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	// A digest goes as a tag too: the caller checks it, and tells a damaged reply from a failure.
+	found, err := s.Get(ctx, s.repository.Tag(tagOrDigest))
+	if err != nil {
+		return nil, registryError(err)
+	}
+	return found.Manifest, nil
 }
 
-func (c *Client) pull(ctx context.Context, to target, request transport.Request) ([]byte, error) {
-	session, repository, err := c.registry(ctx, to)
+func (c *Client) downloadLayer(ctx context.Context, to target, digest string) ([]byte, error) {
+	s, err := c.session(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	response, err := session.get(ctx, repository, request)
+	layer, err := s.Layer(ctx, s.repository.Digest(digest))
 	if err != nil {
-		return nil, err
+		return nil, registryError(err)
 	}
-	return response.Body, nil
+	content, err := layer.Compressed()
+	if err != nil {
+		return nil, registryError(err)
+	}
+	defer func() { _ = content.Close() }()
+	data, _ := io.ReadAll(content) // It is in memory, so only its digest can be wrong, which the caller checks.
+	return data, nil
 }
 
 func (c *Client) manifest(ctx context.Context, r request, digest string) (*ociManifest, error) {
-	blob, err := c.blob(ctx, r, digest, func(ctx context.Context, to target) ([]byte, error) { return c.downloadManifest(ctx, to, digest) })
+	blob, err := c.blob(ctx, r, digest, func(ctx context.Context, to target) ([]byte, error) {
+		return c.downloadManifest(ctx, to, digest)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -224,13 +247,17 @@ func (c *Client) manifest(ctx context.Context, r request, digest string) (*ociMa
 func parseManifest(data []byte) (*ociManifest, error) {
 	var manifest ociManifest
 	if err := json.Unmarshal(data, &manifest); err != nil {
-		return nil, fmt.Errorf("the reply is not an OCI manifest: %w", err)
+		return nil, transport.Errorf(ErrUnexpected, "the reply is not an OCI manifest: %w", err)
 	}
 	return &manifest, nil
 }
 
 // Layer downloads the first layer of a media type, or for "" the first of all.
 func (i *Image) Layer(ctx context.Context, mediaType string) (Blob, error) {
+	return i.layer(ctx, mediaType, transport.Download)
+}
+
+func (i *Image) layer(ctx context.Context, mediaType string, limit transport.Limit) (Blob, error) {
 	if len(i.layers) == 0 {
 		return Blob{}, errors.New("no layers found in artifact")
 	}
@@ -238,11 +265,11 @@ func (i *Image) Layer(ctx context.Context, mediaType string) (Blob, error) {
 		if mediaType != "" && layer.MediaType != mediaType {
 			continue
 		}
-		if err := transport.Download.Check(layer.Size); err != nil {
+		if err := limit.Check(layer.Size); err != nil {
 			return Blob{}, fmt.Errorf("%s: %w", i.request.ref, err)
 		}
 		return i.client.blob(ctx, i.request, layer.Digest, func(ctx context.Context, to target) ([]byte, error) {
-			return i.client.pull(ctx, to, transport.Request{URL: "blobs/" + layer.Digest})
+			return i.client.downloadLayer(ctx, to, layer.Digest)
 		})
 	}
 	return Blob{}, fmt.Errorf("failed to find layer with media type '%s' in artifact", mediaType)

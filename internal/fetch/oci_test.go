@@ -1,10 +1,10 @@
 package fetch_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -145,20 +145,25 @@ func TestOCIRegistriesThatLogInDifferently(t *testing.T) {
 		for _, repository := range []string{"one", "two", "three"} {
 			hosts.Push("oci://registry.example/team/"+repository, files{"a": "1"})
 			hosts.Push("oci://registry.example/real/"+repository, files{"a": "1"})
-			if _, _, err := pull(t, client, "oci://registry.example/team/"+repository, fetch.OCIRef{}, fetch.Credentials{Username: "bot", RefreshToken: "s3cret"}); err != nil {
+			if _, _, err := pull(t, client, "oci://registry.example/team/"+repository, fetch.OCIRef{}, fetch.Credentials{Username: "bot", Password: "s3cret", RefreshToken: "s3cret"}); err != nil {
 				t.Errorf("a registry that %s: %v", name, err)
 			}
 		}
 	}
 }
 
-func TestOCIPullTakesFourRoundTrips(t *testing.T) {
+func TestOCIRoundTrips(t *testing.T) {
 	t.Parallel()
 	hosts := hosttest.New(t)
 	hosts.Push(ociURL, files{"a": "1"})
-	_, _, err := pull(t, newClient(t, hosts), ociURL, fetch.OCIRef{}, anonymous)
+	hosts.Push(ociURL+"-other", files{"a": "2"})
+	client := newClient(t, hosts)
+	_, _, err := pull(t, client, ociURL, fetch.OCIRef{}, anonymous)
 	check(t, err)
 	wantEqual(t, len(hosts.Requests()), 4) // challenge, token, manifest, layer
+	_, _, err = pull(t, client, ociURL+"-other", fetch.OCIRef{}, anonymous)
+	check(t, err)
+	wantEqual(t, len(hosts.Requests()), 3) // The host's challenge is known.
 }
 
 func onBlobs(fault hosttest.Intercept) hosttest.Intercept {
@@ -198,27 +203,38 @@ func TestOCIWithoutTLSNeedsInsecure(t *testing.T) {
 	check(t, err)
 }
 
-// The specification lets a registry give a full page with no Link, and expects "last".
-func TestOCITagsWithoutLinkHeader(t *testing.T) {
+func TestOCITagsFollowTheirLinksAfterARedirect(t *testing.T) {
 	t.Parallel()
 	hosts := hosttest.New(t)
-	var tags []string
-	for i := range 2000 {
-		tags = append(tags, fmt.Sprintf("1.0.%04d", i))
-	}
-	want := hosts.Push(ociURL+":1.0.1999", files{"a": "1"})
-	for _, honoursLast := range []bool{true, false} {
-		hosts.Handle("https://registry.example/v2/team/app/tags/list", func(w http.ResponseWriter, r *http.Request) {
-			page := tags[1000:]
-			if n, _ := strconv.Atoi(r.FormValue("n")); honoursLast {
-				page = tags[slices.Index(tags, r.FormValue("last"))+1:]
-				page = page[:min(n, len(page))]
-			}
-			_ = json.NewEncoder(w).Encode(map[string][]string{"tags": page})
+	hosts.Handle("https://registry.example/v2", func(http.ResponseWriter, *http.Request) {})
+	hosts.Handle("https://registry.example/v2/team", func(w http.ResponseWriter, r *http.Request) {
+		hosttest.Redirect("https://storage.example")(w, r, nil)
+	})
+	hosts.File("https://storage.example/v2/team/app/manifests", "{}")
+	hosts.Handle("https://storage.example/v2/team/app/tags/list", func(w http.ResponseWriter, r *http.Request) {
+		tag := cmp.Or(r.FormValue("from"), "1.0.0")
+		if tag == "1.0.0" {
+			w.Header().Set("Link", `</v2/team/app/tags/list?from=1.0.1>; rel="next"`)
+		}
+		_ = json.NewEncoder(w).Encode(map[string][]string{"tags": {tag}})
+	})
+	image, err := newClient(t, hosts).OCI(t.Context(), ociURL, fetch.OCIRef{SemVer: "*"}, anonymous)
+	check(t, err)
+	wantEqual(t, image.Name, "1.0.1")
+}
+
+func TestOCIErrorsQuoteNoReply(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized} {
+		hosts := hosttest.New(t)
+		hosts.Push(ociURL, files{"a": "1"})
+		hosts.Handle("https://registry.example/token", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"errors": [{"code": "DENIED", "message": "s3cret is wrong"}]}`, status)
 		})
-		image, err := newClient(t, hosts).OCI(t.Context(), ociURL, fetch.OCIRef{SemVer: "*"}, anonymous)
-		check(t, err)
-		wantEqual(t, image.Digest, want)
+		_, _, err := pull(t, newClient(t, hosts), ociURL, fetch.OCIRef{}, fetch.Credentials{Username: "bot", Password: "s3cret"})
+		if err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("status %d: %v", status, err)
+		}
 	}
 }
 

@@ -29,7 +29,8 @@ type Forge struct {
 
 // Pages returns the JSON pages of a listing in a Git host's API.
 func (c *Client) Pages(ctx context.Context, address string, forge Forge, creds Credentials) ([]json.RawMessage, error) {
-	blob, err := c.content(ctx, c.request(Reference{Kind: KindForge, URL: address}, creds), func(ctx context.Context, to target) ([]byte, error) {
+	r := c.request(Reference{Kind: KindForge, URL: address}, creds)
+	blob, err := c.content(ctx, r, func(ctx context.Context, to target) ([]byte, error) {
 		return c.pages(ctx, to, forge)
 	})
 	if err != nil {
@@ -46,27 +47,29 @@ func (c *Client) Pages(ctx context.Context, address string, forge Forge, creds C
 
 func (c *Client) pages(ctx context.Context, to target, forge Forge) ([]byte, error) {
 	var pages []json.RawMessage
-	request := transport.Request{Header: http.Header{"Accept": {"application/json"}}, Route: to.creds.Route, Limit: pageLimit, Text: true}
+	accept := http.Header{"Accept": {"application/json"}}
+	request := transport.Request{Header: accept, Route: to.creds.Route, Limit: pageLimit, Text: true}
 	if token := strings.TrimSpace(to.creds.BearerToken + to.creds.Password); token != "" {
 		request.Login = forge.Login(token)
 	}
-	err := eachPage(to.url, func(address string) (*transport.Response, string, error) {
+	err := eachPage(to.url, func(address string) (int, string, error) {
 		request.URL = address
 		response, err := c.web.Get(ctx, request)
 		if err != nil {
-			return nil, "", mayBeHidden(err)
+			return 0, "", mayBeHidden(err)
 		}
 		if !json.Valid(response.Body) {
-			return nil, "", fmt.Errorf("%s: the reply is not JSON", transport.Redact(address))
+			return 0, "", transport.Errorf(ErrUnexpected, "%s: the reply is not JSON", transport.Redact(address))
 		}
-		if pages = append(pages, response.Body); len(pages) == forge.MaxPages {
-			return response, "", nil
+		pages = append(pages, response.Body)
+		if len(pages) == forge.MaxPages {
+			return 0, "", nil
 		}
 		next, err := response.Next()
 		if next == "" && forge.Next != nil {
 			next = forge.Next(address, response.Header, response.Body)
 		}
-		return response, next, err
+		return len(response.Body), next, err
 	})
 	if err != nil {
 		return nil, err
@@ -75,21 +78,22 @@ func (c *Client) pages(ctx context.Context, to target, forge Forge) ([]byte, err
 }
 
 // eachPage calls read with each page's URL until it returns no next one.
-func eachPage(first string, read func(address string) (response *transport.Response, next string, err error)) error {
-	seen, size := map[string]bool{}, int64(0)
+func eachPage(first string, read func(address string) (size int, next string, err error)) error {
+	seen, total := map[string]bool{}, int64(0)
 	for address := first; address != ""; {
 		if seen[address] {
 			return fmt.Errorf("%s: the pages of the listing form a loop", transport.Redact(first))
 		}
-		if seen[address] = true; len(seen) > maxPages || size > transport.Download.Bytes {
+		seen[address] = true
+		if len(seen) > maxPages || total > transport.Download.Bytes {
 			return fmt.Errorf("%s: %w: the listing is longer than the limit of %d pages or %d MiB",
 				transport.Redact(first), ErrLimit, maxPages, transport.Download.Bytes>>20)
 		}
-		response, next, err := read(address)
+		size, next, err := read(address)
 		if err != nil {
 			return err
 		}
-		address, size = next, size+int64(len(response.Body))
+		address, total = next, total+int64(size)
 	}
 	return nil
 }

@@ -67,6 +67,8 @@ type Resolution struct {
 	Status int `json:"status,omitempty" yaml:"-"`
 	// AsUser reports that only the user's own login was accepted.
 	AsUser bool `json:"-" yaml:"-"`
+	// Doubtful marks content that a host may have sent by mistake. The next run asks again.
+	Doubtful bool `json:"-" yaml:"-"`
 }
 
 // An Item is one entry of a listing.

@@ -14,6 +14,8 @@ import (
 type request struct {
 	ref Reference
 	to  target
+	// terms tells apart callers who would not accept the same answer. Most have none.
+	terms string
 }
 
 type record struct {
@@ -21,18 +23,24 @@ type record struct {
 	AsUser     bool
 	// Personal marks an answer that the user's own login fetched, for whatever reason.
 	Personal bool
+	Doubtful bool
 	Checked  time.Time
 }
 
 func (r request) cacheKey() string {
-	return fmt.Sprintf("resolution 1 %q %q %q %q %s",
-		r.ref.Kind, transport.WithoutLogin(r.to.url), r.ref.Chart, r.ref.Track, r.to.creds.fingerprint(r.to.url))
+	address, login := transport.WithoutLogin(r.to.url), r.to.creds.fingerprint(r.to.url)
+	return fmt.Sprintf("resolution 1 %q %q %q %q %s%s", r.ref.Kind, address, r.ref.Chart, r.ref.Track, login, r.terms)
+}
+
+// servedKey is the key of the record that the request's address has served some content.
+func (r request) servedKey(digest string) string {
+	return fmt.Sprintf("served 1 %q %s", transport.WithoutLogin(r.to.url), digest)
 }
 
 func (c *Client) request(ref Reference, creds Credentials) request {
 	to := c.target(ref.URL, creds)
 	ref.URL = transport.WithoutLogin(ref.URL)
-	return request{ref, to}
+	return request{ref: ref, to: to}
 }
 
 type pinsKey struct{}
@@ -58,7 +66,8 @@ func (c *Client) resolve(ctx context.Context, r request, ask func(target) (Resol
 // a pin has only a name, ask is given it in place of what the reference tracks.
 func (c *Client) resolveHeld(ctx context.Context, r request, ask func(to target, held string) (Resolution, error)) (resolution Resolution, err error) {
 	resolution, pinned := pinsOf(ctx).find(r.ref)
-	if held := resolution.Name; !pinned || held != "" && resolution.Digest == "" {
+	held := resolution.Name
+	if !pinned || held != "" && resolution.Digest == "" {
 		question := r
 		if held != "" {
 			question.ref.Track = "held " + held
@@ -87,7 +96,8 @@ func (c *Client) lookUp(ctx context.Context, r request, ask func(target) (Resolu
 
 func (c *Client) trusts(ctx context.Context, ref Reference, kept record) bool {
 	age := c.options.Now().Sub(kept.Checked)
-	switch digest := kept.Resolution.Digest; {
+	digest := kept.Resolution.Digest
+	switch {
 	case !ref.Pinnable() && ref.Kind != KindOCI && ref.Kind != KindGit && digest != "" && !c.cache.Has(digest):
 		return false // The content is evicted, and cannot be asked for by digest.
 	case kept.Personal && c.options.User == nil:
@@ -96,8 +106,11 @@ func (c *Client) trusts(ctx context.Context, ref Reference, kept record) bool {
 		return true
 	case kept.Resolution.Status != 0:
 		return false // Whoever puts a missing file in place expects the next run to see it.
+	case kept.Doubtful:
+		return false
 	}
-	return ref.Fixed() || 0 <= age && age < c.options.Refresh || ref.Track == indexTrack && pinsOf(ctx).hasChartsOf(ref)
+	fresh := 0 <= age && age < c.options.Refresh
+	return fresh || ref.Fixed() || ref.Track == indexTrack && pinsOf(ctx).hasChartsOf(ref)
 }
 
 func (c *Client) ask(ctx context.Context, r request, ask func(target) (Resolution, error)) (Resolution, error) {
@@ -115,9 +128,14 @@ func (c *Client) ask(ctx context.Context, r request, ask func(target) (Resolutio
 		return Resolution{}, err
 	}
 	resolution.AsUser = asUser
-	cache.Save(c.cache, r.cacheKey(), record{resolution, asUser, personal, c.options.Now()})
+	kept := record{resolution, asUser, personal, resolution.Doubtful, c.options.Now()}
+	cache.Save(c.cache, r.cacheKey(), kept)
 	if strings.HasPrefix(r.to.url, "oci://") && resolution.Name != "" { // so that pinning this answer costs no request
-		cache.Save(c.cache, r.byDigest(resolution.Digest).cacheKey(), record{Resolution{Digest: resolution.Digest}, asUser, personal, c.options.Now()})
+		kept.Resolution = Resolution{Digest: resolution.Digest}
+		cache.Save(c.cache, r.byDigest(resolution.Digest).cacheKey(), kept)
+	}
+	if cache.ValidDigest(resolution.Digest) { // The host has just sent that content.
+		cache.Save(c.cache, r.servedKey(resolution.Digest), true)
 	}
 	return resolution, nil
 }

@@ -101,7 +101,7 @@ func TestAPinnedChartThatWasReplacedIsRefused(t *testing.T) {
 	hosts := hosttest.New(t)
 	hosts.Chart(chartsURL, hosttest.ChartFiles("web", "1.0.0"))
 	pins := fetch.Answers{fetch.ChartReference(chartsURL, "web", "1.x"): {Name: "1.0.0", Digest: cache.Digest([]byte("earlier"))}}
-	_, err := newClient(t, hosts).Chart(fetch.WithPins(t.Context(), pins), chartsURL, "web", "1.x", anonymous)
+	_, err := newClient(t, hosts).Chart(fetch.WithPins(t.Context(), pins), chartsAt(chartsURL), "web", "1.x", anonymous)
 	wantError(t, err, nil, "flate pin --update")
 }
 
@@ -111,14 +111,14 @@ func TestConcealedAnswersStillAnswer(t *testing.T) {
 	const repository = "https://bot:pw@s3cret.example/stable"
 	hosts.Chart(repository, hosttest.ChartFiles("web", "1.0.0"))
 	ctx, trace := fetch.WithTrace(t.Context())
-	_, err := newClient(t, hosts).Chart(ctx, repository, "web", "", anonymous)
+	_, err := newClient(t, hosts).Chart(ctx, chartsAt(repository), "web", "", anonymous)
 	check(t, err)
 	pins := trace.Answers().Concealed(func(text string) string { return strings.ReplaceAll(text, "s3cret", "*") })
 	for ref := range pins {
 		wantEqual(t, cache.ValidDigest(ref.URL), true)
 	}
 	hosts.Chart(repository, hosttest.ChartFiles("web", "2.0.0"))
-	chart, err := newClient(t, hosts).Chart(fetch.WithPins(t.Context(), pins), repository, "web", "", anonymous)
+	chart, err := newClient(t, hosts).Chart(fetch.WithPins(t.Context(), pins), chartsAt(repository), "web", "", anonymous)
 	check(t, err)
 	wantEqual(t, chart.Version, "1.0.0")
 }

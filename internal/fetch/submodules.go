@@ -20,12 +20,8 @@ const (
 	maxSubmodules     = 1000
 )
 
-// Submodules returns tree with each submodule that its .gitmodules lists filled
+// submodules returns tree with each submodule that its .gitmodules lists filled
 // in from the network. commits gives the submodules' commits by path.
-func (c *Client) Submodules(ctx context.Context, address string, tree *filetree.Tree, commits map[string]string, creds Credentials) (*filetree.Tree, error) {
-	return c.submodules(ctx, address, tree, commits, creds, 0, new(int))
-}
-
 func (c *Client) submodules(ctx context.Context, address string, tree *filetree.Tree, commits map[string]string, creds Credentials, depth int, count *int) (*filetree.Tree, error) {
 	data, _ := tree.ReadFile(".gitmodules")
 	modules := config.NewModules()
@@ -38,14 +34,15 @@ func (c *Client) submodules(ctx context.Context, address string, tree *filetree.
 		if commits[dir] == "" || depth == maxSubmoduleDepth {
 			continue
 		}
-		if *count++; *count > maxSubmodules {
+		*count++
+		if *count > maxSubmodules {
 			return nil, fmt.Errorf("%w: there are more submodules than the limit of %d", ErrLimit, maxSubmodules)
 		}
 		at, login := submoduleURL(address, module.URL), creds
 		if !sameOrigin(expandSCP(address), expandSCP(at)) {
 			login = creds.withoutLogin()
 		}
-		commit, err := c.commit(ctx, at, GitRef{Commit: commits[dir]}, login)
+		commit, err := c.commit(ctx, at, GitRef{Short: commits[dir]}, login)
 		if err == nil {
 			err = c.fillSubmodules(ctx, at, commit, login, depth+1, count)
 		}

@@ -3,49 +3,33 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"flate/internal/cache"
-	"flate/internal/fetch/transport"
 )
-
-// tagsPerPage is the most that some registries accept.
-const tagsPerPage = 1000
 
 // tags lists a repository's tags, over all pages.
 func (c *Client) tags(ctx context.Context, to target) ([]string, error) {
-	return c.tagLists.Do(ctx, request{to: to}, func() ([]string, error) {
-		session, repository, err := c.registry(ctx, to)
+	return c.tagLists.Do(ctx, to, func() ([]string, error) {
+		s, err := c.session(ctx, to)
 		if err != nil {
 			return nil, err
 		}
+		pages, err := s.Lister(ctx, s.repository)
+		if err != nil {
+			return nil, registryError(err)
+		}
 		var tags []string
-		first := fmt.Sprint("tags/list?n=", tagsPerPage)
-		err = eachPage(first, func(address string) (*transport.Response, string, error) {
-			response, err := session.get(ctx, repository, transport.Request{URL: address, Limit: pageLimit, Text: true})
+		err = eachPage(to.url, func(string) (int, string, error) {
+			page, err := pages.Next(ctx)
 			if err != nil {
-				return nil, "", err
-			}
-			var page struct{ Tags []string }
-			if err := json.Unmarshal(response.Body, &page); err != nil {
-				return nil, "", fmt.Errorf("%s: the reply is not a tag list: %w", to.url, err)
-			}
-			if len(page.Tags) > 0 && slices.Contains(tags, page.Tags[len(page.Tags)-1]) {
-				return response, "", nil // The registry ignores "last".
+				return 0, "", registryError(err)
 			}
 			tags = append(tags, page.Tags...)
-			next, err := response.Next()
-			if next == "" && len(page.Tags) == tagsPerPage { // A full page needs no Link.
-				next = first + "&last=" + url.QueryEscape(tags[len(tags)-1])
-			}
-			return response, next, err
+			return len(strings.Join(page.Tags, `","`)), page.Next, nil
 		})
 		return tags, err
 	})
@@ -60,7 +44,8 @@ type Selection struct {
 
 // OCITags returns the selected tags of a repository, each with its manifest's digest.
 func (c *Client) OCITags(ctx context.Context, address string, selection Selection, creds Credentials) ([]Item, error) {
-	r := c.request(Reference{Kind: KindOCITags, URL: address, Track: strings.TrimSpace("tags " + selection.Key)}, creds)
+	track := strings.TrimSpace("tags " + selection.Key)
+	r := c.request(Reference{Kind: KindOCITags, URL: address, Track: track}, creds)
 	resolution, err := c.resolve(ctx, r, func(to target) (Resolution, error) {
 		tags, err := c.tags(ctx, to)
 		if err == nil {
@@ -90,11 +75,9 @@ const parallelRequests = 16
 
 // tagDigest asks with HEAD, which registries do not count as a pull.
 func (c *Client) tagDigest(ctx context.Context, to target, tag string) (string, error) {
-	session, repository, err := c.registry(ctx, to)
-	if err == nil && validTag(tag) {
-		response, err := session.get(ctx, repository, transport.Request{Method: http.MethodHead, URL: "manifests/" + tag, Header: http.Header{"Accept": {manifestTypes}}})
-		if err == nil && cache.ValidDigest(response.Header.Get("Docker-Content-Digest")) {
-			return response.Header.Get("Docker-Content-Digest"), nil
+	if s, err := c.session(ctx, to); err == nil && validTag(tag) {
+		if found, err := s.Head(ctx, s.repository.Tag(tag)); err == nil {
+			return found.Digest.String(), nil
 		}
 	}
 	data, err := c.downloadManifest(ctx, to, tag)

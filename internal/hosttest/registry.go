@@ -157,7 +157,8 @@ func (r *registry) serveToken(w http.ResponseWriter, request *http.Request) {
 		refuse(w)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(map[string]string{field: r.token(request.FormValue("scope"))})
+	scope, _, _ := strings.Cut(request.FormValue("scope"), " ") // Of several it grants the first.
+	_ = json.NewEncoder(w).Encode(map[string]string{field: r.token(scope)})
 }
 
 func (r *registry) serveTags(w http.ResponseWriter, request *http.Request) {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -13,6 +15,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -35,7 +38,14 @@ const (
 	reasonDependency   = "DependencyBuildError"
 	reasonPackage      = "ChartPackageError"
 	reasonVerification = "ChartVerificationError"
+	reasonUnknown      = "Unknown"
 )
+
+// validName matches the names that Flux pulls (hr-chart-name-pattern).
+var validName = regexp.MustCompile(`^([a-z0-9-]+/?\.?)+$`)
+
+// unmeasured is the limit on a chart that Flux unpacks at once, and never holds to --helm-chart-max-size.
+const unmeasured = math.MaxInt64
 
 // A Controller reconciles the HelmCharts of one cluster.
 type Controller struct {
@@ -86,11 +96,23 @@ func (b *build) pull(ctx context.Context) store.Status {
 			return *blocked
 		}
 	}
-	a := access.ForHelmRepository(b.reader, b.Facts, repository, b.spec.Chart)
+	a := access.ForHelmRepository(b.reader, b.Facts, repository)
 	if a.Denied != nil {
 		return about(repository, *a.Denied)
 	}
-	pulled, err := b.Client.Chart(ctx, repositoryURL(repository), b.spec.Chart, b.spec.Version, a.Credentials)
+	from := a.ChartRepository(repositoryURL(repository))
+	if isOCI(repository) && !strings.HasPrefix(from.URL, "oci://") {
+		status := store.Fail(reasonUnknown, "invalid OCI registry URL: %s", transport.Redact(from.URL))
+		return about(repository, status.At("spec.url", "write an oci:// URL, or leave out spec.type"))
+	}
+	if !validName.MatchString(b.spec.Chart) {
+		const rule = "Flux takes only lower-case letters and digits, with dashes, slashes or periods between them"
+		return store.Fail(reasonBadReference, "invalid chart reference: invalid chart name '%s'", b.spec.Chart).At("spec.chart", rule)
+	}
+	if len(b.valuesFiles()) > 0 {
+		from.MaxChart = unmeasured
+	}
+	pulled, err := b.Client.Chart(ctx, from, b.spec.Chart, b.spec.Version, a.Credentials)
 	switch {
 	case errors.Is(err, fetch.ErrNoVersion):
 		return a.Failure(err, reasonBadReference, "invalid chart reference").At("spec.version", "")
@@ -120,16 +142,23 @@ func (b *build) pull(ctx context.Context) store.Status {
 	return status
 }
 
-// repack gives a pulled chart other defaults.
+// repack gives a pulled chart other defaults, and the version that its repository lists (hr-index-version-differs).
 func (b *build) repack(pulled *fetch.Chart) store.Status {
+	var loaded *chart.Chart
 	files, err := unpack(pulled)
+	if err == nil {
+		loaded, err = b.Charts.LoadFiles(files)
+	}
 	if err != nil {
 		return store.Fail(reasonPackage, "failed to load downloaded chart: %v", err)
 	}
-	if failure := b.mergeValuesFiles(files, files.Read); failure != nil {
+	if files, err = loaded.Package(); err != nil {
+		return packageFailure(err)
+	}
+	if failure := b.mergeValuesFiles(files, loaded.ReadValues); failure != nil {
 		return *failure
 	}
-	return b.publish(files, generation)
+	return b.publish(files, loaded.Metadata().Name, pulled.Version, generation)
 }
 
 func unpack(pulled *fetch.Chart) (chart.Files, error) {

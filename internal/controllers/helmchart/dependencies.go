@@ -25,7 +25,7 @@ import (
 func (b *build) addDependencies(ctx context.Context, files chart.Files, fsys fs.FS, dir string) *store.Status {
 	loaded, err := b.Charts.LoadFiles(files)
 	if err != nil {
-		return new(store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", ""))
+		return new(packageFailure(err))
 	}
 	if len(loaded.Requirements()) == len(loaded.Subcharts()) {
 		return nil
@@ -34,7 +34,8 @@ func (b *build) addDependencies(ctx context.Context, files chart.Files, fsys fs.
 	for _, sub := range loaded.Subcharts() {
 		present[sub.Metadata().Name] = true
 	}
-	for _, dependency := range loaded.Requirements() {
+	// Of several with one name the last counts (hr-git-lock-two-versions).
+	for _, dependency := range slices.Backward(loaded.Requirements()) {
 		if dependency == nil || present[cmp.Or(dependency.Alias, dependency.Name)] {
 			continue
 		}
@@ -103,12 +104,14 @@ func (b *build) remoteDependency(ctx context.Context, d *v4chart.Dependency) (ch
 	})
 	a := access.Anonymous(b.reader, b.Facts, b.object)
 	if len(lenders) > 0 {
-		a = access.ForHelmRepository(b.reader, b.Facts, lenders[0], d.Name)
+		a = access.ForHelmRepository(b.reader, b.Facts, lenders[0])
 	}
 	if a.Denied != nil {
 		return nil, a.Denied
 	}
-	pulled, err := b.Client.Chart(ctx, url, d.Name, d.Version, a.Credentials)
+	from := a.ChartRepository(url)
+	from.MaxChart = unmeasured
+	pulled, err := b.Client.Chart(ctx, from, d.Name, d.Version, a.Credentials)
 	if err != nil {
 		return nil, new(a.Failure(err, reasonDependency, fmt.Sprintf("dependency build error: failed to add remote dependency '%s'", d.Name)))
 	}

@@ -2,7 +2,6 @@ package helmchart
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,12 +33,18 @@ func (b *build) pack(ctx context.Context) store.Status {
 	if blocked != nil {
 		return *blocked
 	}
+	if path.IsAbs(b.spec.Chart) {
+		return store.Fail(reasonBadReference, "invalid chart reference: local chart reference path is expected to be relative").
+			At("spec.chart", "leave out the first slash: the path starts at the root of the source")
+	}
 	source, dir := trouble.Files(ctx, a.FS), artifact.Path(b.spec.Chart)
 	files, packaged, err := readChart(source, dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return store.Fail(reasonBadReference, "invalid chart reference: %s has no chart at '%s'", b.source, dir).At("spec.chart", missingHint(a.FS, dir))
-	} else if err != nil {
-		return store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", "")
+		return store.Fail(reasonBadReference, "invalid chart reference: %s has no chart at '%s'", b.source, dir).
+			At("spec.chart", missingHint(a.FS, dir))
+	}
+	if err != nil {
+		return packageFailure(err)
 	}
 	var suffix []string
 	if b.spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
@@ -48,7 +53,7 @@ func (b *build) pack(ctx context.Context) store.Status {
 	}
 	if len(b.valuesFiles()) > 0 {
 		suffix = append(suffix, generation)
-		read := func(name string) ([]byte, error) { return fs.ReadFile(source, name) }
+		read := func(name string) ([]byte, error) { return fs.ReadFile(source, artifact.Path(name)) }
 		if failure := b.mergeValuesFiles(files, read); failure != nil {
 			return *failure
 		}
@@ -58,7 +63,18 @@ func (b *build) pack(ctx context.Context) store.Status {
 			return *failure
 		}
 	}
-	return b.publish(files, strings.Join(suffix, "."))
+	loaded, err := b.Charts.LoadFiles(files)
+	if err == nil && (!packaged || len(suffix) > 0) { // An archive that needs no change is copied as it is.
+		files, err = loaded.Package()
+	}
+	if err != nil {
+		return packageFailure(err)
+	}
+	return b.publish(files, loaded.Metadata().Name, loaded.Metadata().Version, strings.Join(suffix, "."))
+}
+
+func packageFailure(err error) store.Status {
+	return store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", "")
 }
 
 // readChart reads a chart's directory or archive.
@@ -98,10 +114,11 @@ func missingHint(fsys fs.FS, dir string) string {
 
 // valuesFiles returns those that change anything.
 func (b *build) valuesFiles() []string {
-	if files := b.spec.ValuesFiles; len(files) != 1 || path.Clean(files[0]) != chart.ValuesFile {
-		return files
+	files := b.spec.ValuesFiles
+	if len(files) == 1 && path.Clean(files[0]) == chart.ValuesFile {
+		return nil
 	}
-	return nil
+	return files
 }
 
 // mergeValuesFiles replaces the chart's values.yaml.
@@ -109,42 +126,41 @@ func (b *build) mergeValuesFiles(files chart.Files, read func(name string) ([]by
 	merged := map[string]any{}
 	for i, name := range b.valuesFiles() {
 		field := fmt.Sprintf("spec.valuesFiles[%d]", i)
-		data, err := read(artifact.Path(name))
+		data, err := read(name)
 		if err != nil && b.spec.IgnoreMissingValuesFiles {
 			continue
-		} else if err != nil {
-			return new(store.Fail(reasonValuesFiles, "values files merge error: no values file found at path '%s'", name).At(field,
-				"paths start at the chart for a HelmRepository, and at the root of any other source; ignoreMissingValuesFiles skips absent ones"))
+		}
+		if err != nil {
+			const hint = "paths start at the chart for a HelmRepository, and at the root of any other source; " +
+				"ignoreMissingValuesFiles skips absent ones"
+			return valuesFailure(field, hint, fmt.Errorf("no values file found at path '%s'", name))
 		}
 		values, err := quickyaml.Unmarshal(string(data))
 		if err != nil {
-			return new(store.Fail(reasonValuesFiles, "values files merge error: unmarshaling values from '%s' failed: %v", name, err).At(field, ""))
+			return valuesFailure(field, "", fmt.Errorf("unmarshaling values from '%s' failed: %w", name, err))
 		}
 		merged = chartutil.MergeMaps(merged, values)
 	}
 	if _, ok := files[chart.ValuesFile]; !ok {
-		return new(store.Fail(reasonValuesFiles, "values files merge error: failed to locate values file: %s", chart.ValuesFile).
-			At("spec.valuesFiles", "valuesFiles replace the chart's values.yaml, so it must have one"))
+		const hint = "valuesFiles replace the chart's values.yaml, so it must have one"
+		return valuesFailure("spec.valuesFiles", hint, fmt.Errorf("failed to locate values file: %s", chart.ValuesFile))
 	}
 	var err error
 	if files[chart.ValuesFile], err = quickyaml.Marshal(merged); err != nil {
-		return new(store.Fail(reasonValuesFiles, "values files merge error: %v", err).At("spec.valuesFiles", ""))
+		return valuesFailure("spec.valuesFiles", "", err)
 	}
 	return nil
 }
 
-// publish checks the chart and makes its artifact, with suffix as the build
+func valuesFailure(field, hint string, err error) *store.Status {
+	return new(store.Fail(reasonValuesFiles, "values files merge error: %v", err).At(field, hint))
+}
+
+// publish makes the artifact of a packaged chart, with suffix as the build
 // metadata of its version unless that is empty.
-func (b *build) publish(files chart.Files, suffix string) store.Status {
-	loaded, err := b.Charts.LoadFiles(files)
-	if schema, ok := files[chart.SchemaFile]; err == nil && ok && !json.Valid(schema) {
-		err = errors.New("invalid JSON in values.schema.json")
-	}
-	if err != nil {
-		return store.Fail(reasonPackage, "chart package error: %v", err).At("spec.chart", "")
-	}
-	name, version := loaded.Metadata().Name, loaded.Metadata().Version
+func (b *build) publish(files chart.Files, name, version, suffix string) store.Status {
 	if suffix != "" {
+		var err error
 		if version, err = chart.WithBuild(version, suffix); err == nil {
 			err = files.Edit(func(m *v4chart.Metadata) { m.Version = version })
 		}

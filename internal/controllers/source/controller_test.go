@@ -173,10 +173,6 @@ func TestOnlyASourceThatSaysAllIsFetchedAhead(t *testing.T) {
 			t.Errorf("%s: want %t", o.JSON(), want)
 		}
 	}
-	c.Prefetch(t.Context(), func() []*manifest.Object {
-		t.Error("it looked ahead although no host has been asked")
-		return nil
-	})
 }
 
 func TestMappings(t *testing.T) {

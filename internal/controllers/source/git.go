@@ -124,7 +124,7 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 }
 
 // fromOwnClone reads another revision of the user's repository from their clone, when its host cannot be asked.
-func (c *Controller) fromOwnClone(ref fetch.GitRef, failed scheduler.Outcome) (*clone, scheduler.Outcome) {
+func (c *Controller) fromOwnClone(ref fetch.GitRef, unasked scheduler.Outcome) (*clone, scheduler.Outcome) {
 	revision := ref.Commit
 	switch branch, isBranch := followedBranch(ref); {
 	case revision != "":
@@ -137,10 +137,10 @@ func (c *Controller) fromOwnClone(ref fetch.GitRef, failed scheduler.Outcome) (*
 	}
 	at, err := c.Checkout.AtRevision(revision)
 	if err != nil || placeholder.In(revision) {
-		return nil, failed
+		return nil, unasked
 	}
 	files, status := c.localClone(at, ref)
-	outcome := scheduler.Outcome{Status: status, Warnings: failed.Warnings}
+	outcome := scheduler.Outcome{Status: status, Warnings: unasked.Warnings}
 	if ref.Commit == "" {
 		outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
 			Severity: diag.Warning, Code: diag.LocalRevision, Field: "spec.ref", Hint: "git fetch brings it up to date",
@@ -176,8 +176,8 @@ func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clon
 // archive makes the artifact of a clone: sparseCheckout, then the includes, then the ignore rules.
 func (c *Controller) archive(o *manifest.Object, spec *sourcev1.GitRepositorySpec, files clone, r *store.Reader) store.Status {
 	if len(spec.SparseCheckout) > 0 {
-		if failed := files.makeSparse(spec.SparseCheckout); failed != nil {
-			return *failed
+		if failure := files.makeSparse(spec.SparseCheckout); failure != nil {
+			return *failure
 		}
 	}
 	for i, include := range spec.Include {

@@ -12,10 +12,10 @@ import (
 
 // Prefetch starts the downloads for objects that will be applied once their
 // owner's dependencies are ready, so that each level of dependsOn does not wait
-// for the network anew. It changes no result. Looking ahead takes a build, so
-// upcoming is called only if the hosts have been slow to answer.
+// for the network anew. It changes no result. Looking ahead takes a build,
+// which the owner then finds in the memo.
 func (c *Controller) Prefetch(ctx context.Context, upcoming func() []*manifest.Object) {
-	if !c.Client.Distant() {
+	if c.Client.Offline() {
 		return
 	}
 	for _, o := range upcoming() {
@@ -34,6 +34,7 @@ func (c *Controller) fetchesAlone(o *manifest.Object) bool {
 		return false
 	}
 	spec := manifest.Field[map[string]any](o.Content(), "spec")
-	return !slices.ContainsFunc([]string{"secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName"}, func(field string) bool { return spec[field] != nil }) &&
+	references := []string{"secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName"}
+	return !slices.ContainsFunc(references, func(field string) bool { return spec[field] != nil }) &&
 		!slices.ContainsFunc(c.Mappings, func(m Mapping) bool { return m.Name == o.ID.Name })
 }

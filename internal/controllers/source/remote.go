@@ -39,25 +39,26 @@ func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref
 	image, err := c.Client.OCI(ctx, repo.Spec.URL, ref, a.Credentials)
 	switch {
 	case errors.Is(err, fetch.ErrInvalidURL):
-		return finish(a, false, atField(a.Failure(err, reasonURLInvalid, "URL validation failed"), "spec.url"))
+		return failed(a, err, reasonURLInvalid, "URL validation failed", "spec.url")
 	case errors.Is(err, fetch.ErrNoTag):
-		return finish(a, false, atField(a.Failure(err, sourcev1.ReadOperationFailedReason, "failed to determine the artifact tag"), "spec.ref"))
+		return failed(a, err, sourcev1.ReadOperationFailedReason, "failed to determine the artifact tag", "spec.ref")
 	case err != nil:
-		return finish(a, false, atField(a.Failure(err, sourcev1.OCIPullFailedReason, "failed to determine artifact digest"), "spec.ref"))
+		return failed(a, err, sourcev1.OCIPullFailedReason, "failed to determine artifact digest", "spec.ref")
 	}
 	result, err := c.layer(ctx, repo, image)
 	if err != nil {
-		return finish(a, image.AsUser, atField(a.Failure(err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer"), "spec.layerSelector"))
+		return failed(a, err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer", "spec.layerSelector")
 	}
 	return finish(a, image.AsUser, stored(result))
 }
 
-// atField points a status at a field, unless it has a cause already.
-func atField(status store.Status, field string) store.Status {
-	if status.Causes != nil {
-		return status
+// failed returns the outcome of a fetch that failed. It points at a field, unless the error has a cause of its own.
+func failed(a *access.Access, err error, reason, what, field string) scheduler.Outcome {
+	status := a.Failure(err, reason, what)
+	if status.Causes == nil {
+		status = status.At(field, "")
 	}
-	return status.At(field, "")
+	return finish(a, false, status)
 }
 
 func (c *Controller) ociRef(repo *sourcev1.OCIRepository) fetch.OCIRef {
@@ -112,8 +113,7 @@ func (c *Controller) bucket(ctx context.Context, o *manifest.Object, r *store.Re
 	}
 	objects, err := c.Client.Bucket(ctx, ref, a.Credentials)
 	if err != nil {
-		status := a.Failure(err, sourcev1.BucketOperationFailedReason, "failed to read the bucket")
-		return finish(a, false, atField(status, "spec.bucketName"))
+		return failed(a, err, sourcev1.BucketOperationFailedReason, "failed to read the bucket", "spec.bucketName")
 	}
 	digest := digestOf(spec.Endpoint, spec.BucketName, objects.Revision)
 	return finish(a, objects.AsUser, stored(&artifact.Artifact{FS: objects.Tree, Revision: objects.Revision, Digest: digest}))
@@ -132,15 +132,19 @@ func (c *Controller) helmRepository(ctx context.Context, o *manifest.Object, r *
 		status := store.Fail(reasonURLInvalid, "invalid Helm repository URL '%s'", transport.Redact(repo.Spec.URL))
 		return scheduler.Stop(status.At("spec.url", "an oci:// URL needs spec.type: oci"))
 	}
-	a := access.ForHelmRepository(r, c.Facts, o, "")
+	a := access.ForHelmRepository(r, c.Facts, o)
 	if a.Denied != nil {
 		return scheduler.Stop(*a.Denied)
 	}
-	index, err := c.Client.ChartIndex(ctx, repo.Spec.URL, a.Credentials)
-	if err != nil {
-		return finish(a, false, atField(a.Failure(err, "Failed", "failed to fetch Helm repository index"), "spec.url"))
+	index, err := c.Client.ChartIndex(ctx, a.ChartRepository(repo.Spec.URL), a.Credentials)
+	switch {
+	case errors.Is(err, fetch.ErrInvalidIndex):
+		return failed(a, err, sourcev1.IndexationFailedReason, "failed to load Helm repository from index YAML", "spec.url")
+	case err != nil:
+		return failed(a, err, "Failed", "failed to fetch Helm repository index", "spec.url")
 	}
-	return finish(a, index.AsUser, stored(&artifact.Artifact{FS: filetree.Empty("."), Revision: index.Name, Digest: index.Name, Immutable: true}))
+	result := &artifact.Artifact{FS: filetree.Empty("."), Revision: index.Name, Digest: index.Name, Immutable: true}
+	return finish(a, index.AsUser, stored(result))
 }
 
 // externalArtifact passes on what a generator made. Nothing fills in one that was written by hand.

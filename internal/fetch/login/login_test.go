@@ -109,7 +109,7 @@ func TestRegistryLogins(t *testing.T) {
 	}
 	wantPasswords(t, find, map[string]string{
 		"oci://flag.example": "flag", "oci://helm.example:5000": "helm", "oci://docker.io": "hub", "oci://podman.example": "podman",
-		"oci://helm.example": "", "oci://evil.example": "",
+		"oci://helm.example": "", "oci://evil.example": "", "oci://registry-1.docker.io": "hub",
 	})
 	hosttest.Files{"flag.json": `{"auths": s3cret`}.Write(t, home)
 	if _, err := find(&url.URL{Host: "evil.example"}); err == nil || strings.Contains(err.Error(), "s3cret") {
@@ -163,6 +163,26 @@ func TestSSHKeys(t *testing.T) {
 		}
 		if got.Close(); got.Host+":"+got.Port != want.address || len(got.Signers) != want.keys {
 			t.Errorf("%s: got %s:%s with %d keys, want %+v", host, got.Host, got.Port, len(got.Signers), want)
+		}
+	}
+}
+
+func TestSSHConfigIncludes(t *testing.T) {
+	newHome(t, hosttest.Files{
+		".ssh/config":    "Include ~/.ssh/hosts.d/* loop\nHost c\n Include only-c\n Port 3\nMatch all\n Port 9\n",
+		".ssh/hosts.d/a": "Match host a exec true\n Port 8\nHost=a\n Port=1\n",
+		".ssh/hosts.d/b": "Host b* !bad # the others\n Port 2\n",
+		".ssh/only-c":    "HostName c.example\nHost d\n Port 4\n",
+		".ssh/loop":      "Include loop\n",
+	})
+	for host, want := range map[string]string{"a": "a:1", "b": "b:2", "bad": "bad:9", "c": "c.example:3", "d": "d:9"} {
+		got, err := new(User).SSH(host, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got.Close()
+		if address := got.Host + ":" + got.Port; address != want {
+			t.Errorf("got %s, want %s", address, want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/docker/cli/cli/config"
@@ -73,18 +74,22 @@ func readOwn(file string) []byte {
 	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
 
+// dockerHub holds the keys under which a login for Docker Hub is stored, whichever of its names is asked for.
+var dockerHub = []string{authn.DefaultAuthKey, "docker.io", "registry-1.docker.io", "registry.hub.docker.com"}
+
 func registryLogin(data []byte, repository name.Repository) (Login, error) {
 	file, err := config.LoadFromReader(bytes.NewReader(data))
 	if err != nil {
 		return Login{}, errors.New("not a valid Docker config") // The cause may quote a value.
 	}
 	keys := []string{repository.RegistryStr()}
-	if keys[0] == name.DefaultRegistry {
-		keys = []string{authn.DefaultAuthKey, "docker.io", "registry-1.docker.io"}
+	if keys[0] == name.DefaultRegistry || slices.Contains(dockerHub, keys[0]) {
+		keys = dockerHub
 	}
 	for _, key := range keys {
 		auth, err := file.GetAuthConfig(key)
-		if found := (Login{auth.Username, auth.Password, auth.RegistryToken, auth.IdentityToken}); err != nil || found != (Login{}) {
+		found := Login{auth.Username, auth.Password, auth.RegistryToken, auth.IdentityToken}
+		if err != nil || found != (Login{}) {
 			return found, err
 		}
 	}

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/kevinburke/ssh_config"
 	sshagent "github.com/xanzy/ssh-agent"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -88,54 +86,4 @@ func keyOf(file string, held []ssh.Signer) ssh.Signer {
 		}
 	}
 	return nil
-}
-
-// An sshConfig is ~/.ssh/config as it applies to one host.
-type sshConfig struct {
-	file *ssh_config.Config
-	host string
-}
-
-// readSSHConfig leaves out Match blocks, which may run programs and which the parser refuses.
-func readSSHConfig(host string) (sshConfig, error) {
-	data, _ := os.ReadFile(inHome(".ssh/config"))
-	var kept []byte
-	inMatch := false
-	for line := range bytes.Lines(data) {
-		keyword, _, _ := strings.Cut(strings.ToLower(strings.Join(strings.Fields(string(line)), " ")), " ")
-		if inMatch = keyword == "match" || inMatch && keyword != "host"; !inMatch {
-			kept = append(kept, line...)
-		}
-	}
-	file, err := ssh_config.DecodeBytes(kept)
-	if err != nil {
-		return sshConfig{}, fmt.Errorf("~/.ssh/config: %w", err)
-	}
-	return sshConfig{file, host}, nil
-}
-
-func (c sshConfig) value(key string) string {
-	value, _ := c.file.Get(c.host, key)
-	return value
-}
-
-// paths returns the files that a key names, or else the defaults.
-func (c sshConfig) paths(key string, defaults ...string) (paths []string) {
-	values, _ := c.file.GetAll(c.host, key)
-	if len(values) == 0 {
-		values = defaults
-	}
-	for _, value := range values {
-		names := strings.Fields(value)
-		if strings.HasPrefix(value, `"`) {
-			names = []string{strings.Trim(value, `"`)}
-		}
-		for _, name := range names {
-			if rest, ok := strings.CutPrefix(strings.Replace(name, "%d/", "~/", 1), "~/"); ok {
-				name = inHome(rest)
-			}
-			paths = append(paths, name)
-		}
-	}
-	return paths
 }

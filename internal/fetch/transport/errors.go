@@ -15,6 +15,9 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrRefused means that the host wants other credentials.
 	ErrRefused = errors.New("login refused")
+	// ErrUnexpected means that the host answered outside its protocol, as with a
+	// web page or status 400. That is how some hosts ask for a login.
+	ErrUnexpected = errors.New("unexpected reply")
 	// ErrTooLarge means that a reply is past its [Limit].
 	ErrTooLarge = errors.New("too large")
 	// ErrOffline is an [ErrUnreachable] for which no connection was tried, because of --offline.

@@ -11,68 +11,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"flate/internal/files/filetree"
 )
 
 const maxRedirects = 10
-
-// A Limit bounds the size of a reply, and names itself in the error.
-type Limit struct {
-	Name  string
-	Bytes int64
-	// OfFlux marks a limit that Flux has too. Any other is flate's own trouble.
-	OfFlux bool
-}
-
-// Download is the limit on any reply.
-var Download = Limit{Name: "download size", Bytes: 256 << 20}
-
-// Check returns an error if n bytes are too many.
-func (l Limit) Check(n int64) error {
-	if n <= l.Bytes {
-		return nil
-	}
-	size := fmt.Sprintf("%d MiB", l.Bytes>>20)
-	if l.Bytes%(1<<20) != 0 {
-		size = fmt.Sprintf("%d KiB", l.Bytes>>10)
-	}
-	err := Errorf(ErrTooLarge, "the reply is larger than the %s limit of %s", l.Name, size)
-	if l.OfFlux {
-		return err
-	}
-	return fmt.Errorf("%w: %w", filetree.ErrLimit, err)
-}
-
-// ReadAll reads r to its end, or fails at the limit. A size of -1 is unknown.
-func (l Limit) ReadAll(r io.Reader, size int64) ([]byte, error) {
-	if err := l.Check(size); err != nil {
-		return nil, err
-	}
-	// Chunks, joined at the end, never hold more than the limit for a reply that is refused.
-	var chunks [][]byte
-	for total, next := int64(0), min(max(size+1, 4<<10), largeReply); ; next = min(2*next, 4<<20) {
-		chunk := make([]byte, 0, next)
-		var err error
-		for err == nil && len(chunk) < cap(chunk) {
-			var n int
-			n, err = r.Read(chunk[len(chunk):cap(chunk)])
-			chunk = chunk[:len(chunk)+n]
-		}
-		chunks = append(chunks, chunk)
-		switch total += int64(len(chunk)); {
-		case total > l.Bytes:
-			return nil, l.Check(total)
-		case err == nil:
-		case !errors.Is(err, io.EOF):
-			return nil, err
-		case len(chunks) == 1:
-			return chunk, nil
-		default:
-			return bytes.Join(chunks, nil), nil
-		}
-	}
-}
 
 // A Request must be safe to repeat.
 type Request struct {
@@ -81,9 +22,11 @@ type Request struct {
 	Header http.Header
 	// Login holds the headers that only the URL's own origin may see.
 	Login http.Header
-	Body  []byte
-	Route Route
-	Limit Limit // [Download] by default
+	// LoginToSubdomains lets Login follow a redirect to another port or a subdomain, as Go's own client does.
+	LoginToSubdomains bool
+	Body              []byte
+	Route             Route
+	Limit             Limit // [Download] by default
 	// Text lets the server compress the reply.
 	Text bool
 }
@@ -106,7 +49,7 @@ func (t *Transport) Do(ctx context.Context, r Request) (*Response, error) {
 	}
 	r.Method = cmp.Or(r.Method, http.MethodGet)
 	for at, hops := first, 0; ; hops++ {
-		response, err := t.hop(ctx, r, at, trusts(first, at))
+		response, err := t.hop(ctx, r, at, trusts(first, at) || r.LoginToSubdomains && within(first, at))
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", r.Method, Redact(at.String()), err)
 		}
@@ -132,6 +75,12 @@ func (t *Transport) Do(ctx context.Context, r Request) (*Response, error) {
 // trusts reports whether a login for a may go to b: the same origin, or its host moved from HTTP to HTTPS.
 func trusts(a, b *url.URL) bool {
 	return SameOrigin(a, b) || a.Scheme == "http" && b.Scheme == "https" && a.Port() == "" && strings.EqualFold(a.Host, b.Host)
+}
+
+// within reports whether b is at the host of a or below it, and no less secure.
+func within(a, b *url.URL) bool {
+	domain, host := "."+strings.ToLower(a.Hostname()), "."+strings.ToLower(b.Hostname())
+	return strings.HasSuffix(host, domain) && (a.Scheme == "http" || b.Scheme == "https")
 }
 
 // SawLogin reports whether the reply comes from the origin that the request's login is for.
@@ -200,7 +149,7 @@ func StatusError(address string, status int) error {
 	case status == http.StatusNotFound, status == http.StatusGone:
 		return Errorf(ErrNotFound, "%w", err)
 	}
-	return err
+	return Errorf(ErrUnexpected, "%w", err)
 }
 
 // passing reports whether a status is about the server's state and not about the request.
@@ -208,10 +157,17 @@ func passing(status int) bool {
 	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
-// rateLimited also knows GitHub's ways to say so with a 403.
+// RateLimited reports whether a reply says to ask later. GitHub also says so with a 403.
+func RateLimited(status int, header http.Header, body []byte) bool {
+	if status != http.StatusForbidden {
+		return status == http.StatusTooManyRequests
+	}
+	return header.Get("Retry-After") != "" || header.Get("X-Ratelimit-Remaining") == "0" ||
+		bytes.Contains(body, []byte("secondary rate limit"))
+}
+
 func (r *Response) rateLimited() bool {
-	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusForbidden &&
-		(r.Header.Get("Retry-After") != "" || r.Header.Get("X-Ratelimit-Remaining") == "0" || bytes.Contains(r.Body, []byte("secondary rate limit")))
+	return RateLimited(r.Status, r.Header, r.Body)
 }
 
 // Next returns the URL of the next page by the Link header (RFC 8288), or "".
@@ -246,31 +202,23 @@ func relatesNext(params string) bool {
 	return false
 }
 
-// RoundTripper returns the transport for a library that makes its own requests. check may refuse a reply.
-func (t *Transport) RoundTripper(route Route, limit Limit, check func(*Response) error) http.RoundTripper {
-	return roundTripper{t, route, limit, check}
-}
-
-type roundTripper struct {
-	transport *Transport
-	route     Route
-	limit     Limit
-	check     func(*Response) error
-}
-
-func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := r.transport.retry(request, r.route, r.limit)
-	if err != nil {
-		return nil, err
-	}
-	if passing(response.Status) {
+// Send makes one request of a library, which follows redirects by itself. A
+// status that says nothing about the request, such as 503, is an error.
+func (t *Transport) Send(request *http.Request, route Route, limit Limit) (*Response, error) {
+	response, err := t.retry(request, route, limit)
+	if err == nil && (passing(response.Status) || response.rateLimited()) {
 		return nil, response.Err()
 	}
-	if err := r.check(response); err != nil {
-		return nil, err
-	}
-	return &http.Response{
-		StatusCode: response.Status, Status: http.StatusText(response.Status), Header: response.Header, Request: request,
-		Body: io.NopCloser(bytes.NewReader(response.Body)), ContentLength: int64(len(response.Body)),
-	}, nil
+	return response, err
 }
+
+// HTTP returns the reply as an [http.RoundTripper] does.
+func (r *Response) HTTP(request *http.Request) *http.Response {
+	return &http.Response{
+		StatusCode: r.Status, Status: http.StatusText(r.Status), Header: r.Header, Request: request,
+		Body: io.NopCloser(bytes.NewReader(r.Body)), ContentLength: int64(len(r.Body)),
+	}
+}
+
+// IsWebPage reports whether a body is HTML, such as the page with which a host asks for a login or for patience.
+func IsWebPage(body []byte) bool { return strings.HasPrefix(http.DetectContentType(body), "text/html") }

@@ -51,7 +51,8 @@ func (t *Transport) retry(request *http.Request, route Route, limit Limit) (*Res
 			return response, nil
 		default:
 			after := response.retryAfter(time.Now())
-			if asked += after; asked > maxRetryAfter {
+			asked += after
+			if asked > maxRetryAfter {
 				return response, nil
 			}
 			wait = max(wait, after)
@@ -67,8 +68,8 @@ func lasting(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	timeout, isNet := errors.AsType[net.Error](err)
-	return untrusted || isLookup && lookup.IsNotFound || isNet && timeout.Timeout() ||
-		errors.Is(err, errStalled) || errors.Is(err, http.ErrSchemeMismatch)
+	_, noTLS := errors.AsType[tls.RecordHeaderError](err)
+	return untrusted || noTLS || isLookup && lookup.IsNotFound || isNet && timeout.Timeout() || errors.Is(err, errStalled)
 }
 
 // retryAfter returns the wait that a reply asks for: by Retry-After, in seconds
@@ -102,14 +103,12 @@ func (t *Transport) attempt(pool *http.Transport, request *http.Request, limit L
 	if request.GetBody != nil {
 		request.Body, _ = request.GetBody()
 	}
-	answered := t.timeRequest()
 	reply, err := pool.RoundTrip(request)
 	if err != nil {
 		return nil, watch.cause(err)
 	}
 	defer func() { _ = reply.Body.Close() }()
 	watch.alive()
-	answered()
 	response := &Response{Status: reply.StatusCode, Header: reply.Header, URL: request.URL}
 	body := watch.reader(reply.Body)
 	switch {

@@ -77,10 +77,8 @@ type Transport struct {
 	// large is held by the one reply that may grow past largeReply.
 	large chan struct{}
 
-	mu         sync.Mutex
-	pools      map[Route]*http.Transport
-	firstAsked time.Time
-	quickest   time.Duration
+	mu    sync.Mutex
+	pools map[Route]*http.Transport
 }
 
 // New returns a Transport that obeys policy.
@@ -98,32 +96,6 @@ func sleep(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	case <-time.After(d):
 		return nil
-	}
-}
-
-// Quickest returns the shortest time in which a server has begun to answer.
-// Until one has, it is the time since the first request, or 0.
-func (t *Transport) Quickest() time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.quickest == 0 && !t.firstAsked.IsZero() {
-		return time.Since(t.firstAsked)
-	}
-	return t.quickest
-}
-
-// timeRequest notes that a request starts. Call the result when its answer does.
-func (t *Transport) timeRequest() (answered func()) {
-	start := time.Now()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.firstAsked = cmp.Or(t.firstAsked, start)
-	return func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if took := time.Since(start); t.quickest == 0 || took < t.quickest {
-			t.quickest = took
-		}
 	}
 }
 

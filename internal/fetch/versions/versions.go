@@ -15,6 +15,12 @@ func Parse(tag string) (*semver.Version, bool) {
 	return version, err == nil && strings.Count(tag, ".") >= 2
 }
 
+// IsStrict reports whether a tag is a version by the letter of the specification.
+func IsStrict(tag string) bool {
+	_, err := semver.StrictNewVersion(tag)
+	return err == nil
+}
+
 // Matching returns the tags in a range, highest first. Equal versions keep their order.
 func Matching(tags []string, constraint string) ([]string, error) {
 	allowed, err := semver.NewConstraint(constraint)

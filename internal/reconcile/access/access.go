@@ -98,13 +98,23 @@ func (a *Access) isBootstrapSecret(id manifest.ID) bool {
 	return ok && manifest.Field[string](root.Content(), "spec", "secretRef", "name") == id.Name
 }
 
-// secret returns the data of the Secret that a field refers to. It is nil if there is none, or its values are not known.
-func (a *Access) secret(field string) map[string]string {
+// secret returns the data of the Secret that a field refers to. It is nil if
+// there is none, or its values are not known.
+func (a *Access) secret(field string) map[string]string { return a.data(a.secretAt(field)) }
+
+// secretAt returns the Secret that a field refers to, or nil.
+func (a *Access) secretAt(field string) *manifest.Object {
 	name := a.spec(field, "name")
 	if name == "" {
 		return nil
 	}
-	return a.data(a.get(field, manifest.Secret, name))
+	return a.get(field, manifest.Secret, name)
+}
+
+// refuseSecret stops the fetch for a fault in the Secret that a field refers to.
+func (a *Access) refuseSecret(field, format string, args ...any) {
+	name := a.object.ID.Namespace + "/" + a.spec(field, "name")
+	a.deny(field, ReasonAuthenticationFailed, "secret '%s': %s", name, fmt.Sprintf(format, args...))
 }
 
 func (a *Access) data(secret *manifest.Object) map[string]string {
@@ -152,8 +162,9 @@ func (a *Access) Failure(err error, reason, what string) store.Status {
 		return status
 	case placeholder.In(manifest.Field[string](a.object.Content(), "spec", "url")), placeholder.In(err.Error()):
 		return status.At("spec.url", "the spec holds a value that is not known offline").Undecided()
-	case a.unknown != "" && (errors.Is(err, fetch.ErrRefused) || errors.Is(err, fetch.ErrHidden)):
-		return status.At("spec.url", a.unknown+"; log in to the host yourself, or use --cluster-state or --source NAME=DIR").Undecided()
+	case a.unknown != "" && fetch.WantsLogin(err):
+		const remedy = "; log in to the host yourself, or use --cluster-state or --source NAME=DIR"
+		return status.At("spec.url", a.unknown+remedy).Undecided()
 	case errors.Is(err, fetch.ErrRefused) && !a.Credentials.HasLogin():
 		return status.At("spec.url", "check the URL; a private source needs spec.secretRef")
 	case errors.Is(err, fetch.ErrRefused):

@@ -21,7 +21,11 @@ func accessOf(t *testing.T, kind, spec, data string, strict bool) *Access {
 	text := fmt.Sprintf(document, manifest.SourceGroup+"/v1", kind, "app", "spec: {"+spec+"}") +
 		fmt.Sprintf(document, "v1", "ServiceAccount", "puller", "imagePullSecrets: [{name: login}]")
 	if data != "" {
-		text += fmt.Sprintf(document, "v1", "Secret", "login", "stringData: {"+data+"}")
+		secretType := "Opaque"
+		if strings.HasPrefix(data, ".dockerconfigjson") {
+			secretType = "kubernetes.io/dockerconfigjson"
+		}
+		text += fmt.Sprintf(document, "v1", "Secret", "login", "type: "+secretType+", stringData: {"+data+"}")
 	}
 	objects, f := manifesttest.All(t, text), facts.Default()
 	f.Strict = strict
@@ -32,7 +36,7 @@ func accessOf(t *testing.T, kind, spec, data string, strict bool) *Access {
 	case "OCIRepository":
 		return ForRegistry(r, f, o)
 	case "HelmRepository":
-		return ForHelmRepository(r, f, o, "web")
+		return ForHelmRepository(r, f, o)
 	case "Bucket":
 		return ForBucket(r, f, o)
 	}
@@ -43,6 +47,7 @@ const (
 	secretRef = ", secretRef: {name: login}"
 	gitURL    = `url: "https://git.example/a"`
 	ociURL    = `url: "oci://eu.registry.example/team/app"`
+	hubLogin  = `.dockerconfigjson: '{"auths": {"https://registry-1.docker.io/v2/": {"username": "u", "password": "hub"}}}'`
 	docker    = `.dockerconfigjson: '{"auths": {"*.registry.example": {"password": "wide"}, "https://eu.registry.example/v2/team": {"password": "narrow"},
 		"eu.registry.example/other": {"password": "other"}}}'`
 )
@@ -55,7 +60,11 @@ func TestCredentialsComeFromTheSecret(t *testing.T) {
 		{"OCIRepository", ociURL + secretRef, docker, "narrow"},
 		{"OCIRepository", `url: "oci://us.registry.example/app", serviceAccountName: puller`, docker, "wide"},
 		{"OCIRepository", `url: "oci://a.b.registry.example/app"` + secretRef, docker, ""},
-		{"HelmRepository", `type: oci, url: "oci://eu.registry.example/team"` + secretRef, docker, "narrow"},
+		{"OCIRepository", ociURL + secretRef, "opaque: key, " + docker, ""},
+		{"OCIRepository", `url: "oci://registry-1.docker.io/a/b"` + secretRef, hubLogin, "hub"},
+		{"HelmRepository", `type: oci, url: "oci://registry-1.docker.io/a"` + secretRef, hubLogin, "hub"},
+		{"HelmRepository", gitURL + secretRef, `username: "", password: p`, ""},
+		{"GitRepository", `url: "https://u@git.example/a"` + secretRef, "password: p", "p"},
 		{"HelmRepository", gitURL + secretRef, "username: u, password: p", "p"},
 		{"Bucket", "endpoint: e" + secretRef, "accesskey: a, secretkey: s", "s"},
 		{"ResourceSetInputProvider", "type: ExternalService" + secretRef, "token: t", "t"},
@@ -81,6 +90,7 @@ func TestWhatFluxRefusesBeforeItFetches(t *testing.T) {
 		{"OCIRepository", ociURL + ", certSecretRef: {name: login}", "ca.crt: s3cret", "failed to parse the CA"},
 		{"OCIRepository", ociURL + ", provider: aws, serviceAccountName: puller", "", "FeatureGateDisabled"},
 		{"HelmRepository", gitURL + secretRef, "username: u", "both 'username' and 'password'"},
+		{"HelmRepository", "type: oci, " + ociURL + secretRef, hubLogin, "no auth config for 'eu.registry.example'"},
 		{"Bucket", "endpoint: e" + secretRef, "secretkey: s3cret", "'accesskey' and 'secretkey'"},
 	} {
 		got := "allowed"
@@ -103,6 +113,8 @@ func TestAFailureIsUnknownWhereTheClusterMayFareBetter(t *testing.T) {
 		{gitURL, "", fetch.ErrRefused, store.Degraded},
 		{gitURL + secretRef, "username: u, password: p", fetch.ErrRefused, store.Degraded},
 		{gitURL + secretRef, "", fetch.ErrRefused, store.Unknown},
+		{gitURL + secretRef, "", fetch.ErrUnexpected, store.Unknown},
+		{gitURL, "", fetch.ErrUnexpected, store.Degraded},
 		{gitURL + secretRef, hidden, fetch.ErrHidden, store.Unknown},
 		{gitURL + secretRef, hidden, fetch.ErrNotFound, store.Degraded},
 		{gitURL + ", provider: azure", "", fetch.ErrRefused, store.Unknown},
@@ -114,16 +126,4 @@ func TestAFailureIsUnknownWhereTheClusterMayFareBetter(t *testing.T) {
 			t.Errorf("{%s} with {%s} and %v: got %+v", tc.spec, tc.data, tc.err, got)
 		}
 	}
-}
-
-func FuzzPullSecret(f *testing.F) {
-	f.Add("registry.example/team")
-	f.Add("https://*.example/v1/")
-	f.Add("[")
-	f.Fuzz(func(t *testing.T, key string) {
-		login, _ := registryLogin(map[string]string{".dockercfg": fmt.Sprintf(`{%q: {"password": "p"}}`, key)}, "registry.example", "team/app")
-		if login.Password != "" && !strings.ContainsAny(key, `*?[\`) && !strings.Contains(key, "registry.example") {
-			t.Errorf("the login for %q was chosen", key)
-		}
-	})
 }

@@ -2,11 +2,11 @@ package access
 
 import (
 	"cmp"
+	"net/url"
 	"strings"
 
 	"flate/internal/diag"
 	"flate/internal/facts"
-	"flate/internal/fetch"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -19,7 +19,8 @@ func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	a.proxy()
 	data := a.secret("secretRef")
 	_, isApp := data["githubAppID"]
-	switch provider := cmp.Or(a.spec("provider"), "generic"); {
+	provider := cmp.Or(a.spec("provider"), "generic")
+	switch {
 	case provider == "github" && a.spec("secretRef", "name") == "":
 		a.deny("provider", reasonInvalidProvider, "secretRef with github app data must be specified when provider is set to github")
 	case provider == "github":
@@ -31,14 +32,26 @@ func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	case strings.HasPrefix(a.spec("url"), "ssh://"):
 		a.sshKey(data)
 	default:
-		a.Credentials.Username, a.Credentials.Password, a.Credentials.BearerToken = data["username"], data["password"], data["bearerToken"]
-		if data["username"] == "" && data["password"] != "" {
-			a.deny("secretRef", ReasonAuthenticationFailed, "invalid 'http' auth option: 'password' requires 'username' to be set")
-		}
+		a.gitLogin(data)
 	}
 	a.certificates("secretRef", data)
 	a.verification()
 	return a
+}
+
+// gitLogin takes a token before a password, whose user may also stand in the URL.
+func (a *Access) gitLogin(data map[string]string) {
+	if token, ok := data["bearerToken"]; ok {
+		a.Credentials.BearerToken = token
+		return
+	}
+	a.Credentials.Username, a.Credentials.Password = data["username"], data["password"]
+	if at, err := url.Parse(a.spec("url")); err == nil && data["password"] != "" {
+		a.Credentials.Username = cmp.Or(data["username"], at.User.Username())
+	}
+	if a.Credentials.Username == "" && a.Credentials.Password != "" {
+		a.refuseSecret("secretRef", "invalid 'http' auth option: 'password' requires 'username' to be set")
+	}
 }
 
 func (a *Access) sshKey(data map[string]string) {
@@ -48,62 +61,9 @@ func (a *Access) sshKey(data map[string]string) {
 	}
 	for _, key := range []string{"identity", "known_hosts"} {
 		if data[key] == "" {
-			a.deny("secretRef", ReasonAuthenticationFailed, "failed to configure authentication options: invalid 'ssh' auth option: '%s' is required", key)
+			a.refuseSecret("secretRef", "invalid 'ssh' auth option: '%s' is required", key)
 		}
 	}
-}
-
-// ForRegistry reads the login fields of an OCIRepository.
-func ForRegistry(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
-	a := newAccess(r, f, o)
-	a.registry(a.spec("url"), a.spec("provider"))
-	a.Credentials.SkipVerify = a.Credentials.PlainHTTP
-	a.proxy()
-	a.verification()
-	return a
-}
-
-func (a *Access) registry(address, provider string) {
-	a.pullSecret(address, "secretRef", a.secret("secretRef"))
-	generic := provider == "" || provider == "generic"
-	if name := a.spec("serviceAccountName"); name != "" && generic {
-		if account := a.get("serviceAccountName", manifest.ServiceAccount, name); account != nil {
-			for _, ref := range manifest.Field[[]any](account.Content(), "imagePullSecrets") {
-				a.pullSecret(address, "serviceAccountName", a.data(a.get("serviceAccountName", manifest.Secret, manifest.Field[string](ref, "name"))))
-			}
-		}
-	}
-	if !generic && !a.Credentials.HasLogin() {
-		a.cloudIdentity(provider)
-	}
-	a.certSecret()
-	a.Credentials.PlainHTTP = a.flag("insecure")
-}
-
-// ForHelmRepository reads the login fields of a HelmRepository, of either type.
-// chart is the name of the chart that will be pulled, if any.
-func ForHelmRepository(r *store.Reader, f facts.Facts, o *manifest.Object, chart string) *Access {
-	a := newAccess(r, f, o)
-	data := a.secret("secretRef")
-	isOCI := a.spec("type") == "oci"
-	if isOCI {
-		a.pullSecret(strings.TrimRight(a.spec("url"), "/")+"/"+chart, "secretRef", data)
-	}
-	if !a.Credentials.HasLogin() {
-		a.Credentials.Username, a.Credentials.Password = data["username"], data["password"]
-		if (data["username"] == "") != (data["password"] == "") {
-			a.deny("secretRef", ReasonAuthenticationFailed, "secret '%s/%s' must have both 'username' and 'password'", o.ID.Namespace, a.spec("secretRef", "name"))
-		}
-	}
-	if provider := cmp.Or(a.spec("provider"), "generic"); isOCI && provider != "generic" && a.spec("secretRef", "name") == "" {
-		a.cloudIdentity(provider)
-	}
-	if a.spec("certSecretRef", "name") == "" && !isOCI {
-		a.certificates("secretRef", data)
-	}
-	a.certSecret()
-	a.Credentials.PlainHTTP, a.Credentials.PassToOtherHosts = isOCI && a.flag("insecure"), a.flag("passCredentials")
-	return a
 }
 
 // Anonymous returns the access of a fetch that o causes and for which Flux has
@@ -114,7 +74,8 @@ func Anonymous(r *store.Reader, f facts.Facts, o *manifest.Object) *Access { ret
 func ForBucket(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	a := newAccess(r, f, o)
 	data := a.secret("secretRef")
-	switch provider := cmp.Or(a.spec("provider"), "generic"); {
+	provider := cmp.Or(a.spec("provider"), "generic")
+	switch {
 	case a.spec("sts", "provider") != "":
 		a.lacks("flate does not log in through spec.sts")
 		a.warn(diag.NotChecked, "sts", "", "the login through spec.sts is not checked")
@@ -123,8 +84,9 @@ func ForBucket(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	case data != nil:
 		a.Credentials.Username, a.Credentials.Password = data["accesskey"], data["secretkey"]
 		_, hasAccess := data["accesskey"]
-		if _, hasSecret := data["secretkey"]; !hasAccess || !hasSecret {
-			a.deny("secretRef", ReasonAuthenticationFailed, "invalid '%s' secret data: required fields 'accesskey' and 'secretkey'", a.spec("secretRef", "name"))
+		_, hasSecret := data["secretkey"]
+		if !hasAccess || !hasSecret {
+			a.refuseSecret("secretRef", "invalid secret data: required fields 'accesskey' and 'secretkey'")
 		}
 	}
 	a.certSecret()
@@ -139,7 +101,8 @@ func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Acces
 	a.facts.Source = f.Operator
 	kind := a.spec("type")
 	if strings.HasSuffix(kind, "ArtifactTag") {
-		a.registry(a.spec("url"), map[string]string{"ACRArtifactTag": "azure", "ECRArtifactTag": "aws", "GARArtifactTag": "gcp"}[kind])
+		clouds := map[string]string{"ACRArtifactTag": "azure", "ECRArtifactTag": "aws", "GARArtifactTag": "gcp"}
+		a.registry(clouds[kind])
 		return a
 	}
 	data := a.secret("secretRef")
@@ -155,7 +118,7 @@ func ForInputProvider(r *store.Reader, f facts.Facts, o *manifest.Object) *Acces
 	case kind == "ExternalService" && data["token"] != "":
 		a.Credentials.BearerToken = data["token"]
 	case data["username"] == "" || data["password"] == "":
-		a.deny("secretRef", ReasonAuthenticationFailed, "invalid secret '%s/%s': the keys 'username' and 'password' are required", o.ID.Namespace, a.spec("secretRef", "name"))
+		a.refuseSecret("secretRef", "the keys 'username' and 'password' are required")
 	default:
 		a.Credentials.Username, a.Credentials.Password = data["username"], data["password"]
 	}
@@ -198,18 +161,4 @@ func (a *Access) verification() {
 	if name != "" && a.facts.Strict && a.Denied == nil && !a.reader.Exists(id) {
 		a.Denied = new(store.Wait(id, "VerificationError", "failed to get the keys for verification: secret '%s' not found", id.NamespacedName()).At("spec.verify.secretRef", ""))
 	}
-}
-
-func (a *Access) pullSecret(address, field string, data map[string]string) {
-	repository, err := fetch.ParseRepository(strings.TrimRight(address, "/"))
-	if err != nil || a.Credentials.HasLogin() {
-		return
-	}
-	login, err := registryLogin(data, repository.RegistryStr(), repository.RepositoryStr())
-	if err != nil {
-		a.deny(field, ReasonAuthenticationFailed, "failed to get credential: %v", err)
-		return
-	}
-	a.Credentials.Username, a.Credentials.Password = login.Username, login.Password
-	a.Credentials.BearerToken, a.Credentials.RefreshToken = login.RegistryToken, login.IdentityToken
 }

@@ -21,6 +21,7 @@ import (
 const (
 	kustomizeController = "kustomize-controller"
 	helmController      = "helm-controller"
+	sourceController    = "source-controller"
 	sourceWatcher       = "source-watcher"
 	operator            = "flux-operator"
 )
@@ -58,7 +59,8 @@ func Read(ctx context.Context, objects []*manifest.Object) Installation {
 
 // IsController reports whether o is the Deployment of a controller whose flags change a render.
 func IsController(o *manifest.Object) bool {
-	return o.ID.Is(manifest.Deployment) && slices.Contains([]string{kustomizeController, helmController, sourceWatcher, operator}, o.ID.Name)
+	names := []string{kustomizeController, helmController, sourceController, sourceWatcher, operator}
+	return o.ID.Is(manifest.Deployment) && slices.Contains(names, o.ID.Name)
 }
 
 var controllerTag = regexp.MustCompile(`:v?1\.(\d+)\.(\d+)`)
@@ -116,6 +118,7 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
 	}
 	f.Namespace, f.KubeAssumed, f.FluxAssumed = cmp.Or(in.Namespace, f.Namespace), user.KubeVersion == "", version == ""
+	parseArgs(&f.Source, in.Args[sourceController])
 	for name, flags := range map[string]*facts.Flags{kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator} {
 		if in.Args[name] != nil {
 			flags.Gates[facts.GateExternalArtifact] = false // on only while nothing is known
@@ -147,6 +150,10 @@ func parseArgs(flags *facts.Flags, args []string) {
 			flags.SOPSAgeSecret = value
 		case "custom-apply-stage-kinds":
 			flags.CustomStageKinds = strings.Split(value, ",")
+		case "helm-index-max-size":
+			flags.MaxIndexSize, _ = strconv.ParseInt(value, 0, 64) // with anything else the controller would not start
+		case "helm-chart-max-size":
+			flags.MaxChartSize, _ = strconv.ParseInt(value, 0, 64)
 		case "feature-gates":
 			for gate := range strings.SplitSeq(value, ",") {
 				gate, state, stated := strings.Cut(gate, "=")

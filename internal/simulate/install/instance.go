@@ -131,7 +131,7 @@ func highestRelease(text string) string {
 
 func (spec instanceSpec) deployments(namespace string) []map[string]any {
 	var all []map[string]any
-	for _, name := range []string{kustomizeController, helmController, sourceWatcher} {
+	for _, name := range []string{kustomizeController, helmController, sourceController, sourceWatcher} {
 		args := []any{"--watch-all-namespaces=true", "--log-level=info", "--log-encoding=json", "--enable-leader-election"}
 		if slices.Contains(spec.Components, sourceWatcher) {
 			args = append(args, "--feature-gates="+facts.GateExternalArtifact+"=true")

@@ -150,12 +150,3 @@ func (f Files) Edit(change func(*v4chart.Metadata)) error {
 	f[MetadataFile] = data
 	return err
 }
-
-// Read returns one file.
-func (f Files) Read(name string) ([]byte, error) {
-	data, ok := f[name]
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return data, nil
-}

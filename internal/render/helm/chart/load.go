@@ -44,7 +44,7 @@ type Chart struct {
 	Trees engine.Trees
 
 	own       *v4chart.Chart // without subcharts
-	rawValues []byte
+	files     Files          // likewise
 	subcharts []*Chart
 	// nodes counts against maxNodes.
 	nodes int
@@ -84,6 +84,7 @@ func load(files Files, depth int, left *budget) (*Chart, error) {
 	if depth > maxSubchartDepth {
 		return nil, fmt.Errorf("subcharts nest more than %d deep", maxSubchartDepth)
 	}
+	c := &Chart{files: Files{}, nodes: nodesPerChart}
 	var own []*archive.BufferedFile
 	nested := map[string]Files{}
 	for _, name := range files.names() {
@@ -95,14 +96,16 @@ func load(files Files, depth int, left *budget) (*Chart, error) {
 			nested[entry][rest] = files[name]
 			continue
 		}
-		if left.bytes -= int64(len(files[name])); left.bytes < 0 {
-			return nil, fmt.Errorf("with its subcharts the chart is larger than the maximum size of %d MiB", archive.MaxDecompressedChartSize>>20)
+		left.bytes -= int64(len(files[name]))
+		if left.bytes < 0 {
+			return nil, fmt.Errorf("with its subcharts the chart is larger than the maximum size of %d MiB",
+				archive.MaxDecompressedChartSize>>20)
 		}
+		c.files[name] = files[name]
 		if name != ValuesFile {
 			own = append(own, &archive.BufferedFile{Name: name, Data: files[name]})
 		}
 	}
-	c := &Chart{rawValues: files[ValuesFile], nodes: nodesPerChart}
 	for _, name := range []string{ValuesFile, MetadataFile, "Chart.lock", "requirements.yaml", "requirements.lock"} {
 		if err := yamlguard.Check(files[name]); err != nil {
 			return nil, fmt.Errorf("cannot load %s: %w", name, err)
@@ -110,14 +113,15 @@ func load(files Files, depth int, left *budget) (*Chart, error) {
 		c.nodes += templatelimit.Nodes(string(files[name]))
 	}
 	c.nodes += templatelimit.Nodes(string(files[SchemaFile]))
-	if left.nodes -= c.nodes; left.nodes < 0 {
+	left.nodes -= c.nodes
+	if left.nodes < 0 {
 		return nil, errNodes
 	}
 	var err error
 	if c.own, err = loader.LoadFiles(own); err != nil {
 		return nil, err
 	}
-	if c.own.Values, err = loadValues(c.rawValues); err != nil {
+	if c.own.Values, err = loadValues(files[ValuesFile]); err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", ValuesFile, err)
 	}
 	for _, entry := range slices.Sorted(maps.Keys(nested)) {
@@ -129,7 +133,8 @@ func load(files Files, depth int, left *budget) (*Chart, error) {
 			return nil, fmt.Errorf("error unpacking subchart %s in %s: %w", entry, c.own.Name(), err)
 		}
 		c.subcharts = append(c.subcharts, sub)
-		if c.nodes += sub.nodes * max(1, c.aliasesOf(sub)); c.nodes > maxNodes {
+		c.nodes += sub.nodes * max(1, c.aliasesOf(sub))
+		if c.nodes > maxNodes {
 			return nil, errNodes
 		}
 	}
