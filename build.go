@@ -57,7 +57,7 @@ func (w *Workspace) Build(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	built := &Result{}
-	options := stream.Options{Keep: selection.Object, Target: target, Locate: true, ShowSecrets: opened.ShowSecrets}
+	options := stream.Options{Keep: selection.Object, Target: target, Locate: true}
 	for _, item := range stream.Items(result, options) {
 		built.Objects = append(built.Objects, Object{
 			Unstructured: &unstructured.Unstructured{Object: item.Object.Copy()},
@@ -65,7 +65,7 @@ func (w *Workspace) Build(ctx context.Context) (*Result, error) {
 			Cluster: item.Cluster, Target: item.Target,
 		})
 	}
-	r := report.New(result, report.Options{Levels: opened.Levels(), ShowSecrets: opened.ShowSecrets})
+	r := report.New(result, report.Options{Levels: opened.Levels()})
 	if r.Verdict() == simulate.Red {
 		return built, fmt.Errorf("%w:\n%s", ErrFailed, r.Errors())
 	}

@@ -73,11 +73,11 @@ func runBuild(ctx context.Context, w *invocation, opts *buildOptions) error {
 	if err := opts.Check(result); err != nil && result.Verdict() == simulate.Green {
 		return err
 	}
-	if err := stream.CheckTarget(result, opts.Target, w.ShowSecrets); err != nil && result.Verdict() == simulate.Green {
+	if err := stream.CheckTarget(result, opts.Target); err != nil && result.Verdict() == simulate.Green {
 		return err
 	}
 	items := stream.Items(result, stream.Options{
-		Keep: opts.Object, Target: opts.Target, Locate: opts.Format == "json", ShowSecrets: w.ShowSecrets,
+		Keep: opts.Object, Target: opts.Target, Locate: opts.Format == "json",
 	})
 	write := stream.YAML
 	if opts.Format == "json" {

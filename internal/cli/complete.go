@@ -41,9 +41,8 @@ func complete(env *Env, f *renderFlags, cmd *cobra.Command, typed string, names 
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	secrets := result.Secrets().Distinctive()
 	offered := slices.DeleteFunc(names(result), func(name string) bool {
-		return !strings.HasPrefix(name, typed) || name != terminal.Line(name) || strings.Contains(secrets.Text(name), redact.Mask)
+		return !strings.HasPrefix(name, typed) || name != terminal.Line(name) || strings.Contains(name, redact.Mask)
 	})
 	slices.Sort(offered)
 	return slices.Compact(offered), cobra.ShellCompDirectiveNoFileComp

@@ -124,7 +124,7 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	}
 	before, after := sides.Before, sides.After
 	if w.flags.Timings {
-		listing.WriteTimings(w.masked(w.env.Stderr, after), after)
+		listing.WriteTimings(w.env.Stderr, after)
 	}
 	problem := w.problems(after)
 	if err := opts.Check(before, after); err != nil && after.Verdict() == simulate.Green {

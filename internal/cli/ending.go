@@ -8,7 +8,7 @@ import (
 )
 
 func (w *invocation) reportOptions() report.Options {
-	return report.Options{Levels: w.Levels(), ShowSecrets: w.ShowSecrets}
+	return report.Options{Levels: w.Levels()}
 }
 
 // problems prints the errors and warnings of a result on stderr. It returns the
@@ -21,7 +21,7 @@ func (w *invocation) problems(result *simulate.Result) error {
 
 // answer prints the answer to a question, and ends as the tree does: a failure may be hiding a part of it.
 func (w *invocation) answer(result *simulate.Result, to *outputFile, write func(io.Writer) error) error {
-	if err := to.write(w.env.Stdout, func(out io.Writer) error { return write(w.masked(out, result)) }); err != nil {
+	if err := to.write(w.env.Stdout, write); err != nil {
 		return err
 	}
 	err := ending(result.Verdict())

@@ -65,12 +65,12 @@ func runExplain(ctx context.Context, w *invocation, opts *explainOptions) error 
 	if err != nil {
 		return err
 	}
-	explanations, err := explain.Explain(result, query, explain.Options{Field: opts.Field, ShowSecrets: w.ShowSecrets})
+	explanations, err := explain.Explain(result, query, explain.Options{Field: opts.Field})
 	if err != nil {
 		if failed := ending(result.Verdict()); failed != nil {
 			w.env.note("%v, which may be why; flate test says more", failed)
 		}
-		return errors.New(result.Secrets().Distinctive().Text(err.Error()))
+		return err
 	}
 	return w.answer(result, &opts.out, func(out io.Writer) error { return explain.Write(out, explanations, opts.Format) })
 }

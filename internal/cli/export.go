@@ -82,9 +82,9 @@ func runExport(ctx context.Context, w *invocation, opts *exportOptions) error {
 	if err := opts.selection.Check(result); err != nil {
 		return err
 	}
-	plan, err := opts.plan(w, result.Clusters[0])
+	plan, err := opts.plan(w, result.Unmasked().Clusters[0])
 	if refused, ok := errors.AsType[*export.RefusedError](err); ok {
-		w.env.printError(errors.New(result.Secrets().Text(refused.Error())))
+		w.env.printError(refused)
 		return errFailures
 	} else if err != nil {
 		return err
@@ -120,10 +120,9 @@ func (opts *exportOptions) plan(w *invocation, c *simulate.Cluster) (*export.Pla
 }
 
 func (opts *exportOptions) noteLeftOut(w *invocation, plan *export.Plan, result *simulate.Result) {
-	secrets := result.Secrets()
 	for _, u := range result.Clusters[0].Units {
 		if u.Status.State == store.Suspended {
-			w.env.note("%s is suspended, so nothing of it is exported", secrets.Distinctive().Text(u.ID.String()))
+			w.env.note("%s is suspended, so nothing of it is exported", u.ID)
 		}
 	}
 	if n := len(plan.Skipped); n > 0 && !opts.Verbose {
@@ -131,6 +130,6 @@ func (opts *exportOptions) noteLeftOut(w *invocation, plan *export.Plan, result 
 		return
 	}
 	for _, id := range plan.Skipped {
-		w.env.note("left out %s", secrets.Text(id.String()))
+		w.env.note("left out %s", id)
 	}
 }

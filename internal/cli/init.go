@@ -87,7 +87,7 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	}
 	switch {
 	case opts.DryRun:
-		_, err = w.masked(w.env.Stdout, result).Write(after)
+		_, err = w.env.Stdout.Write(after)
 	case bytes.Equal(before, after):
 		w.env.note("nothing is missing; %s stays as it is", config.Name)
 	default:

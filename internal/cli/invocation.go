@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -92,16 +91,7 @@ func (w *invocation) simulate(ctx context.Context, task workspace.Task) (*simula
 	meter.stop()
 	w.tell()
 	if err == nil && w.flags.Timings {
-		listing.WriteTimings(w.masked(w.env.Stderr, result), result)
+		listing.WriteTimings(w.env.Stderr, result)
 	}
 	return result, err
-}
-
-// masked returns out with a last guard against the secret values of result, unless they were asked for.
-// Each write must hold whole lines.
-func (w *invocation) masked(out io.Writer, result *simulate.Result) io.Writer {
-	if w.ShowSecrets {
-		return out
-	}
-	return result.Secrets().Writer(out)
 }

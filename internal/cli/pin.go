@@ -123,7 +123,7 @@ func runPin(ctx context.Context, w *invocation, opts *pinOptions, request pin.Re
 		w.env.note("%s is unchanged; --keep-going pins what could be resolved", pin.FileName)
 		return failure
 	}
-	if err := opts.print(w.masked(w.env.Stdout, result), changes); err != nil {
+	if err := opts.print(w.env.Stdout, changes); err != nil {
 		return err
 	}
 	if n := survey.Unpinnable(); n > 0 {
@@ -154,9 +154,8 @@ func (w *invocation) reportGaps(result *simulate.Result, unfetched []error) erro
 	if result.Verdict() != simulate.Green {
 		return w.problems(result)
 	}
-	out := w.masked(w.env.Stderr, result)
 	for _, err := range unfetched {
-		_, _ = fmt.Fprintln(out, terminal.Text("error: "+err.Error()))
+		_, _ = fmt.Fprintln(w.env.Stderr, terminal.Text("error: "+err.Error()))
 	}
 	if len(unfetched) > 0 {
 		return errUnreachable

@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"encoding/base64"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -88,12 +87,4 @@ func TestTargetsAreKeptApart(t *testing.T) {
 	change := e.Emit(ks("spoke"), "fleet/edge", list(object(ks("remote"))), true)
 	equal(t, "objects for the hub's controllers", nil, change.Objects)
 	equal(t, "keys", []store.Key{{Target: "fleet/edge", ID: ks("remote")}}, s.Keys())
-}
-
-func TestCarryMarksTheObjectsThatHoldASecret(t *testing.T) {
-	const secret = `pa"ss`
-	marked := Carry(list(
-		ConfigMap("plain", "url", "user:"+secret+"@host"), ConfigMap("encoded", "v", base64.StdEncoding.EncodeToString([]byte(secret))), ConfigMap("clean", "v", "pass"),
-	), []string{secret, ""})
-	equal(t, "secrets", [][]string{{secret}, {secret}, nil}, [][]string{marked[0].Secrets, marked[1].Secrets, marked[2].Secrets})
 }

@@ -5,8 +5,7 @@ import (
 	"encoding/gob"
 )
 
-// stored is an Object as the memo keeps it. Origin.Files and Secrets stay out:
-// the first is shared by a whole build, and the second never reaches a disk.
+// stored is an Object as the memo keeps it. Origin.Files stays out: it is shared by a whole build.
 type stored struct {
 	ID         ID
 	APIVersion string
@@ -14,6 +13,7 @@ type stored struct {
 	Role       Role
 	Seeded     bool
 	Defines    *Definition
+	Secrets    []Mark
 	JSON       string
 }
 
@@ -21,7 +21,7 @@ type stored struct {
 func Pack(objects []*Object) ([]byte, error) {
 	all := make([]stored, len(objects))
 	for i, o := range objects {
-		all[i] = stored{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Defines, o.body.json}
+		all[i] = stored{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Defines, o.Secrets, o.body.json}
 	}
 	var out bytes.Buffer
 	err := gob.NewEncoder(&out).Encode(all)
@@ -38,7 +38,7 @@ func Unpack(data []byte) ([]*Object, error) {
 	for i, s := range all {
 		objects[i] = &Object{
 			ID: s.ID, APIVersion: s.APIVersion, Origin: Origin{Template: s.Template},
-			Role: s.Role, Seeded: s.Seeded, Defines: s.Defines, body: &body{json: s.JSON},
+			Role: s.Role, Seeded: s.Seeded, Defines: s.Defines, Secrets: s.Secrets, body: &body{json: s.JSON},
 		}
 	}
 	return objects, nil

@@ -83,6 +83,18 @@ func PathSteps(root any, path string) []Step {
 	return steps
 }
 
+// PathKeys returns the steps of path as a [Mark] has them.
+func PathKeys(root any, path string) []string {
+	var keys []string
+	for _, step := range PathSteps(root, path) {
+		if step.Index >= 0 {
+			step.Key = strconv.Itoa(step.Index)
+		}
+		keys = append(keys, step.Key)
+	}
+	return keys
+}
+
 func guessStep(path string) (step Step, rest string) {
 	if inside, bracketed := strings.CutPrefix(path, "["); bracketed {
 		key, rest, _ := strings.Cut(inside, "]")

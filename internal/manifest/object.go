@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -51,8 +52,8 @@ type Object struct {
 	APIVersion string
 	Origin     Origin
 	Role       Role
-	// Secrets lists values that were carried out of a Secret into this object.
-	Secrets []string
+	// Secrets marks the fields that depend on a secret value. The data of a Secret needs no mark.
+	Secrets []Mark
 	// Seeded marks output of a chart's random, time or key functions, which is
 	// predictable here and must not be applied.
 	Seeded bool
@@ -166,7 +167,7 @@ func (o *Object) Equal(other *Object) bool {
 	if o == other || o == nil || other == nil {
 		return o == other
 	}
-	return o.Role == other.Role && o.AnyKey == other.AnyKey && len(o.Secrets) == len(other.Secrets) &&
+	return o.Role == other.Role && o.AnyKey == other.AnyKey && slices.EqualFunc(o.Secrets, other.Secrets, Mark.Equal) &&
 		o.Exports == other.Exports && o.body.json == other.body.json &&
 		o.Manager == other.Manager && o.ClientSide == other.ClientSide && o.Over.Equal(other.Over)
 }

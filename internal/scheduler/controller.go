@@ -25,7 +25,7 @@ type Step func(ctx context.Context, r *store.Reader) Outcome
 
 // An Outcome is the result of one step: either Then, or children and a status.
 type Outcome struct {
-	// Then is the next step. If it is set, only Warnings, Secrets and Detail count besides.
+	// Then is the next step. If it is set, only Warnings and Detail count besides.
 	Then Step
 
 	// Children holds what the controller applied, in order.
@@ -40,9 +40,6 @@ type Outcome struct {
 
 	// Warnings add up over the steps.
 	Warnings []diag.Diagnostic
-	// Secrets lists values that were read from a Secret and may be in Children.
-	// They add up over the steps.
-	Secrets []string
 	// Detail is the controller's own account of the run, for views of the result.
 	// The last step that sets it counts.
 	Detail Detail

@@ -34,9 +34,7 @@ type Unit struct {
 	// Complete tells that Children is all that it applies, so that Flux prunes the rest.
 	Complete bool
 	Warnings []diag.Diagnostic
-	// Secrets lists the secret values that it handled, which its messages may quote.
-	Secrets []string
-	Detail  Detail
+	Detail   Detail
 	// Reads names the objects whose content or status decided its outcome, absent ones too.
 	Reads []manifest.ID
 	// Blocks names the units that are held back by this one, directly or not.
@@ -46,6 +44,17 @@ type Unit struct {
 	Spent time.Duration
 
 	cause bool
+}
+
+// With returns a result like r that has other units, and another store.
+func (r *Result) With(units []*Unit, cluster *store.Store) *Result {
+	other := *r
+	other.Store, other.byID = cluster, make(map[manifest.ID]*Unit, len(units))
+	other.Units = slices.SortedFunc(slices.Values(units), func(a, b *Unit) int { return a.ID.Compare(b.ID) })
+	for _, u := range units {
+		other.byID[u.ID] = u
+	}
+	return &other
 }
 
 // Unit returns the unit of id, or nil.
@@ -73,8 +82,8 @@ func (s *scheduler) result(ctx context.Context) *Result {
 		u, claims := s.units[id], s.store.Claims(store.Key{ID: id})
 		final := &Unit{
 			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: s.emitter.Output(id), Target: u.committed.Target,
-			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""), Secrets: u.committed.Secrets,
-			Detail: u.committed.Detail, Reads: u.reads(), Spent: u.spent,
+			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""),
+			Detail:   u.committed.Detail, Reads: u.reads(), Spent: u.spent,
 			Complete: u.committed.Complete || u.committed.Status.State == store.Ready,
 		}
 		// A seed is a root even if something applies it again.

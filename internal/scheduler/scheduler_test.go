@@ -92,7 +92,7 @@ func TestEachCauseIsReportedOnceWithWhatItBlocks(t *testing.T) {
 	result, _ := settle(t, behaviour{
 		"root": emits(toy("a"), toy("b"), toy("c"), toy("behind-cycle"), toy("fails"), toy("victim"), toy("misses"), toy("misses-too"), toy("healthy")),
 		"a":    after("b"), "b": after("c"), "c": after("a"), "behind-cycle": after("b"),
-		"fails": func(*manifest.Object, *store.Reader) Outcome { return Stop(store.Fail("BuildFailed", "broken")) },
+		"fails":  func(*manifest.Object, *store.Reader) Outcome { return Stop(store.Fail("BuildFailed", "broken")) },
 		"victim": after("fails"), "misses": missing, "misses-too": missing, "healthy": emits(),
 	}, Options{})
 	var got []string

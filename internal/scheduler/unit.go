@@ -3,10 +3,8 @@ package scheduler
 import (
 	"container/list"
 	"context"
-	"slices"
 	"time"
 
-	"flate/internal/emit"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
@@ -108,29 +106,22 @@ func guarded(ctx context.Context, next Step, reader *store.Reader) (outcome Outc
 		place.Message, place.Hint = status.Message, status.Causes[0].Hint
 		status.Causes[0] = place
 	}
-	return Outcome{Status: status, Secrets: outcome.Secrets, Detail: outcome.Detail}
+	return Outcome{Status: status, Detail: outcome.Detail}
 }
 
 // merge returns the last step's outcome, with what adds up over the steps.
 func (r *run) merge() Outcome {
 	merged := r.steps[len(r.steps)-1].outcome
-	merged.Warnings, merged.Secrets = nil, slices.Clone(r.object.Secrets)
+	merged.Warnings = nil
 	for _, st := range r.steps {
 		merged.Warnings = append(merged.Warnings, st.outcome.Warnings...)
-		merged.Secrets = append(merged.Secrets, st.outcome.Secrets...)
 		if st.outcome.Detail != nil {
 			merged.Detail = st.outcome.Detail
-		}
-		for _, read := range st.reads.Objects() {
-			if read.ID.Is(manifest.ConfigMap) || read.ID.Is(manifest.InputProvider) {
-				merged.Secrets = append(merged.Secrets, read.Secrets...)
-			}
 		}
 	}
 	if merged.Status.Failed() && placeholder.In(merged.Status.Message) {
 		merged.Status = merged.Status.Undecided() // the real value may not fail
 	}
-	merged.Children = emit.Carry(merged.Children, merged.Secrets)
 	return merged
 }
 

@@ -23,6 +23,9 @@ type Result struct {
 	Checkout *checkout.Checkout
 	// Clusters is in the order of [Options.Entries].
 	Clusters []*Cluster
+
+	// unmasked is set in a result that [Result.Masked] has made.
+	unmasked *Result
 }
 
 // A Cluster is the fixed point of one entry point.
@@ -49,6 +52,9 @@ type Cluster struct {
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
 	fetches   fetches
+	// secretNames holds the IDs that a secret went into. unmasked is set in a masked cluster.
+	secretNames *redact.Names
+	unmasked    *Cluster
 }
 
 // Listed returns the units that get a verdict, by ID: Flux's objects, and those of the user's operators.
@@ -92,18 +98,6 @@ func (c *Cluster) Applied() iter.Seq2[*scheduler.Unit, *manifest.Object] {
 			}
 		}
 	}
-}
-
-// Secrets returns the values that were carried out of Secrets, for masking what is said about the result.
-func (r *Result) Secrets() redact.Values {
-	var all []string
-	for _, c := range r.Clusters {
-		for _, u := range c.Units {
-			all = append(all, u.Secrets...)
-		}
-	}
-	slices.Sort(all)
-	return redact.For(slices.Compact(all))
 }
 
 // holdsNoFlux reports whether the root is all that there is of Flux.

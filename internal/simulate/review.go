@@ -11,8 +11,6 @@ import (
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
-	"flate/internal/manifest/redact"
-	"flate/internal/scheduler"
 	"flate/internal/simulate/discovery"
 	"flate/internal/store"
 )
@@ -33,9 +31,7 @@ func (r *run) review(c *Cluster) {
 		c.checkFluxKinds()
 	}
 	explainAbsent(c)
-	for _, u := range c.Units {
-		maskMessages(u)
-	}
+	c.maskMessages()
 }
 
 func (c *Cluster) warn(unit manifest.ID, code, field, message, hint string) {
@@ -121,21 +117,6 @@ func (r *run) checkShards(c *Cluster) {
 		if shard, ok := u.Object.Labels()[key]; ok && u.ID.IsFlux() && !slices.Contains(r.installation.Shards, shard) {
 			c.warn(u.ID, diag.UnknownShard, "metadata.labels."+key, fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
 				cmp.Or(suggest.Hint(shard, r.installation.Shards), "add the shard to spec.sharding.shards"))
-		}
-	}
-}
-
-// maskMessages takes out of what is said about a unit the secret values that it handled.
-func maskMessages(u *scheduler.Unit) {
-	if len(u.Secrets) == 0 {
-		return
-	}
-	values := redact.For(u.Secrets)
-	u.Status.Message = values.Text(u.Status.Message)
-	for _, diagnostics := range [][]diag.Diagnostic{u.Status.Causes, u.Warnings} {
-		for i := range diagnostics {
-			d := &diagnostics[i]
-			d.Message, d.Hint, d.Field = values.Text(d.Message), values.Text(d.Hint), values.Distinctive().Text(d.Field)
 		}
 	}
 }

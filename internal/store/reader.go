@@ -106,9 +106,6 @@ func (r *Reader) visible(key Key) *manifest.Object {
 func (r *Reader) Get(id manifest.ID) (*manifest.Object, bool) {
 	key := Key{r.target, id}
 	o := observe(r, objectTopic(key), func() *manifest.Object { return r.visible(key) }, (*manifest.Object).Equal)
-	if o != nil {
-		r.reads.objects = append(r.reads.objects, o)
-	}
 	return o, o != nil
 }
 

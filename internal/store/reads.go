@@ -42,8 +42,6 @@ func typesTopic(target, group string) Topic {
 type Reads struct {
 	facts   []fact
 	answers []*answer
-	// objects holds the objects that were handed out.
-	objects []*manifest.Object
 }
 
 // A fact is one direct read. holds reports whether it would give the same result now.
@@ -97,9 +95,6 @@ func (r *Reads) topics(yield func(Topic) bool) bool {
 	}
 	return true
 }
-
-// Objects returns the objects that [Reader.Get] returned outside [Ask].
-func (r *Reads) Objects() []*manifest.Object { return r.objects }
 
 // Ask returns what question says about the cluster, and makes the caller depend
 // on that answer alone: it runs again only when the answer changes. question is

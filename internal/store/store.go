@@ -185,3 +185,17 @@ func sizeOf(object *manifest.Object) int {
 	}
 	return len(object.JSON())
 }
+
+// Rewrite returns a store in which each claim is what change makes of it. It has no statuses.
+func (s *Store) Rewrite(change func(Key, Claim) (Key, Claim)) *Store {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	rewritten := New()
+	for key, claims := range s.claims {
+		for _, claim := range claims {
+			key, claim := change(key, claim)
+			rewritten.Put(key, claim.Owner, claim.Object)
+		}
+	}
+	return rewritten
+}

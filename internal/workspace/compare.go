@@ -43,13 +43,14 @@ func (w *Workspace) Compare(ctx context.Context, base Base, task Task) (*Compari
 	if err != nil {
 		return nil, fmt.Errorf("in the baseline: %w", err)
 	}
-	return &Comparison{before, after, b.pair(w, before, after)}, nil
+	return &Comparison{w.shown(before), after, b.pair(w, before, after.Unmasked())}, nil
 }
 
 // A Comparison holds the two sides of a change.
 type Comparison struct {
 	Before, After *simulate.Result
-	Clusters      []diff.Cluster
+	// Clusters is not masked, since a diff must see what has changed behind a mask.
+	Clusters []diff.Cluster
 }
 
 // openBaseline finds the baseline. One that lies in the work tree is taken out of that.

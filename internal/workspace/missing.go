@@ -28,6 +28,7 @@ func ScansRoot(result *simulate.Result) *scheduler.Unit {
 
 // Additions returns what the file lacks. In a repository with several clusters each gets its own.
 func (w *Workspace) Additions(result *simulate.Result) []config.Addition {
+	result = result.Unmasked()
 	var all []config.Addition
 	for _, setting := range [][2]string{{"kube-version", w.Cluster.KubeVersion}, {"flux-version", w.Cluster.FluxVersion}} {
 		if name, value := setting[0], setting[1]; w.given(name) && !w.File.Has(name, value) {

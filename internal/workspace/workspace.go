@@ -146,6 +146,7 @@ type Task struct {
 }
 
 // Run simulates the work tree. A failure of the tree is part of the result, and no error.
+// The result is masked, unless the options say to show secrets.
 func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error) {
 	options, err := w.runOptions(w.Checkout, w.Dir, task)
 	if err != nil {
@@ -156,7 +157,15 @@ func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error
 		return nil, err
 	}
 	w.noteAssumptions(result)
-	return result, nil
+	return w.shown(result), nil
+}
+
+// shown is where every result is masked on its way out.
+func (w *Workspace) shown(result *simulate.Result) *simulate.Result {
+	if w.ShowSecrets {
+		return result
+	}
+	return result.Masked()
 }
 
 // runOptions returns those for a directory in one state of the repository: the work tree, or a baseline.

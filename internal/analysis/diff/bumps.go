@@ -69,7 +69,7 @@ func (c *comparison) findImageBumps() {
 	var bumps []Bump
 	var candidates []*manifest.Object
 	for _, owner := range slices.SortedFunc(maps.Keys(after), manifest.ID.Compare) {
-		was, is, mask := imagesOf(before[owner]), imagesOf(after[owner]), c.mask(slices.Concat(before[owner], after[owner])...)
+		was, is, mask := imagesOf(before[owner]), imagesOf(after[owner]), c.maskImages(slices.Concat(before[owner], after[owner])...)
 		from, to := versions(was, is), versions(is, was)
 		if len(to) == 0 {
 			continue
@@ -107,7 +107,7 @@ func (c *comparison) findNewImages(candidates []*manifest.Object) {
 	for _, o := range candidates {
 		for _, image := range images.Of(o) {
 			if !known[image] {
-				c.review.NewImages = append(c.review.NewImages, c.mask(o).Text(image))
+				c.review.NewImages = append(c.review.NewImages, c.maskImages(o).Text(image))
 			}
 		}
 	}

@@ -114,7 +114,7 @@ func (c *comparison) scope(owner *scheduler.Unit) Scope {
 	if owner == nil || owner.Target == "" {
 		return Scope{[]string{c.Name}}
 	}
-	return Scope{[]string{c.Name + " via " + c.mask(owner.Object).Text(owner.Target)}}
+	return Scope{[]string{c.Name + " via " + c.mask([]string{"spec", "kubeConfig"}, owner.Object).Text(owner.Target)}}
 }
 
 func (s *Scope) scope() *Scope { return s }

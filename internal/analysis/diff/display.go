@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/analysis/images"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
@@ -54,9 +55,9 @@ func (c *comparison) newDisplay() *display {
 
 // change returns a pair as it is shown, and whether anything of it is left to show.
 func (d *display) change(p pair) (change Change, visible bool) {
-	it, secrets := p.latest(), secretsOf(p.before.Object, p.after.Object)
+	it := p.latest()
 	before, after := d.withoutNoise(p.before), d.withoutNoise(p.after)
-	change = Change{Type: Changed, Owner: d.unitName(it.owner), Scope: d.scope(it.owner), Before: d.hide(before, secrets), After: d.hide(after, secrets)}
+	change = Change{Type: Changed, Owner: d.unitName(it.owner), Scope: d.scope(it.owner), Before: d.hide(p.before), After: d.hide(p.after)}
 	change.Object = d.name(it.Object, p.before.Object)
 	change.Object.Name = d.hashes.Replace(change.Object.Name)
 	switch {
@@ -151,17 +152,13 @@ func isChecksum(field, key, value string) bool {
 		field == "annotations" && len(value) == sha256
 }
 
-// hide returns a copy of content without secret values. Checksums go too, since one may be that of a secret.
-func (d *display) hide(content map[string]any, secrets []string) map[string]any {
-	if content == nil {
-		return nil
+// hide returns an item without noise and secret values. Checksums go too, since one may be that of a secret.
+func (d *display) hide(it item) map[string]any {
+	if !it.exists() || d.ShowSecrets {
+		return d.withoutNoise(it)
 	}
-	o, _ := manifest.New(content) // it has been an object
-	if d.ShowSecrets {
-		return o.Copy()
-	}
-	o.Secrets = secrets
-	hidden := redact.Object(o).Copy()
+	o := redact.Object(it.Object)
+	hidden := d.withoutNoise(item{o, it.owner})
 	if data := manifest.Field[map[string]any](hidden, "data"); o.ID.Is(manifest.Secret) {
 		for key := range data {
 			data[key] = redact.Mask
@@ -232,29 +229,46 @@ func walk(raw, shown any, path string, visit func(path string, raw, shown any) a
 	return shown
 }
 
-func secretsOf(objects ...*manifest.Object) []string {
-	var secrets []string
+// mask returns the secret texts in one field of some objects, which may be nil.
+func (c *comparison) mask(field []string, objects ...*manifest.Object) redact.Quotes {
+	var quotes redact.Quotes
 	for _, o := range objects {
-		if o != nil {
-			secrets = append(secrets, o.Secrets...)
+		if !c.ShowSecrets {
+			quotes = append(quotes, redact.Field(o, field...)...)
 		}
 	}
-	return secrets
+	return quotes
 }
 
-// mask returns the secret values that were carried into some objects, which may be nil.
-func (c *comparison) mask(objects ...*manifest.Object) redact.Values {
-	if c.ShowSecrets {
-		return redact.Values{}
+// maskImages returns the secret texts in the images of some objects.
+func (c *comparison) maskImages(objects ...*manifest.Object) redact.Quotes {
+	var quotes redact.Quotes
+	for _, o := range objects {
+		if len(o.Secrets) == 0 {
+			continue
+		}
+		shown := images.Of(redact.Object(o))
+		for _, image := range images.Of(o) {
+			for _, text := range c.mask(nil, o) {
+				if !slices.Contains(shown, image) && strings.Contains(image, text) {
+					quotes = append(append(quotes, text), strings.FieldsFunc(text, separatesVersion)...)
+				}
+			}
+		}
 	}
-	return redact.For(secretsOf(objects...))
+	return quotes
 }
 
-// name returns the ID of the first of some objects, without the secret values of any.
+func separatesVersion(r rune) bool { return r == ':' || r == '@' }
+
+// name returns the ID of the first of some objects, which is masked if it is in any.
 func (c *comparison) name(objects ...*manifest.Object) manifest.ID {
-	id, mask := objects[0].ID, c.mask(objects...)
-	id.Namespace, id.Name = mask.Text(id.Namespace), mask.Text(id.Name)
-	return id
+	for _, o := range objects {
+		if o != nil && !c.ShowSecrets && redact.ID(o) != o.ID {
+			return redact.ID(o)
+		}
+	}
+	return objects[0].ID
 }
 
 func (c *comparison) unitName(u *scheduler.Unit) manifest.ID { return c.name(u.Object) }

@@ -1,11 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 
 	"flate/internal/diag"
 	"flate/internal/manifest"
-	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 	"flate/internal/store"
@@ -22,17 +22,13 @@ func (c *comparison) failures(side *simulate.Cluster) map[manifest.ID]Failure {
 		if !failing(u) || !concerned {
 			continue
 		}
-		var mask redact.Values
-		if !c.ShowSecrets {
-			mask = redact.For(u.Secrets)
-		}
 		cause := u.Status.Causes[0]
-		f := Failure{Object: c.unitName(u), Reason: u.Status.Reason, Message: cause.Message, Hint: mask.Text(cause.Hint), Blocks: len(u.Blocks), Scope: c.scope(nil)}
+		f := Failure{Object: c.unitName(u), Reason: u.Status.Reason, Message: cause.Message, Hint: cause.Hint, Blocks: len(u.Blocks), Scope: c.scope(nil)}
 		if cause.Subject() != u.ID {
-			f.Message = cause.Subject().String() + ": " + f.Message
+			f.Message = c.name(cmp.Or(cause.Object, u.Object)).String() + ": " + f.Message
 		}
-		if f.Message = mask.Text(f.Message); side == c.After && c.Finder != nil {
-			f.Location = mask.Distinctive().Text(c.Finder.Diagnostic(cause).String())
+		if side == c.After && c.Finder != nil {
+			f.Location = c.Finder.Diagnostic(cause).String()
 		}
 		found[u.ID] = f
 	}

@@ -167,7 +167,7 @@ func (c *comparison) judgeImmutable(p pair, name manifest.ID, refusals []diag.Di
 	var reasons []string
 	for _, refusal := range refusals {
 		reason := strings.Replace(refusal.Message, ": Forbidden: field is immutable", " is immutable", 1)
-		reasons = append(reasons, c.mask(p.before.Object, p.after.Object).Text(reason))
+		reasons = append(reasons, c.mask(nil, p.before.Object, p.after.Object).Text(reason))
 	}
 	owner, why := p.after.owner, ": "+strings.Join(reasons, "; ")
 	forced, hint := false, "give it another name, or delete it by hand when the change is merged"

@@ -44,7 +44,7 @@ func (c *comparison) findReinstalls() {
 			return
 		}
 		if c.reinstalled[before.ID] = true; c.Keep(before, nil) || c.Keep(after, nil) {
-			c.danger(DangerReinstall, c.unitName(after), nil, "would be uninstalled and installed again, because "+c.mask(before.Object, after.Object).Text(why),
+			c.danger(DangerReinstall, c.unitName(after), nil, "would be uninstalled and installed again, because "+c.mask(nil, before.Object, after.Object).Text(why),
 				"all its objects are deleted first, but for those with "+resourcePolicy+": keep")
 		}
 	}
@@ -131,7 +131,7 @@ func (c *comparison) findChartBumps(shown map[manifest.ID]bool) {
 		if holder := c.holder(after.ID); holder != nil {
 			c.suspended(holder)
 		}
-		mask := c.mask(before.Object, after.Object)
+		mask := c.mask([]string{"spec", "chart"}, before.Object, after.Object)
 		bump.Name, bump.From, bump.To = mask.Text(bump.Name), mask.Text(bump.From), mask.Text(bump.To)
 		bumps = append(bumps, bump)
 	}

@@ -166,7 +166,7 @@ func TestVerdictsAreRememberedUnlessASecretIsInThem(t *testing.T) {
 		return d.saves - before
 	}
 	carrier := parse(t, strings.Replace(configMap, "big", "hunter2", 1))
-	carrier[0].Secrets = []string{"hunter2"}
+	carrier[0].Secrets = []manifest.Mark{{Path: []string{"data"}, Shown: "*"}}
 	got := []int{
 		savesOf(parse(t, configMap), ""), savesOf(parse(t, configMap), ""),
 		savesOf(parse(t, strings.Replace(configMap, "big", "1", 1)), "refused"), savesOf(carrier, ""),

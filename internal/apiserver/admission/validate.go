@@ -42,7 +42,7 @@ func (s *subject) created() *subject {
 func (b *batch) remembered(s *subject) (found []diag.Diagnostic) {
 	parts := []string{"admission", fmt.Sprint(b.server, s.info.Provider), b.digest(s.crd), s.defaultClass}
 	for o := s.Object; o != nil; o = o.Over {
-		if len(o.Secrets) > 0 || o != s.Object && o.ID.Is(manifest.Secret) {
+		if len(o.Secrets) > 0 || o.ID.Is(manifest.Secret) {
 			return b.inspect(s, b.server)
 		}
 		parts = append(parts, fmt.Sprint(o.Manager, o.ClientSide, o.Role), o.JSON())

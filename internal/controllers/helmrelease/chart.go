@@ -75,7 +75,7 @@ func (rel *release) helmChart() (*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Role = manifest.Internal
+	o.Role, o.Secrets = manifest.Internal, rel.chartMarks(o)
 	return o, nil
 }
 

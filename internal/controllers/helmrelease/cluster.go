@@ -10,6 +10,7 @@ import (
 	"flate/internal/apiserver/kinds"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
 	"flate/internal/render/helm/postrender"
@@ -26,7 +27,9 @@ type cluster struct {
 	assumed []string
 
 	// secrets holds the secret values that lookups have returned.
-	secrets []string
+	secrets redact.Quotes
+	// decoys takes their place, if the cluster is that of a twin.
+	decoys *redact.Decoys
 	// uncertain tells that one has returned placeholders.
 	uncertain bool
 	// guessed holds the API versions that were looked in although they are not known to be served.
@@ -92,13 +95,10 @@ func (c *cluster) served(o *manifest.Object, found *helm.Found) map[string]any {
 		_ = postrender.SetMetadata(content, "labels", map[string]string{"kubernetes.io/metadata.name": o.ID.Name}) // malformed labels stay as they are
 	}
 	c.uncertain = c.uncertain || o.Role == manifest.Promised || placeholder.In(o.JSON())
-	c.secrets = append(c.secrets, o.Secrets...)
-	found.Secret = found.Secret || len(o.Secrets) > 0 || o.ID.Is(manifest.Secret)
 	if o.ID.Is(manifest.Secret) {
 		data := map[string]any{}
 		for key, value := range o.Data() {
 			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
-			c.secrets = append(c.secrets, value)
 		}
 		if delete(content, "stringData"); len(data) > 0 {
 			content["data"] = data
@@ -107,5 +107,5 @@ func (c *cluster) served(o *manifest.Object, found *helm.Found) map[string]any {
 			content["type"] = "Opaque"
 		}
 	}
-	return content
+	return c.disguise(o, content, found)
 }

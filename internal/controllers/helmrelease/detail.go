@@ -2,6 +2,7 @@ package helmrelease
 
 import (
 	"flate/internal/files/artifact"
+	"flate/internal/manifest/redact"
 	"flate/internal/render/helm"
 	"flate/internal/render/helm/values"
 )
@@ -22,6 +23,9 @@ type Detail struct {
 	renderer *helm.Renderer
 	artifact *artifact.Artifact
 	settings helm.Release
+	// twin holds settings with decoys, if a secret value went into them.
+	twin   *helm.Release
+	masked bool
 }
 
 // Summary implements scheduler.Detail.
@@ -34,4 +38,24 @@ func (d *Detail) Summary() string {
 
 // Values returns the values that the templates saw, the chart's defaults
 // included, each with its origin. It loads the chart if the render did not.
-func (d *Detail) Values() ([]values.Leaf, error) { return d.renderer.Values(d.artifact, d.settings) }
+func (d *Detail) Values() ([]values.Leaf, error) {
+	leaves, err := d.renderer.Values(d.artifact, d.settings)
+	if err != nil || d.twin == nil || !d.masked {
+		return leaves, err
+	}
+	twins, _ := d.renderer.Values(d.artifact, *d.twin) // without a twin all is masked
+	return values.Masked(leaves, twins), nil
+}
+
+// Masked returns the account as it may be shown. quotes holds the secrets of the HelmRelease and of its sources.
+func (d *Detail) Masked(quotes redact.Quotes) *Detail {
+	masked := *d
+	masked.masked = true
+	chart := &masked.Chart
+	for _, text := range []*string{
+		&chart.Name, &chart.Version, &chart.Effective, &masked.Release, &masked.Namespace, &masked.StorageNamespace,
+	} {
+		*text = quotes.Text(*text)
+	}
+	return &masked
+}

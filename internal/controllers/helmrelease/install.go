@@ -137,7 +137,7 @@ func (in *installation) createNamespace() bool {
 		return true
 	}
 	namespace := newObject(manifest.Namespace, map[string]any{"name": name, "labels": map[string]any{"name": name}})
-	namespace.Role = manifest.Implied
+	namespace.Role, namespace.Secrets = manifest.Implied, in.namespaceMarks()
 	return in.send(namespace)
 }
 

@@ -22,6 +22,8 @@ const maxAssumedAPIs = 8
 type rendered struct {
 	helm.Result
 	settings helm.Release
+	// twin holds settings with decoys, if the render read a secret.
+	twin *helm.Release
 	// failure is the status that a failed render ends with, once its CRDs are applied.
 	failure *store.Status
 	// uncertain tells that placeholders stood in for values, and incomplete
@@ -38,6 +40,7 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 	out.settings.Values, out.settings.Private = g.Input, g.private
 	c := &cluster{reader: r.In(rel.target).WithoutOwn(), kinds: rel.Kinds, strict: rel.Facts.Strict}
 	out.Result = rel.renderAssuming(ctx, from, out.settings, c)
+	rel.traceSecrets(ctx, from.artifact, &out, c)
 	out.uncertain, out.incomplete = g.uncertain || c.uncertain, slices.ContainsFunc(g.From, values.Reference.Unknown)
 	if out.Failure != nil {
 		out.failure = new(rel.renderFailure(out, from))
@@ -48,10 +51,10 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 	return scheduler.Outcome{
 		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.install(ctx, r, out) },
 		Warnings: slices.Concat(g.warnings, renderWarnings(out.Result, c)),
-		Secrets:  append(values.Secrets(g.Input), c.secrets...),
 		Detail: &Detail{
 			Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
 			ChartDigest: from.artifact.Digest, ClientSide: rel.clientSide(), Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings,
+			twin: out.twin,
 		},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/render/helm/values"
 	"flate/internal/store"
 )
@@ -41,6 +42,7 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 		hasKey := false
 		if found {
 			ref.Text, hasKey = placeholder.Value(o, ref.GetValuesKey())
+			ref.Shown = redact.Data(o)[ref.GetValuesKey()]
 			g.private = g.private || id.Is(manifest.Secret) && o.Role != manifest.Promised || len(o.Secrets) > 0
 		}
 		switch {

@@ -11,6 +11,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/access"
 	"flate/internal/render/kustomize"
 	"flate/internal/render/sops"
@@ -32,7 +33,7 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 	out := k.Builder.Build(ctx, k.request(keys))
 	detail := *k.detail()
 	detail.Files, detail.Dirs, detail.Absent, detail.Rendered = out.Files, out.Dirs, out.Absent, out.Rendered
-	outcome := scheduler.Outcome{Detail: &detail, Secrets: slices.Clone(out.Secrets), Warnings: slices.Clone(out.Warnings)}
+	outcome := scheduler.Outcome{Detail: &detail, Warnings: slices.Clone(out.Warnings)}
 	for i := range outcome.Warnings {
 		outcome.Warnings[i].Source = k.source
 	}
@@ -53,7 +54,6 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 			})
 			return outcome
 		}
-		outcome.Secrets = append(outcome.Secrets, plain.Secrets...)
 		if placeholder.In(plain.ID.Kind + plain.APIVersion) {
 			outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
 				Code: diag.NotDecrypted, Object: &built, Message: "even the kind of an object is encrypted, so it is left out",
@@ -69,7 +69,8 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 
 func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 	request := kustomize.Request{
-		FS: k.artifact.FS, Dir: k.dir, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases, Private: len(k.object.Secrets) > 0,
+		FS: k.artifact.FS, Dir: k.dir, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
+		Secrets: redact.Moved(k.object.Secrets, []string{"spec"}, nil),
 		Spec: kustomize.Spec{
 			TargetNamespace: k.spec.TargetNamespace, NamePrefix: k.spec.NamePrefix, NameSuffix: k.spec.NameSuffix,
 			Patches: k.spec.Patches, Components: k.spec.Components, IgnoreMissingComponents: k.spec.IgnoreMissingComponents,
@@ -144,10 +145,10 @@ func decrypt(keys *sops.Keys, built *manifest.Object) (*manifest.Object, error) 
 	if failed != nil {
 		return nil, failed
 	}
-	if err == nil {
-		plain.Secrets = secrets
+	if err != nil || len(secrets) == 0 {
+		return plain, err
 	}
-	return plain, err
+	return plain.WithSecrets(redact.Decrypted(plain.Content(), built.Content())), nil
 }
 
 // marked reports whether a label or annotation of the controller's has a value, in any letter case.

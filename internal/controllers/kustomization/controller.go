@@ -139,7 +139,7 @@ func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader)
 }
 
 func (k *reconciliation) detail() *Detail {
-	return &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir, plan: k.plan}
+	return &Detail{Source: k.source, Revision: k.artifact.Revision, Dir: k.dir, Path: k.dir, plan: k.plan}
 }
 
 // preview builds for the hub without waiting for anything, and substitutes nothing.

@@ -13,6 +13,8 @@ type Detail struct {
 	Revision string
 	// Dir is spec.path, cleaned.
 	Dir string
+	// Path is Dir as it is printed.
+	Path string
 
 	// Files were read by the build, in this order, Dirs listed, and Absent looked for in vain.
 	Files, Dirs, Absent []string
@@ -21,6 +23,8 @@ type Detail struct {
 
 	// Built holds each object as it was before decryption and substitution, by its final ID.
 	Built map[manifest.ID]*manifest.Object
+	// Prepared holds each object as it was to be sent, whether or not it got in.
+	Prepared []*manifest.Object
 	// Variables holds those that some object used.
 	Variables map[string]Variable
 	// Missing names the substituteFrom objects that do not exist, and Wanted the
@@ -32,7 +36,7 @@ type Detail struct {
 }
 
 // Summary implements [scheduler.Detail].
-func (d *Detail) Summary() string { return d.Dir + " at " + d.Revision }
+func (d *Detail) Summary() string { return d.Path + " at " + d.Revision }
 
 // Plan implements [scheduler.Planner].
 func (d *Detail) Plan(ctx context.Context) []manifest.ID { return d.plan(ctx) }
@@ -40,6 +44,8 @@ func (d *Detail) Plan(ctx context.Context) []manifest.ID { return d.plan(ctx) }
 // A Variable is the value that substitution gave a name.
 type Variable struct {
 	Value string
+	// Shown is Value as it may be printed.
+	Shown string
 	// From is the ConfigMap or Secret that has it, or the Kustomization for one
 	// of spec.postBuild.substitute. It is zero for a variable that is not set.
 	From manifest.ID

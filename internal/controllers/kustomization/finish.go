@@ -10,6 +10,7 @@ import (
 
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/apply"
 	"flate/internal/render/sops"
 	"flate/internal/scheduler"
@@ -38,7 +39,7 @@ func (k *reconciliation) finish(r *store.Reader, objects []rendered, detail Deta
 		} else {
 			s.content = o.plain.Copy()
 		}
-		outcome.Secrets, outcome.Warnings = append(outcome.Secrets, s.secrets...), append(outcome.Warnings, s.warnings...)
+		outcome.Warnings = append(outcome.Warnings, s.warnings...)
 		if broken = append(broken, s.failures...); len(s.failures) > 0 || !isApplied(s.content) {
 			continue
 		}
@@ -54,6 +55,7 @@ func (k *reconciliation) finish(r *store.Reader, objects []rendered, detail Deta
 		}
 		ready, detail.Built[object.ID] = append(ready, object), o.built
 	}
+	detail.Prepared = ready
 	switch {
 	case len(broken) > 0:
 		outcome.Status = failure(meta.BuildFailedReason, broken...)
@@ -101,7 +103,7 @@ func repeated(seen map[store.Type]map[manifest.ID]bool, o *manifest.Object) bool
 	return before
 }
 
-func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, secrets []string) (*manifest.Object, []diag.Diagnostic, error) {
+func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, secrets []manifest.Mark) (*manifest.Object, []diag.Diagnostic, error) {
 	draft := apply.Draft{Content: content}
 	encrypted := sops.Encrypted(content)
 	draft.Own(group, k.object.ID)
@@ -122,6 +124,7 @@ func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, 
 			Hint: "set spec.decryption.provider: sops on " + k.object.ID.String(),
 		})
 	}
-	object, err := draft.Object(from.Origin, slices.Concat(from.Secrets, secrets))
+	draft.Secrets = slices.Concat(redact.OwnerLabels(k.object, group), redact.CommonMetadata(k.object), secrets, from.Secrets)
+	object, err := draft.Object(from.Origin)
 	return object, draft.Warnings, err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +30,8 @@ func exempt(o *manifest.Object) bool {
 // A substitution is the result for one object.
 type substitution struct {
 	content map[string]any
-	// secrets lists what was carried out of Secrets.
-	secrets            []string
+	// secrets marks the fields that a secret value went into.
+	secrets            []manifest.Mark
 	warnings, failures []diag.Diagnostic
 }
 
@@ -57,13 +56,12 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 			return s
 		}
 	}
-	s.secrets = v.secrets(text, asked)
 	if err == nil {
 		s.content, err = parse(expanded)
 	}
 	if err != nil {
 		cause := diag.Diagnostic{
-			Object: o, Message: fmt.Sprintf("post build failed for '%s': envsubst error: %v", o.ID.Name, err), Field: faultyField(o),
+			Object: o, Message: fmt.Sprintf("post build failed for '%s': envsubst error: %v", o.ID.Name, v.maskFailure(o, asked, err)), Field: faultyField(o),
 			Hint: "write $$ for a dollar sign that is not Flux's, or label the object " + group + "/substitute: disabled",
 		}
 		if placeholder.In(expanded) {
@@ -72,6 +70,7 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 		s.failures = []diag.Diagnostic{cause}
 		return s
 	}
+	s.secrets = v.traceSecrets(o, asked, s.content)
 	s.warnings = v.unset(o, text, asked, "the variable %q is not set, and so becomes empty")
 	for i := range s.warnings {
 		s.warnings[i].Code = diag.EmptyVariable
@@ -79,7 +78,16 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 	return s
 }
 
-func (v *variables) expand(text string, strict bool, asked map[string]Variable) (expanded string, err error) {
+// expand notes in asked each variable that text uses.
+func (v *variables) expand(text string, strict bool, asked map[string]Variable) (string, error) {
+	return expand(text, func(name string) (string, bool) {
+		variable, set := v.lookup(name)
+		asked[name] = variable
+		return variable.Value, set || !strict
+	})
+}
+
+func expand(text string, lookup func(name string) (value string, set bool)) (expanded string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // such as a negative length
 			err = fmt.Errorf("variable substitution failed: %v", cause)
@@ -87,12 +95,12 @@ func (v *variables) expand(text string, strict bool, asked map[string]Variable) 
 	}()
 	added := 0
 	expanded, err = envsubst.Eval(text, func(name string) (string, bool) {
-		variable, set := v.lookup(name)
-		asked[name] = variable
-		if added += len(variable.Value); added > mostSubstituted {
+		value, set := lookup(name)
+		added += len(value)
+		if added > mostSubstituted {
 			return "", true
 		}
-		return variable.Value, set || !strict
+		return value, set
 	})
 	if added > mostSubstituted {
 		return "", fmt.Errorf("the variables pass the limit of %d MiB for one object", mostSubstituted>>20)
@@ -167,39 +175,4 @@ func faultyField(o *manifest.Object) string {
 		field = fieldWhere(o, func(value string) bool { return strings.Contains(value, "${") })
 	}
 	return field
-}
-
-// expansion matches a whole expansion that holds no other.
-var expansion = regexp.MustCompile(`\$\{([_A-Za-z][_A-Za-z0-9]*)[^{}]*\}`)
-
-// secrets returns the forms in which values from Secrets enter text: as they
-// are, as a function such as ${V^^} changes them, and as YAML then reads them.
-func (v *variables) secrets(text string, asked map[string]Variable) []string {
-	var forms []string
-	for _, variable := range asked {
-		if variable.From.Is(manifest.Secret) && variable.Value != "" && !placeholder.In(variable.Value) {
-			forms = append(forms, variable.Value)
-		}
-	}
-	if len(forms) == 0 {
-		return nil
-	}
-	for _, match := range expansion.FindAllStringSubmatch(text, -1) {
-		if value := asked[match[1]].Value; slices.Contains(forms, value) {
-			changed, _ := v.expand(match[0], false, map[string]Variable{}) // a failure gives no form
-			forms = append(forms, changed)
-		}
-	}
-	for _, form := range forms {
-		if content, err := parse("value: " + form); err == nil {
-			manifest.Leaves(content, func(_ string, leaf any) bool {
-				if leaf != nil {
-					forms = append(forms, manifest.ScalarText(leaf))
-				}
-				return true
-			})
-		}
-	}
-	slices.Sort(forms)
-	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
 }

@@ -51,7 +51,7 @@ func FuzzSubstitutionEqualsFluxs(f *testing.F) {
 		o := manifesttest.Sketch(manifest.ConfigMap.Named("default", "c"), "data", map[string]any{"text": text, "list": []any{text, int64(1)}})
 		for _, strict := range []bool{false, true} {
 			v := &variables{values: map[string]Variable{}, used: map[string]Variable{}, strict: strict}
-			v.add(manifest.Kustomization.Named("default", "k"), map[string]string{"V": value})
+			v.add(manifest.Kustomization.Named("default", "k"), map[string]string{"V": value}, map[string]string{"V": value})
 			got := ""
 			if s := v.substitute(o); len(s.failures) == 0 {
 				if result, err := manifest.New(s.content); err == nil {

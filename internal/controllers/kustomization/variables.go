@@ -13,6 +13,7 @@ import (
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/store"
 )
 
@@ -61,14 +62,19 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		}
 		switch {
 		case found:
-			if v.add(id, source.Data()); source.AnyKey {
+			v.add(id, source.Data(), redact.Data(source))
+			if source.AnyKey {
 				v.open = id
 			}
 		case !ref.Optional:
 			v.missing = append(v.missing, missingSource{id, field, own >= 0})
 		}
 	}
-	v.add(k.object.ID, k.spec.PostBuild.Substitute)
+	shown := map[string]string{}
+	for name, value := range k.spec.PostBuild.Substitute {
+		shown[name] = redact.Text(k.object.Secrets, value, "spec", "postBuild", "substitute", name)
+	}
+	v.add(k.object.ID, k.spec.PostBuild.Substitute, shown)
 	return v
 }
 
@@ -78,9 +84,11 @@ func selfSeeded(id manifest.ID) string {
 
 const selfSeededHint = "set optional: true, move the object to a Kustomization of its own, or add it to the file of --cluster-state"
 
-func (v *variables) add(from manifest.ID, data map[string]string) {
+func (v *variables) add(from manifest.ID, data, shown map[string]string) {
 	for name, value := range data {
-		v.values[name] = Variable{Value: strings.ReplaceAll(value, "\n", ""), From: from}
+		v.values[name] = Variable{
+			Value: strings.ReplaceAll(value, "\n", ""), Shown: strings.ReplaceAll(shown[name], "\n", ""), From: from,
+		}
 	}
 }
 
@@ -91,7 +99,8 @@ func (v *variables) active() bool { return len(v.values) > 0 || v.always || !v.o
 func (v *variables) lookup(name string) (Variable, bool) {
 	variable, set := v.values[name]
 	if !set && !v.open.IsZero() {
-		variable, set = Variable{Value: placeholder.For(v.open.String(), name), From: v.open}, true
+		unknown := placeholder.For(v.open.String(), name)
+		variable, set = Variable{Value: unknown, Shown: unknown, From: v.open}, true
 	}
 	v.used[name] = variable
 	return variable, set

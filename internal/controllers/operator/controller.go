@@ -15,6 +15,7 @@ import (
 
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
@@ -70,6 +71,12 @@ type Controller struct {
 // Reconcile implements [scheduler.Controller].
 func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, _ *store.Reader) scheduler.Outcome {
 	children, err := c.children(ctx, object)
+	if len(object.Secrets) > 0 {
+		children = redact.Trace(children, func(decoys redact.Decoys) []*manifest.Object {
+			twins, _ := c.children(ctx, decoys.Object(object)) // without a twin all is masked
+			return twins
+		})
+	}
 	if err != nil && !c.Lenient {
 		hint := ""
 		if failed, ok := errors.AsType[*settemplate.Error](err); ok {

@@ -17,11 +17,13 @@ import (
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
 	"flate/internal/store"
+	"flate/internal/trouble"
 )
 
 // A Controller reconciles ResourceSets.
@@ -84,12 +86,9 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
-	inputs := flatten(sources)
-	if s.spec.InputStrategy.Name == "Permute" {
-		var err error
-		if inputs, err = permute(sources, s.spec.InputStrategy.IncludeEmptyProviders); err != nil {
-			return scheduler.Stop(store.Fail(meta.BuildFailedReason, "%v", err).At("spec.inputStrategy", ""))
-		}
+	inputs, err := s.combine(sources)
+	if err != nil {
+		return scheduler.Stop(store.Fail(meta.BuildFailedReason, "%v", err).At("spec.inputStrategy", ""))
 	}
 	detail := &Detail{Inputs: len(inputs)}
 	for _, source := range sources[1:] {
@@ -100,7 +99,7 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 	}
 	steps, err := s.renderSteps(ctx, inputs)
 	if err != nil {
-		status := store.Fail(meta.BuildFailedReason, "build failed: %v", err)
+		status := store.Fail(meta.BuildFailedReason, "build failed: %s", s.maskFailure(ctx, r, sources, trouble.Note(ctx, err)))
 		if failed, ok := errors.AsType[*settemplate.Error](err); ok {
 			status = status.At(failed.Field, failed.Hint)
 		}
@@ -109,6 +108,7 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 		}
 		return scheduler.Outcome{Status: status, Detail: detail}
 	}
+	s.traceSecrets(ctx, r, sources, steps)
 	for _, o := range slices.Concat(steps...) {
 		detail.rendered = append(detail.rendered, o.ID)
 	}
@@ -143,9 +143,10 @@ func (s *reconciliation) renderSteps(ctx context.Context, inputs []input) ([][]*
 // prepare takes the objects of all steps to what is sent, before any is applied.
 func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) scheduler.Outcome {
 	all := slices.Concat(steps...)
+	ownMarks := slices.Concat(redact.OwnerLabels(s.object, ownerPrefix), redact.CommonMetadata(s.object))
 	drafts := make([]*apply.Draft, len(all))
 	for i, o := range all {
-		drafts[i] = &apply.Draft{Content: o.Copy()}
+		drafts[i] = &apply.Draft{Content: o.Copy(), Secrets: slices.Concat(ownMarks, o.Secrets)}
 		drafts[i].Own(ownerPrefix, s.object.ID)
 		drafts[i].SetMetadata("labels", s.spec.CommonMetadata.Labels)
 		drafts[i].SetMetadata("annotations", s.spec.CommonMetadata.Annotations)
@@ -154,7 +155,7 @@ func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) sc
 	if blocked := references.resolve(); blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
-	outcome := scheduler.Outcome{Secrets: references.secrets}
+	var outcome scheduler.Outcome
 	ready := make([][]*manifest.Object, len(steps))
 	next := 0
 	for i, objects := range steps {
@@ -164,7 +165,7 @@ func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) sc
 			var object *manifest.Object
 			err := s.Applier.Normalize(draft)
 			if err == nil {
-				object, err = draft.Object(rendered.Origin, nil)
+				object, err = draft.Object(rendered.Origin)
 			}
 			if err == nil && draft.Content["items"] != nil && strings.HasSuffix(object.ID.Kind, "List") {
 				err = errors.New("a List in resources is not unpacked; put it in resourcesTemplate")

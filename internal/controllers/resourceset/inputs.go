@@ -54,7 +54,6 @@ func (s *reconciliation) inputSources(r *store.Reader) ([]inputSource, *store.St
 	slices.SortFunc(providers, manifest.ID.Compare)
 	sources := []inputSource{newSource(s.object.ID, s.spec.Inputs)}
 	for _, id := range slices.Compact(providers) {
-		r.Get(id) // its inputs carry any secret value that it holds
 		status, reconciled := r.Status(id)
 		if !reconciled {
 			return nil, new(store.Wait(id, meta.BuildFailedReason, "%s has not exported its inputs yet", id))
@@ -78,6 +77,14 @@ func newSource(id manifest.ID, raw []input) inputSource {
 		source.inputs = append(source.inputs, in)
 	}
 	return source
+}
+
+// combine returns the inputs that the set's strategy makes of sources.
+func (s *reconciliation) combine(sources []inputSource) ([]input, error) {
+	if s.spec.InputStrategy.Name == "Permute" {
+		return permute(sources, s.spec.InputStrategy.IncludeEmptyProviders)
+	}
+	return flatten(sources), nil
 }
 
 func flatten(sources []inputSource) []input {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -15,6 +16,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
@@ -35,8 +37,7 @@ type resolver struct {
 	drafts  []*apply.Draft
 
 	// anyKey marks the copies of objects whose keys are not all known.
-	anyKey  map[manifest.ID]bool
-	secrets []string
+	anyKey map[manifest.ID]bool
 }
 
 func newResolver(r *store.Reader, strict bool, objects []*manifest.Object, drafts []*apply.Draft) *resolver {
@@ -122,6 +123,9 @@ func (rv *resolver) copy(id manifest.ID, draft *apply.Draft) error {
 	content := source.Copy()
 	if id.Is(manifest.ConfigMap) {
 		draft.Content["data"] = content["data"]
+		for _, field := range [][]string{{"data"}, {"binaryData"}} {
+			draft.Secrets = append(draft.Secrets, redact.Moved(source.Secrets, field, field)...)
+		}
 		if len(manifest.Strings(content, "binaryData")) > 0 {
 			draft.Content["binaryData"] = content["binaryData"]
 		}
@@ -170,7 +174,9 @@ func (rv *resolver) convertKubeConfig(id manifest.ID, draft *apply.Draft) error 
 		if address, authority, err = firstCluster(text); err != nil {
 			return fmt.Errorf("the kubeconfig in %s %w", from, err)
 		}
-		rv.secrets = append(rv.secrets, address, authority)
+		for _, key := range []string{"address", "ca.crt"} {
+			draft.Secrets = append(draft.Secrets, manifest.Mark{Path: []string{"data", key}, Shown: redact.Mask})
+		}
 	}
 	data := map[string]any{"address": address, "ca.crt": authority}
 	maps.Copy(data, manifest.Field[map[string]any](draft.Content, "data"))
@@ -201,33 +207,39 @@ func firstCluster(kubeConfig string) (address, authority string, err error) {
 
 // checksums carries out checksumFrom in the annotations at every depth (rs-checksum-from).
 func (rv *resolver) checksums(_ manifest.ID, draft *apply.Draft) error {
-	var visit func(value any) error
-	visit = func(value any) error {
-		children, _ := value.([]any)
-		if entries, ok := value.(map[string]any); ok {
-			annotations := manifest.Field[map[string]any](entries, "metadata", "annotations")
-			if references := manifest.Field[string](annotations, checksumFrom); references != "" {
-				sum, err := rv.checksum(references, draft)
-				if err != nil {
-					return err
-				}
-				annotations[checksum] = sum
-			}
-			for _, key := range slices.Sorted(maps.Keys(entries)) {
-				children = append(children, entries[key])
-			}
-		}
-		for _, child := range children {
-			if err := visit(child); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return visit(draft.Content)
+	return rv.checksumsBelow(draft.Content, nil, draft)
 }
 
-func (rv *resolver) checksum(references string, draft *apply.Draft) (string, error) {
+func (rv *resolver) checksumsBelow(value any, path []string, draft *apply.Draft) error {
+	below := func(steps ...string) []string { return slices.Concat(path, steps) }
+	for i, item := range manifest.Field[[]any](value) {
+		if err := rv.checksumsBelow(item, below(strconv.Itoa(i)), draft); err != nil {
+			return err
+		}
+	}
+	annotations := manifest.Field[map[string]any](value, "metadata", "annotations")
+	if references := manifest.Field[string](annotations, checksumFrom); references != "" {
+		sum, secret, err := rv.checksum(references, draft)
+		if err != nil {
+			return err
+		}
+		annotations[checksum] = sum
+		if secret {
+			mark := manifest.Mark{Path: below("metadata", "annotations", checksum), Shown: "sha256:" + redact.Mask}
+			draft.Secrets = append(draft.Secrets, mark)
+		}
+	}
+	entries := manifest.Field[map[string]any](value)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if err := rv.checksumsBelow(entries[key], below(key), draft); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checksum also reports whether a secret value went into the sum.
+func (rv *resolver) checksum(references string, draft *apply.Draft) (text string, secret bool, err error) {
 	sum := sha256.New()
 	for reference := range strings.SplitSeq(references, ",") {
 		if reference = strings.TrimSpace(reference); reference == "" {
@@ -236,17 +248,19 @@ func (rv *resolver) checksum(references string, draft *apply.Draft) (string, err
 		kind, rest, _ := strings.Cut(reference, "/")
 		id, err := splitReference(manifest.GroupKind{Kind: kind}, rest)
 		if err != nil || !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
-			return "", fmt.Errorf("%q must have the form ConfigMap/namespace/name or Secret/namespace/name", reference)
+			return "", false, fmt.Errorf("%q must have the form ConfigMap/namespace/name or Secret/namespace/name", reference)
 		}
 		var source *manifest.Object
 		if own := slices.IndexFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }); own >= 0 {
 			source, err = manifest.New(rv.drafts[own].Content)
+			secret = secret || len(rv.drafts[own].Secrets) > 0
 		} else {
 			source, err = rv.get(id, draft)
 		}
 		if err != nil {
-			return "", err
+			return "", false, err
 		}
+		secret = secret || len(redact.Marks(source)) > 0
 		data := source.Data()
 		for key, encoded := range manifest.Strings(source.Content(), "binaryData") {
 			value, _ := base64.StdEncoding.DecodeString(encoded) // the API server refuses what does not decode
@@ -257,5 +271,5 @@ func (rv *resolver) checksum(references string, draft *apply.Draft) (string, err
 			sum.Write([]byte(key + "\x00" + data[key] + "\x00"))
 		}
 	}
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), secret, nil
 }

@@ -1,174 +1,183 @@
-// Package redact keeps secret values out of output: the data of Secrets, and
-// whatever was carried out of one into another object or a message.
+// Package redact finds the fields that depend on a secret value, and keeps them
+// out of output.
+//
+// Whatever reads a secret is computed twice: once for real, and once as a twin
+// in which [Decoys] stand for the secret values. [Trace] marks the parts of the
+// real result that came out otherwise. Of a marked part only the text that the
+// twin has too is shown, so it does not matter how the value was encoded on the
+// way. The marks travel with the object, and make the twin of its next reader.
+//
+// Print an object through [Object], and a message through [Quotes].
 package redact
 
 import (
-	"cmp"
-	"encoding/base64"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 )
 
 // Mask stands for a secret value.
 const Mask = "**REDACTED**"
 
-// distinctive is the length from which a value is masked wherever it occurs.
-// A shorter one, such as "1" or "true", is masked only as a whole word.
-const distinctive = 6
-
-// Object returns o without its secret values. Key names and placeholders stay.
+// Object returns o as it may be printed. The keys of a Secret and placeholders stay.
 func Object(o *manifest.Object) *manifest.Object {
-	if !o.ID.Is(manifest.Secret) && len(o.Secrets) == 0 {
+	marks := Marks(o)
+	if len(marks) == 0 {
 		return o
 	}
-	// Masks are strings, so the content still encodes.
-	masked, _ := o.Edit(func(content map[string]any) {
-		if len(o.Secrets) > 0 {
-			values := For(o.Secrets)
-			for key, value := range content {
-				if key != "apiVersion" && key != "kind" {
-					content[key] = values.Tree(value)
-				}
-			}
-		}
-		if o.ID.Is(manifest.Secret) {
-			maskSecret(content)
-		}
-	})
-	return masked
+	return rewriteObject(o, Value(o.Content(), marks))
 }
 
-func maskSecret(content map[string]any) {
-	for field, mask := range map[string]string{"data": base64.StdEncoding.EncodeToString([]byte(Mask)), "stringData": Mask} {
-		entries, isMap := content[field].(map[string]any)
-		if !isMap && content[field] != nil {
-			content[field] = Mask
-		}
-		for key, value := range entries {
-			text := manifest.ScalarText(value)
-			if plain, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
-				text = string(plain)
-			}
-			if !placeholder.Is(text) {
-				entries[key] = mask
-			}
-		}
-	}
-	const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-	if annotations := manifest.Field[map[string]any](content, "metadata", "annotations"); annotations[lastApplied] != nil {
-		annotations[lastApplied] = Mask
-	}
+// ID returns the ID of o as it may be printed.
+func ID(o *manifest.Object) manifest.ID {
+	id := o.ID
+	id.Name = Text(o.Secrets, id.Name, "metadata", "name")
+	id.Namespace = Text(o.Secrets, id.Namespace, "metadata", "namespace")
+	return id
 }
 
-// Values masks a set of secret values, in the spellings that output gives them.
-type Values struct{ forms []string }
-
-// For returns the Values of secrets.
-func For(secrets []string) Values {
-	var forms []string
-	for _, secret := range secrets {
-		if trimmed := strings.TrimSpace(secret); trimmed != "" && !placeholder.Is(secret) {
-			quoted := strconv.Quote(trimmed)
-			forms = append(forms, trimmed, quoted[1:len(quoted)-1])
-			if len(secret) >= distinctive {
-				forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret)))
-			}
-		}
-	}
-	// The longest go first, so that a value which holds another is masked whole.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return Values{slices.Compact(forms)}
-}
-
-// Text returns text without the values.
-func (v Values) Text(text string) string {
-	for _, form := range v.forms {
-		if len(form) >= distinctive {
-			text = strings.ReplaceAll(text, form, Mask)
-		} else {
-			text = replaceWord(text, form)
+// Text returns what may be printed for text, which is the string at path.
+func Text(marks []manifest.Mark, text string, path ...string) string {
+	for _, m := range Moved(marks, path, nil) {
+		if len(m.Path) == 0 && text != "" {
+			return m.Shown
 		}
 	}
 	return text
 }
 
-func replaceWord(text, word string) string {
-	var out strings.Builder
-	done := 0
-	for from := 0; ; {
-		i := strings.Index(text[from:], word)
-		if i < 0 {
-			return out.String() + text[done:]
-		}
-		start, end := from+i, from+i+len(word)
-		if from = start + 1; (start == 0 || !inWord(text[start-1])) && (end == len(text) || !inWord(text[end])) {
-			out.WriteString(text[done:start] + Mask)
-			done, from = end, end
+// Data returns the data of a ConfigMap or Secret as it may be printed, under its real keys.
+func Data(o *manifest.Object) map[string]string {
+	data := o.Data()
+	for key, value := range data {
+		switch {
+		case isUnknown(value):
+		case o.ID.Is(manifest.Secret):
+			data[key] = Mask
+		default:
+			data[key] = Text(o.Secrets, value, "data", key)
 		}
 	}
+	return data
 }
 
-func inWord(c byte) bool { return c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' }
+// Value returns raw YAML with its marked parts masked. It shares the rest with value.
+func Value(value any, marks []manifest.Mark) any {
+	return rewrite(value, marks, 0, func(m manifest.Mark, _ any) any { return m.Shown })
+}
 
-// Tree returns a copy of raw YAML without the values. Keys are masked only if
-// they hold a distinctive one, and stay distinct.
-func (v Values) Tree(value any) any {
-	switch typed := value.(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		masked := make(map[string]any, len(typed))
-		for _, key := range slices.Sorted(maps.Keys(typed)) {
-			name := v.Distinctive().Text(key)
-			for _, taken := masked[name]; taken; _, taken = masked[name] {
-				name += "*"
-			}
-			masked[name] = v.Tree(typed[key])
+// Moved returns the marks that a copy of the part at from has, if it is put at to.
+func Moved(marks []manifest.Mark, from, to []string) []manifest.Mark {
+	var moved []manifest.Mark
+	for _, m := range marks {
+		switch {
+		case m.Key && len(m.Path) <= len(from):
+		case m.Within(from):
+			m.Path = slices.Concat(to, m.Path[len(from):])
+			moved = append(moved, m)
+		case m.Overlaps(from):
+			moved = append(moved, manifest.Mark{Path: to, Shown: Mask})
 		}
-		return masked
-	case []any:
-		masked := make([]any, len(typed))
-		for i, item := range typed {
-			masked[i] = v.Tree(item)
-		}
-		return masked
 	}
-	if text := manifest.ScalarText(value); v.Text(text) != text {
-		return v.Text(text)
+	return moved
+}
+
+// OwnerLabels returns the marks of the two labels that name owner, such as those of the prefix helm.toolkit.fluxcd.io.
+func OwnerLabels(owner *manifest.Object, prefix string) []manifest.Mark {
+	var marks []manifest.Mark
+	for _, field := range []string{"name", "namespace"} {
+		label := []string{"metadata", "labels", prefix + "/" + field}
+		marks = append(marks, Moved(owner.Secrets, []string{"metadata", field}, label)...)
+	}
+	return marks
+}
+
+// CommonMetadata returns the marks of the labels and annotations that the spec.commonMetadata of owner sets.
+func CommonMetadata(owner *manifest.Object) []manifest.Mark {
+	if len(owner.Secrets) == 0 {
+		return nil
+	}
+	var marks []manifest.Mark
+	for _, field := range []string{"labels", "annotations"} {
+		from := []string{"spec", "commonMetadata", field}
+		entries := manifest.Field[map[string]any](owner.Content(), from...)
+		twin := Decoys{}.Value(entries, Moved(owner.Secrets, from, nil))
+		marks = append(marks, Moved(Compare(entries, twin), nil, []string{"metadata", field})...)
+	}
+	return marks
+}
+
+// A change returns what takes the place of a marked value or key.
+type change func(m manifest.Mark, part any) any
+
+// rewrite changes each marked value and key. The first depth steps of each mark
+// lead to value. Of two marks on one part the first counts.
+func rewrite(value any, marks []manifest.Mark, depth int, change change) any {
+	if len(marks) == 0 {
+		return value
+	}
+	below := map[string][]manifest.Mark{}
+	for _, m := range marks {
+		if len(m.Path) > depth {
+			below[m.Path[depth]] = append(below[m.Path[depth]], m)
+		} else if !m.Key {
+			return change(m, value)
+		}
+	}
+	switch parent := value.(type) {
+	case []any:
+		items := slices.Clone(parent)
+		for i, item := range items {
+			items[i] = rewrite(item, below[strconv.Itoa(i)], depth+1, change)
+		}
+		return items
+	case map[string]any:
+		return rewriteMap(parent, below, depth+1, change)
 	}
 	return value
 }
 
-// Distinctive returns those of the values that are too long to occur by chance.
-func (v Values) Distinctive() Values {
-	short := slices.IndexFunc(v.forms, func(form string) bool { return len(form) < distinctive })
-	if short < 0 {
-		return v
+// rewriteMap keeps keys distinct that would read the same.
+func rewriteMap(parent map[string]any, below map[string][]manifest.Mark, depth int, change change) map[string]any {
+	entries := maps.Clone(parent)
+	for _, key := range sortedKeys(below) {
+		item, present := parent[key]
+		if !present {
+			continue
+		}
+		name, marks := key, below[key]
+		onKey := slices.IndexFunc(marks, func(m manifest.Mark) bool { return m.Key && len(m.Path) == depth })
+		if onKey >= 0 {
+			delete(entries, key)
+			name = freeKey(entries, manifest.ScalarText(change(marks[onKey], key)))
+		}
+		entries[name] = rewrite(item, marks, depth, change)
 	}
-	return Values{v.forms[:short]}
+	return entries
 }
 
-// Writer returns a writer that masks the distinctive values in each write. It
-// is the last guard for reports, in which a name may hold a secret value.
-func (v Values) Writer(w io.Writer) io.Writer {
-	if len(v.forms) == 0 {
-		return w
+func freeKey(entries map[string]any, key string) string {
+	for {
+		if _, taken := entries[key]; !taken {
+			return key
+		}
+		key += "*"
 	}
-	return writer{v.Distinctive(), w}
 }
 
-type writer struct {
-	values Values
-	to     io.Writer
+// rewriteObject returns o with other content, and without marks.
+func rewriteObject(o *manifest.Object, content any) *manifest.Object {
+	// Parts of an object's content, with strings and numbers among them, always encode.
+	rewritten, _ := o.Edit(func(own map[string]any) {
+		clear(own)
+		maps.Copy(own, manifest.Field[map[string]any](content))
+	})
+	rewritten.Secrets = nil
+	return rewritten
 }
 
-func (w writer) Write(p []byte) (int, error) {
-	_, err := io.WriteString(w.to, w.values.Text(string(p)))
-	return len(p), err
-}
+func extend(path []string, steps ...string) []string { return slices.Concat(path, steps) }
+
+func sortedKeys[V any](entries map[string]V) []string { return slices.Sorted(maps.Keys(entries)) }

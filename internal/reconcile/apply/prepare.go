@@ -21,6 +21,8 @@ type Draft struct {
 	Content map[string]any
 	// Warnings get their Object from [Draft.Object].
 	Warnings []diag.Diagnostic
+	// Secrets marks the fields of Content that depend on a secret value.
+	Secrets []manifest.Mark
 
 	exports []byte // see [manifest.Object.Exports]
 }
@@ -97,12 +99,12 @@ func dropBadCABundle(clientConfig map[string]any) {
 }
 
 // Object ends the draft, and points its warnings at the result.
-func (d *Draft) Object(origin manifest.Origin, secrets []string) (*manifest.Object, error) {
+func (d *Draft) Object(origin manifest.Origin) (*manifest.Object, error) {
 	object, err := manifest.New(d.Content)
 	if err != nil {
 		return nil, err
 	}
-	object.Origin, object.Secrets, object.Exports = origin, secrets, string(d.exports)
+	object.Origin, object.Secrets, object.Exports = origin, d.Secrets, string(d.exports)
 	for i := range d.Warnings {
 		d.Warnings[i].Object = object
 	}

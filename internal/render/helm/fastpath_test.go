@@ -188,22 +188,26 @@ var neededValues = map[string]string{
 	"gha-runner-scale-set/": `{githubConfigUrl: "https://example.com/a", githubConfigSecret: s, controllerServiceAccount: {name: a, namespace: b}}`,
 }
 
+func valuesFor(dir string) string {
+	for name, needed := range neededValues {
+		if strings.Contains(dir, name) {
+			return needed
+		}
+	}
+	return ""
+}
+
 func TestRealChartsMatchHelm(t *testing.T) {
 	for dir, files := range corpusCharts(t) {
-		inline := ""
-		for name, needed := range neededValues {
-			if strings.Contains(dir, name) {
-				inline = needed
-			}
-		}
 		t.Run(dir, func(t *testing.T) {
 			t.Parallel()
 			renderer := new(helm.Renderer)
 			for _, name := range []string{"combined", "helm3"} {
-				release := newRelease(inline, modes[name])
+				release := newRelease(valuesFor(dir), modes[name])
 				release.SkipSchema = strings.Contains(string(files["values.schema.json"]), `"$ref": "http`) // Helm would download it
-				if result := matchHelm(t, renderer, files, release); result.Failure != nil {
-					t.Logf("both fail: %s", result.Failure.Message)
+				result := matchHelm(t, renderer, files, release)
+				if result.Failure != nil {
+					t.Errorf("both fail, so nothing is compared: %s", result.Failure.Message)
 				}
 			}
 		})

@@ -59,6 +59,9 @@ type Release struct {
 
 	// Private keeps the result off the disk, because secret values go into it.
 	Private bool
+	// Lenient renders what it can, for a twin: the values are not checked, the chart
+	// cannot refuse them, and a template that fails prints nothing.
+	Lenient bool
 }
 
 // A Cluster is the API server that a chart is installed to.

@@ -140,7 +140,7 @@ func (in *install) checkKubeVersion() *Failure {
 // validate checks the values against the schemas. What the real values might
 // meet does not stop the render.
 func (in *install) validate() *Failure {
-	if in.SkipSchema {
+	if in.SkipSchema || in.Lenient {
 		return nil
 	}
 	unreachable := false
@@ -189,22 +189,35 @@ func (in *install) render(ctx context.Context) *Failure {
 		failure.Unserved = server.lastMiss
 		return failure
 	}
-	docs, err := postrender.Run(ctx, out.Files, in.PostRender)
+	docs, err := in.readOutput(ctx, out.Files)
 	if err != nil {
 		return outputFailure(err)
 	}
 	seeded := func(postrender.Document) bool { return false }
-	if out.Seeded {
+	if out.Seeded && !in.Lenient {
 		seeded = in.findSeeded(ctx, server, out)
 	}
 	return in.collect(docs, seeded)
+}
+
+// readOutput does without the files that cannot be read, if the render is lenient.
+func (in *install) readOutput(ctx context.Context, files map[string]string) ([]postrender.Document, error) {
+	for {
+		docs, err := postrender.Run(ctx, files, in.PostRender)
+		broken, located := errors.AsType[*postrender.Error](err)
+		if !in.Lenient || !located || files[broken.Template] == "" {
+			return docs, err
+		}
+		delete(files, broken.Template)
+	}
 }
 
 func (in *install) runTemplates(ctx context.Context, resolved *chart.Resolved, server *server, alternate bool) (engine.Output, error) {
 	return engine.Render(ctx, resolved.Tree, engine.Input{
 		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values,
 		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS, Cluster: server,
-		Seed: engine.Seed{Identity: in.Namespace + "/" + in.Name, Alternate: alternate}, Trees: &in.loaded.Trees,
+		Lenient: in.Lenient,
+		Seed:    engine.Seed{Identity: in.Namespace + "/" + in.Name, Alternate: alternate}, Trees: &in.loaded.Trees,
 	})
 }
 

@@ -70,6 +70,9 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 		if err == nil {
 			o, err = in.object(d)
 		}
+		if err != nil && in.Lenient {
+			return nil
+		}
 		if err != nil {
 			return outputFailure(&postrender.Error{Template: d.Template, Err: err})
 		}

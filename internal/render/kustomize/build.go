@@ -18,6 +18,7 @@ import (
 	"flate/internal/cache/memo"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
 	"flate/internal/trouble"
 )
 
@@ -43,8 +44,8 @@ type Request struct {
 	Spec          Spec
 	NoRemoteBases bool
 	Decrypter     Decrypter `json:"-"`
-	// Private says that Spec holds secret values, which must not reach the disk.
-	Private bool
+	// Secrets marks the fields of Spec that depend on a secret value.
+	Secrets []manifest.Mark
 }
 
 // An Output is the result of a build.
@@ -54,8 +55,6 @@ type Output struct {
 	// Warnings and the cause of a Failure name files of the artifact, but not the source.
 	Warnings []diag.Diagnostic
 	Failure  *Failure
-	// Secrets lists the values that were decrypted for the build.
-	Secrets []string
 	// FetchErr is set beside Failure when a remote entry could not be fetched.
 	FetchErr error `json:"-"`
 
@@ -75,28 +74,27 @@ type build struct {
 	// generated is set when the directory has no kustomization file.
 	generated bool
 	// mentions holds, by path, the entry that names it, and origins the repository behind each mount.
-	mentions    map[string]mention
-	origins     map[string]remote
+	mentions map[string]mention
+	origins  map[string]remote
+	// uses tells which files hold the data of a Secret or a patch.
+	uses        map[string]use
 	failedEntry mention
 	fetchErr    error
 	reads       []memo.Read
 	warnings    []diag.Diagnostic
-	secrets     []string
+
+	exposure exposure
+	// decrypted is set once a file has given secret values, and decoys in a twin.
+	decrypted bool
+	decoys    *redact.Decoys
 }
 
 func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
 	b := &build{
 		ctx: ctx, request: request, remotes: remotes, view: newView(request.FS),
-		mentions: map[string]mention{}, origins: map[string]remote{},
+		mentions: map[string]mention{}, origins: map[string]remote{}, uses: map[string]use{},
 	}
-	b.view.prepare = b.prepare
-	if request.Decrypter != nil {
-		b.view.decrypt = func(file string, data []byte) ([]byte, error) {
-			plain, secrets, err := request.Decrypter.File(display(file), data)
-			b.secrets = append(b.secrets, secrets...)
-			return plain, err
-		}
-	}
+	b.view.filter = b.filter
 	return b
 }
 
@@ -123,7 +121,7 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 		data, _ := json.Marshal(out) // strings and numbers
 		return &memo.Entry{
 			Reads: append(files.Reads(), b.reads...), Objects: out.Objects, Data: data,
-			Private:   request.Private || len(b.secrets) > 0,
+			Private:   len(request.Secrets) > 0 || b.decrypted,
 			Transient: out.FetchErr != nil || ctx.Err() != nil || met.Err() != nil,
 		}
 	})
@@ -137,15 +135,16 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 }
 
 func (b *build) run() Output {
-	objects, err := b.objects(path.Join(sourceRoot, b.request.Dir))
+	objects, err := b.objects()
 	if err != nil {
 		failure := b.explain(trouble.Note(b.ctx, err))
-		return Output{Warnings: b.warnings, Failure: failure, FetchErr: b.fetchErr, Secrets: b.secrets}
+		return Output{Warnings: b.warnings, Failure: failure, FetchErr: b.fetchErr}
 	}
-	return Output{Objects: objects, Warnings: b.warnings, Secrets: b.secrets}
+	return Output{Objects: b.trace(objects), Warnings: b.warnings}
 }
 
-func (b *build) objects(dir string) ([]*manifest.Object, error) {
+func (b *build) objects() ([]*manifest.Object, error) {
+	dir := path.Join(sourceRoot, b.request.Dir)
 	file, top, err := b.top(dir)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func lastCause(message string) string {
 // explain works out which file a failed build stumbled over. kustomize's errors
 // are text only, so this goes by what the build last did to its file system.
 func (b *build) explain(err error) *Failure {
-	message := strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(err.Error())
+	message := strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(b.mask(err.Error()))
 	f := &Failure{Message: message, Cause: diag.Diagnostic{Message: lastCause(message)}}
 	entry, listed := b.mentions[b.view.lastMissed]
 	switch {

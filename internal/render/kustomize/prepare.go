@@ -8,7 +8,55 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	"flate/internal/manifest/redact"
 	"flate/internal/manifest/yamlguard"
+)
+
+// filter sees each file before kustomize does.
+func (b *build) filter(file string, data []byte) ([]byte, error) {
+	use := b.uses[file]
+	if use.kind == ordinary && isKustomizationFile(file) {
+		b.exposure.note(data)
+		return b.prepare(file, data)
+	}
+	plain, err := b.decrypt(file, use, data)
+	if err != nil {
+		return nil, err
+	}
+	b.exposure.note(plain)
+	if b.decoys != nil {
+		return disguiseFile(use, data, plain, *b.decoys), nil
+	}
+	return plain, nil
+}
+
+// decrypt opens the files that Flux opens before a build.
+func (b *build) decrypt(file string, use use, data []byte) ([]byte, error) {
+	if use.kind == ordinary || b.request.Decrypter == nil || !strings.HasPrefix(file, sourceRoot+"/") {
+		return data, nil
+	}
+	plain, secrets, err := b.request.Decrypter.File(display(file), data)
+	if len(secrets) > 0 {
+		b.decrypted = true
+		b.exposure.decryptedPatch = b.exposure.decryptedPatch || use.kind == patchFile || use.kind == secretPatch
+		b.exposure.quotes = append(b.exposure.quotes, redact.Quotes(secrets).Distinctive()...)
+	}
+	return plain, err
+}
+
+// A use says what a kustomization file does with another file.
+type use struct{ kind useKind }
+
+type useKind uint8
+
+const (
+	ordinary useKind = iota
+	patchFile
+	// secretPatch is a patch whose target is a Secret.
+	secretPatch
+	// secretEnv and secretFile are read by a secretGenerator.
+	secretEnv
+	secretFile
 )
 
 // prepare sees each kustomization file before kustomize does. It settles which
@@ -32,7 +80,11 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	dir, changed := path.Dir(file), false
+	b.exposure.noteKustomization(&k)
+	dir, changed := path.Dir(file), b.decoys != nil
+	if b.decoys != nil {
+		disguiseKustomization(&k, *b.decoys)
+	}
 	for _, e := range entriesOf(&k) {
 		local, err := b.localise(dir, e)
 		if err != nil {
@@ -45,7 +97,9 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 		}
 		target := path.Join(dir, local)
 		b.mentions[target] = mention{file, e.text}
-		b.view.encrypted[target] = b.view.encrypted[target] || e.secret && strings.HasPrefix(target, sourceRoot+"/")
+		if b.uses[target].kind == ordinary {
+			b.uses[target] = e.use
+		}
 	}
 	if !changed {
 		return data, nil
@@ -84,60 +138,72 @@ type entry struct {
 	set  func(string)
 	// base is set where a directory, and so a Git repository, may be named.
 	base bool
-	// secret is set where Flux decrypts the file before the build.
-	secret bool
+	use  use
+}
+
+// entries gathers those of one kustomization file.
+type entries []entry
+
+func (all *entries) add(place *string, e entry) {
+	// Text of several lines is an inline patch or configuration, unless it starts like a URL.
+	_, remote := parseRemote(*place)
+	if remote || *place != "" && !strings.Contains(*place, "\n") {
+		e.text, e.set = *place, func(text string) { *place = text }
+		*all = append(*all, e)
+	}
+}
+
+func (all *entries) addEach(places []string, e entry) {
+	for i := range places {
+		all.add(&places[i], e)
+	}
+}
+
+func (all *entries) addSources(sources *types.KvPairSources, env, file useKind) {
+	all.add(&sources.EnvSource, entry{use: use{kind: env}})
+	all.addEach(sources.EnvSources, entry{use: use{kind: env}})
+	for i, source := range sources.FileSources {
+		key, name, keyed := strings.Cut(source, "=")
+		if !keyed {
+			key, name = path.Base(source), source
+		}
+		set := func(text string) { sources.FileSources[i] = key + "=" + text }
+		*all = append(*all, entry{text: name, set: set, use: use{kind: file}})
+	}
 }
 
 //nolint:staticcheck // the deprecated fields are still in use
-func entriesOf(k *types.Kustomization) []entry {
-	var entries []entry
-	add := func(place *string, base, secret bool) {
-		// Text of several lines is an inline patch or configuration, unless it starts like a URL.
-		if _, remote := parseRemote(*place); remote || *place != "" && !strings.Contains(*place, "\n") {
-			entries = append(entries, entry{*place, func(text string) { *place = text }, base, secret})
-		}
-	}
-	addAll := func(places []string, base, secret bool) {
-		for i := range places {
-			add(&places[i], base, secret)
-		}
-	}
-	addSources := func(sources *types.KvPairSources, secret bool) {
-		add(&sources.EnvSource, false, secret)
-		addAll(sources.EnvSources, false, secret)
-		for i, source := range sources.FileSources {
-			key, file, keyed := strings.Cut(source, "=")
-			if !keyed {
-				key, file = path.Base(source), source
-			}
-			entries = append(entries, entry{file, func(text string) { sources.FileSources[i] = key + "=" + text }, false, secret})
-		}
-	}
+func entriesOf(k *types.Kustomization) entries {
+	var all entries
 	for _, bases := range [][]string{k.Resources, k.Bases, k.Components, k.Generators, k.Transformers, k.Validators} {
-		addAll(bases, true, false)
+		all.addEach(bases, entry{base: true})
 	}
-	addAll(k.Crds, false, false)
-	addAll(k.Configurations, false, false)
-	for i := range k.Patches {
-		add(&k.Patches[i].Path, false, true)
+	all.addEach(k.Crds, entry{})
+	all.addEach(k.Configurations, entry{})
+	for i, patch := range k.Patches {
+		kind := patchFile
+		if patchesSecret(patch) {
+			kind = secretPatch
+		}
+		all.add(&k.Patches[i].Path, entry{use: use{kind: kind}})
 	}
 	for i := range k.PatchesJson6902 {
-		add(&k.PatchesJson6902[i].Path, false, false)
+		all.add(&k.PatchesJson6902[i].Path, entry{})
 	}
 	for i := range k.PatchesStrategicMerge {
-		add((*string)(&k.PatchesStrategicMerge[i]), false, false)
+		all.add((*string)(&k.PatchesStrategicMerge[i]), entry{})
 	}
 	for i := range k.Replacements {
-		add(&k.Replacements[i].Path, false, false)
+		all.add(&k.Replacements[i].Path, entry{})
 	}
 	for i := range k.ConfigMapGenerator {
-		addSources(&k.ConfigMapGenerator[i].KvPairSources, false)
+		all.addSources(&k.ConfigMapGenerator[i].KvPairSources, ordinary, ordinary)
 	}
 	for i := range k.SecretGenerator {
-		addSources(&k.SecretGenerator[i].KvPairSources, true)
+		all.addSources(&k.SecretGenerator[i].KvPairSources, secretEnv, secretFile)
 	}
 	if file := k.OpenAPI["path"]; file != "" {
-		entries = append(entries, entry{text: file, set: func(text string) { k.OpenAPI["path"] = text }})
+		all = append(all, entry{text: file, set: func(text string) { k.OpenAPI["path"] = text }})
 	}
-	return entries
+	return all
 }

@@ -22,13 +22,16 @@ import (
 )
 
 // A Spec holds the fields of a Flux Kustomization that are merged into the top kustomization file.
+// Those that secret values can go into have Flux's names in JSON.
 type Spec struct {
-	TargetNamespace, NamePrefix, NameSuffix string
-	Patches                                 []fluxapi.Patch
-	Components                              []string
-	IgnoreMissingComponents                 bool
-	Images                                  []fluxapi.Image
-	BuildMetadata                           []string
+	TargetNamespace         string          `json:"targetNamespace"`
+	NamePrefix              string          `json:"namePrefix"`
+	NameSuffix              string          `json:"nameSuffix"`
+	Patches                 []fluxapi.Patch `json:"patches"`
+	Images                  []fluxapi.Image `json:"images"`
+	Components              []string        `json:"components"`
+	IgnoreMissingComponents bool
+	BuildMetadata           []string
 	// ReplaceImages makes an entry of Images replace the file's entry whole, as before Flux 2.9.4.
 	ReplaceImages bool
 }

@@ -26,11 +26,8 @@ type view struct {
 	mounts map[string]fs.FS
 	// made holds files that replace or add to those of the mounts, by absolute path.
 	made map[string][]byte
-	// prepare rewrites a kustomization file as it is read.
-	prepare func(file string, data []byte) ([]byte, error)
-	// decrypt is applied to the files in encrypted.
-	decrypt   func(file string, data []byte) ([]byte, error)
-	encrypted map[string]bool
+	// filter rewrites a file as it is read.
+	filter func(file string, data []byte) ([]byte, error)
 
 	tally tally
 	// alone is set while the build holds the write lock on the schema.
@@ -44,7 +41,7 @@ type view struct {
 }
 
 func newView(source fs.FS) *view {
-	return &view{mounts: map[string]fs.FS{sourceRoot: source}, made: map[string][]byte{}, encrypted: map[string]bool{}}
+	return &view{mounts: map[string]fs.FS{sourceRoot: source}, made: map[string][]byte{}}
 }
 
 var errOutside = errors.New("the path leaves the source")
@@ -126,12 +123,8 @@ func (v *view) ReadFile(name string) ([]byte, error) {
 	}
 	v.lastRead, v.lastMissed = name, ""
 	err = v.tally.charge(name, data)
-	switch {
-	case err != nil:
-	case v.encrypted[name] && v.decrypt != nil:
-		data, err = v.decrypt(name, data)
-	case isKustomizationFile(name):
-		data, err = v.prepare(name, data)
+	if err == nil {
+		data, err = v.filter(name, data)
 	}
 	if err != nil {
 		v.abort = fmt.Errorf("%s: %w", display(name), err)

@@ -15,8 +15,6 @@ import (
 	"flate/internal/controllers/kustomization"
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
-	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 	"flate/internal/store"
@@ -70,8 +68,7 @@ type Cause struct {
 // Options narrow an explanation.
 type Options struct {
 	// Field is a path in the object or, for a HelmRelease, in its values. It may be empty.
-	Field       string
-	ShowSecrets bool
+	Field string
 }
 
 type inquiry struct {
@@ -138,11 +135,6 @@ func (q inquiry) explain() (Explanation, error) {
 	}
 	if !found {
 		return e, q.noField()
-	}
-	if !q.ShowSecrets {
-		if value, found = manifest.ValueAt(redact.Object(o).Content(), q.Field); !found {
-			value = redact.Mask
-		}
 	}
 	e.Field = &Value{Name: q.Field, Value: value, At: q.finder.Field(q.Owner, o, q.Field).String()}
 	if q.Owner.Is(manifest.HelmRelease) && (e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() || e.Field.At == q.finder.Unit(q.Owner, "").String()) {
@@ -243,7 +235,7 @@ func (q inquiry) variables(value any) (found []Value) {
 }
 
 func (q inquiry) variable(name string, v kustomization.Variable) Value {
-	value := Value{Name: name, Value: q.shown(v.Value, v.From), From: v.From.String()}
+	value := Value{Name: name, Value: v.Value, From: v.From.String()}
 	switch {
 	case v.From.IsZero():
 		value.Value, value.From = nil, "not set, so its default counts"
@@ -253,21 +245,6 @@ func (q inquiry) variable(name string, v kustomization.Variable) Value {
 		value.At = q.finder.Unit(v.From, "data["+name+"]").String()
 	}
 	return value
-}
-
-// shown returns a value that was read from an object, as it may be shown.
-func (q inquiry) shown(value any, from manifest.ID) any {
-	switch text, _ := value.(string); {
-	case q.ShowSecrets, placeholder.Is(text):
-		return value
-	case from.Is(manifest.Secret):
-		return redact.Mask
-	}
-	secrets := q.Object.Secrets
-	for _, claim := range q.cluster.Store.Claims(store.Key{ID: from}) {
-		secrets = slices.Concat(secrets, claim.Object.Secrets)
-	}
-	return redact.For(secrets).Tree(value)
 }
 
 // valuesField matches what may come before the path of a value.
@@ -285,7 +262,7 @@ func (q inquiry) values(u *scheduler.Unit) (found []Value) {
 		if name := strings.Join(leaf.Path, "."); prefix != "" && !strings.HasPrefix(name+".", prefix+".") && !strings.HasPrefix(prefix, name+"[") {
 			continue
 		}
-		value, path := Value{Name: leaf.Name(), Value: q.shown(leaf.Value, leaf.Object), From: leaf.Origin()}, "["+strings.Join(leaf.Path, "][")+"]"
+		value, path := Value{Name: leaf.Name(), Value: leaf.Value, From: leaf.Origin()}, "["+strings.Join(leaf.Path, "][")+"]"
 		if !leaf.Object.IsZero() {
 			value.At = q.finder.Value(leaf.Object, leaf.Key, manifest.PathSteps(nil, path)).String()
 		} else if leaf.Field != "" {

@@ -66,10 +66,10 @@ stringData: {values.yaml: "pin: 9731"}
 		{"hr/cache", "token", "open-sesame"},
 		{"hr/cache", "spec.values", "9731"},
 	} {
-		if got := ask(result, c[0], explain.Options{Field: c[1]}); strings.Contains(got, c[2]) {
+		if got := ask(result.Masked(), c[0], explain.Options{Field: c[1]}); strings.Contains(got, c[2]) {
 			t.Errorf("%s %s shows a secret:\n%s", c[0], c[1], got)
 		}
-		if got := ask(result, c[0], explain.Options{Field: c[1], ShowSecrets: true}); !strings.Contains(got, c[2]) {
+		if got := ask(result, c[0], explain.Options{Field: c[1]}); !strings.Contains(got, c[2]) {
 			t.Errorf("%s %s lacks %s:\n%s", c[0], c[1], c[2], got)
 		}
 	}

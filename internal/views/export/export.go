@@ -17,6 +17,7 @@ import (
 
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/render/sops"
 	"flate/internal/simulate/discovery"
 )
@@ -132,12 +133,12 @@ func (p *Plan) draft(items []Item, options Options) ([]*draft, error) {
 		keys, exposed := secretKeys(item.Object)
 		switch reason := unknown(item); {
 		case options.SkipSecrets && (keys != nil || exposed != ""), options.SkipUnknown && reason != "":
-			p.Skipped = append(p.Skipped, item.ID)
+			p.Skipped = append(p.Skipped, redact.ID(item.Object))
 			continue
 		case reason != "":
-			refusals = append(refusals, Refusal{item.ID, reason, wayOutUnknown})
+			refusals = append(refusals, Refusal{redact.ID(item.Object), reason, wayOutUnknown})
 		case exposed != "":
-			refusals = append(refusals, Refusal{item.ID, "has a value from a Secret in " + exposed + ", which SOPS cannot hide", wayOutExposed})
+			refusals = append(refusals, Refusal{redact.ID(item.Object), "has a value from a Secret in " + exposed + ", which SOPS cannot hide", wayOutExposed})
 		case keys != nil:
 			if rules == nil {
 				found, err := sops.FindRules(p.dir)
@@ -149,7 +150,7 @@ func (p *Plan) draft(items []Item, options Options) ([]*draft, error) {
 			var err error
 			d.keys, d.name = keys, strings.TrimSuffix(d.name, ".yaml")+encryptedSuffix
 			if d.recipients, err = rules.Recipients(p.path(d.name)); err != nil {
-				refusals = append(refusals, Refusal{item.ID, "must be encrypted, but " + err.Error(), wayOutSecret})
+				refusals = append(refusals, Refusal{redact.ID(item.Object), "must be encrypted, but " + err.Error(), wayOutSecret})
 			}
 		}
 		drafts = append(drafts, d)

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
 	"flate/internal/render/sops"
 	"flate/internal/scheduler"
 	"flate/internal/simulate/simtest"
@@ -29,9 +30,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// items marks the fields that hold one of secrets.
 func items(text string, secrets ...string) (all []Item) {
 	for _, o := range must(manifest.Parse("test", []byte(text))) {
-		o.Secrets = secrets
+		for _, secret := range secrets {
+			twin := must(manifest.Parse("twin", []byte(strings.ReplaceAll(o.JSON(), secret, "decoy"))))[0]
+			o.Secrets = append(o.Secrets, redact.Compare(o.Content(), twin.Content())...)
+		}
 		all = append(all, Item{Object: o})
 	}
 	return all

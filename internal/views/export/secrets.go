@@ -3,10 +3,8 @@ package export
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/crypto/scrypt"
 
@@ -21,52 +19,50 @@ var identity = []string{"apiVersion", "kind", "metadata", "name", "namespace"}
 // secretKeys returns, sorted, the map keys below which an object must be
 // encrypted, or else the part that has a secret value and must stay readable.
 func secretKeys(o *manifest.Object) (keys []string, exposed string) {
-	if o.ID.Is(manifest.Secret) {
-		keys = []string{"data", "stringData"}
-		// kubectl keeps a copy of the whole Secret there.
-		if lastApplied := "kubectl.kubernetes.io/last-applied-configuration"; o.Annotations()[lastApplied] != "" {
-			keys = append(keys, lastApplied)
-		}
-	}
-	if len(o.Secrets) == 0 {
-		return keys, ""
-	}
-	values := redact.For(o.Secrets)
-	if name := o.ID.NamespacedName(); values.Text(name) != name {
+	if redact.ID(o) != o.ID {
 		return nil, "its name"
 	}
-	holds := func(text string) bool {
-		return values.Text(text) != text || slices.ContainsFunc(o.Secrets, func(secret string) bool {
-			return secret != "" && (strings.Contains(text, secret) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(secret))))
-		})
+	isSecret := o.ID.Is(manifest.Secret)
+	if isSecret {
+		keys = []string{"data", "stringData"}
 	}
-	// nearest is the last key above a value that can be encrypted wherever it occurs.
-	var visit func(value any, nearest string)
-	visit = func(value any, nearest string) {
-		switch v := value.(type) {
-		case map[string]any:
-			for key, item := range v {
-				if values.Distinctive().Text(key) != key {
-					exposed = "a key"
-				}
-				if slices.Contains(identity, key) || o.ID.Is(manifest.Secret) && (nearest == "data" || nearest == "stringData") {
-					key = nearest
-				}
-				visit(item, key)
-			}
-		case []any:
-			for _, item := range v {
-				visit(item, nearest)
-			}
-		default:
-			if v != nil && nearest != "" && holds(manifest.ScalarText(v)) {
-				keys = append(keys, nearest)
-			}
+	for _, m := range redact.Marks(o) {
+		value, present := m.In(o.Content())
+		switch {
+		case !present:
+		case m.Key:
+			exposed = "a key"
+		case !isSecret || !m.Within([]string{"data"}) && !m.Within([]string{"stringData"}):
+			keys = append(keys, keysAround(value, nearestKey(o.Content(), m.Path))...)
 		}
 	}
-	visit(o.Content(), "")
 	slices.Sort(keys)
 	return slices.Compact(keys), exposed
+}
+
+// nearestKey returns the last key on a path that can be encrypted wherever it occurs, or "".
+func nearestKey(content map[string]any, path []string) string {
+	for end := len(path); end > 0; end-- {
+		parent, _ := manifest.Mark{Path: path[:end-1]}.In(content)
+		if _, isMap := parent.(map[string]any); isMap && !slices.Contains(identity, path[end-1]) {
+			return path[end-1]
+		}
+	}
+	return ""
+}
+
+// keysAround returns the keys that cover a value: the nearest one above it, or else those inside it.
+func keysAround(value any, nearest string) []string {
+	if nearest != "" {
+		return []string{nearest}
+	}
+	var keys []string
+	for key := range manifest.Field[map[string]any](value) {
+		if !slices.Contains(identity, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // encrypt returns the encrypted file of a draft. That is old, if old has the same content for the same readers.

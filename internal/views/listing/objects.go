@@ -148,7 +148,7 @@ func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 	rendered := 0
 	switch detail := u.Detail.(type) {
 	case *kustomization.Detail:
-		o.Path, rendered = detail.Dir, len(detail.Built)
+		o.Path, rendered = detail.Path, len(detail.Built)
 	case *helmrelease.Detail:
 		if chart := detail.Chart; chart.Name != "" {
 			o.Chart, o.Revision = &Chart{chart.Name, chart.Version, chart.AppVersion}, chart.Effective

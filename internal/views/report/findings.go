@@ -52,7 +52,7 @@ func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Obj
 
 // addFindings adds those of the cluster to a report, and its verdict.
 func (v view) addFindings(r *Report, checkout fs.FS) {
-	all, causes := slices.Concat(v.Diagnostics, lint.Check(v.Cluster)), map[manifest.ID]bool{}
+	all, causes := slices.Concat(v.Diagnostics, v.Check(lint.Check)), map[manifest.ID]bool{}
 	for _, u := range v.Units {
 		all = append(all, u.Warnings...)
 	}
@@ -84,7 +84,7 @@ func (v view) addFindings(r *Report, checkout fs.FS) {
 			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == diag.Undecided) {
 				f.unreachable = u.Status.State == store.Unknown && u.Status.Unreachable
 				for _, id := range u.Blocks {
-					f.Blocks = append(f.Blocks, v.secrets.Text(id.String()))
+					f.Blocks = append(f.Blocks, id.String())
 				}
 			}
 			if !f.unreachable {
@@ -98,28 +98,24 @@ func (v view) addFindings(r *Report, checkout fs.FS) {
 }
 
 func (v view) finding(d diag.Diagnostic, finder *locate.Finder) Finding {
-	mask, at := v.masker(d.Unit, d.Object), finder.Diagnostic(d)
+	at := finder.Diagnostic(d)
 	f := Finding{
-		Severity: d.Severity, ID: d.Code, Message: mask(d.Message), Hint: mask(d.Hint), Clusters: []string{v.Name},
-		Owner: v.secrets.Text(d.Unit.String()), Field: v.secrets.Text(d.Field),
-		File: v.secrets.Text(at.File), Line: at.Line, at: v.secrets.Text(at.String()), anchor: at, related: d.Related,
+		Severity: d.Severity, ID: d.Code, Message: strings.TrimSpace(d.Message), Hint: strings.TrimSpace(d.Hint), Clusters: []string{v.Name},
+		Owner: d.Unit.String(), Field: d.Field,
+		File: at.File, Line: at.Line, at: at.String(), anchor: at, related: d.Related,
 	}
 	if d.Object != nil && d.Object.ID != d.Unit {
-		f.Object = v.secrets.Text(d.Object.ID.String())
+		f.Object = d.Object.ID.String()
 	}
 	if !at.Source.IsZero() {
-		f.Source = v.secrets.Text(at.Source.String())
+		f.Source = at.Source.String()
 	}
 	if !at.Own() || !filepath.IsLocal(at.File) {
 		f.anchor = finder.Anchor(d.Unit)
 	}
-	f.anchor.File = v.secrets.Text(f.anchor.File)
 	// The values of a release or a patch may be what a Secret is made of.
 	if !d.Subject().Is(manifest.Secret) {
 		f.excerpt = finder.Excerpt(at)
-		for i := range f.excerpt {
-			f.excerpt[i].Text = v.secrets.Text(f.excerpt[i].Text)
-		}
 	}
 	return f
 }

@@ -5,13 +5,11 @@
 package report
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"flate/internal/analysis/lint"
 	"flate/internal/manifest"
-	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 	"flate/internal/store"
@@ -60,19 +58,14 @@ type Options struct {
 	// Selected, if set, narrows the report to some units, with what they apply and what holds them back.
 	Selected func(*scheduler.Unit) bool
 	// Complete says that the selection names its units, so that no failure can be hiding more of them.
-	Complete    bool
-	ShowSecrets bool
+	Complete bool
 }
 
 // New checks a result, and gathers what there is to say about it.
 func New(result *simulate.Result, options Options) *Report {
 	r := &Report{Objects: []Verdict{}, Findings: []Finding{}}
-	var secrets redact.Values
-	if !options.ShowSecrets {
-		secrets = result.Secrets().Distinctive()
-	}
 	for _, c := range result.Clusters {
-		v := view{Cluster: c, Options: options, secrets: secrets, shown: scope(c, options)}
+		v := view{Cluster: c, Options: options, shown: scope(c, options)}
 		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
 		r.Objects = append(r.Objects, v.verdicts()...)
 		v.addFindings(r, result.Checkout.Tree())
@@ -90,7 +83,6 @@ func (r *Report) Verdict() simulate.Verdict { return r.verdict }
 type view struct {
 	*simulate.Cluster
 	Options
-	secrets redact.Values
 	// shown is nil if all units are.
 	shown map[manifest.ID]bool
 }
@@ -122,38 +114,19 @@ func (v view) verdicts() (verdicts []Verdict) {
 		if !v.shows(u.ID) {
 			continue
 		}
-		s, mask := u.Status, v.masker(u.ID, nil)
+		s := u.Status
 		verdict := Verdict{
-			Cluster: v.Name, Kind: u.ID.Kind, Namespace: v.secrets.Text(u.ID.Namespace), Name: v.secrets.Text(u.ID.Name), id: v.secrets.Text(u.ID.String()),
-			State: s.State, Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: mask(s.Message), detail: s.Reason,
+			Cluster: v.Name, Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, id: u.ID.String(),
+			State: s.State, Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: strings.TrimSpace(s.Message), detail: s.Reason,
 		}
 		if verdict.Ready {
 			if verdict.detail = ""; u.Detail != nil && u.ID.Is(manifest.HelmRelease) {
-				verdict.detail = mask(u.Detail.Summary())
+				verdict.detail = u.Detail.Summary()
 			}
 		} else if len(s.WaitsFor) > 0 {
-			verdict.detail = "waits for " + v.secrets.Text(s.WaitsFor[0].String())
+			verdict.detail = "waits for " + s.WaitsFor[0].String()
 		}
 		verdicts = append(verdicts, verdict)
 	}
 	return verdicts
-}
-
-// masker returns the function that hides the secret values in what is said about a unit and one of its objects.
-func (v view) masker(unit manifest.ID, o *manifest.Object) func(string) string {
-	objects := []*manifest.Object{o}
-	if u := v.Unit(unit); u != nil && o == nil {
-		for _, cause := range u.Status.Causes {
-			objects = append(objects, cause.Object)
-		}
-	}
-	// A policy's message may quote the Secret that it refuses.
-	var data []string
-	for _, o := range objects {
-		if o != nil && o.ID.Is(manifest.Secret) && !v.ShowSecrets {
-			data = slices.AppendSeq(data, maps.Values(o.Data()))
-		}
-	}
-	own := redact.For(data).Distinctive()
-	return func(text string) string { return v.secrets.Text(own.Text(strings.TrimSpace(text))) }
 }

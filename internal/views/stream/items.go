@@ -8,7 +8,6 @@ import (
 
 	"flate/internal/analysis/locate"
 	"flate/internal/manifest"
-	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 )
@@ -32,31 +31,24 @@ type Options struct {
 	// Target, if set, chooses a kubeConfig as "namespace/name", or with "hub" none.
 	Target string
 	// Locate finds each object's file and line, which takes reading the sources again.
-	Locate      bool
-	ShowSecrets bool
+	Locate bool
 }
 
 // Items returns the objects that Flux would apply, in the order of their owners.
 func Items(result *simulate.Result, options Options) (items []Item) {
-	secrets := secretsOf(result, options.ShowSecrets)
 	for _, c := range result.Clusters {
 		finder := locate.New(c.Result, result.Checkout.Tree())
 		for owner, o := range c.Applied() {
 			if !options.Keep(owner, o) || options.Target != "" && options.Target != targetOf(owner) {
 				continue
 			}
-			item := Item{Object: o, Owner: owner.ID, Target: secrets.Text(owner.Target)}
-			item.Owner.Name, item.Owner.Namespace = secrets.Text(owner.ID.Name), secrets.Text(owner.ID.Namespace)
-			if !options.ShowSecrets {
-				item.Object = redact.Object(o)
-			}
+			item := Item{Object: o, Owner: owner.ID, Target: owner.Target}
 			if len(result.Clusters) > 1 {
 				item.Cluster = c.Name
 			}
 			if options.Locate {
 				at := finder.Field(owner.ID, o, "")
-				item.File, item.Line, item.Source = secrets.Text(at.File), at.Line, at.Source
-				item.Source.Name = secrets.Text(at.Source.Name)
+				item.File, item.Line, item.Source = at.File, at.Line, at.Source
 			}
 			items = append(items, item)
 		}
@@ -65,7 +57,7 @@ func Items(result *simulate.Result, options Options) (items []Item) {
 }
 
 // CheckTarget returns an error if a target is named, and nothing is applied to it.
-func CheckTarget(result *simulate.Result, target string, showSecrets bool) error {
+func CheckTarget(result *simulate.Result, target string) error {
 	if target == "" {
 		return nil
 	}
@@ -80,15 +72,8 @@ func CheckTarget(result *simulate.Result, target string, showSecrets bool) error
 	if slices.Contains(targets, target) {
 		return nil
 	}
-	known := secretsOf(result, showSecrets).Text(strings.Join(targets, ", "))
+	known := strings.Join(targets, ", ")
 	return fmt.Errorf("nothing is applied to %s\n  hint: the targets are %s", target, known)
 }
 
 func targetOf(owner *scheduler.Unit) string { return cmp.Or(owner.Target, "hub") }
-
-func secretsOf(result *simulate.Result, shown bool) (secrets redact.Values) {
-	if !shown {
-		secrets = result.Secrets().Distinctive()
-	}
-	return secrets
-}

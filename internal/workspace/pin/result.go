@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	sources "flate/internal/controllers/source"
 	"flate/internal/fetch"
 	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 )
@@ -19,6 +21,7 @@ func SurveyOf(result *simulate.Result, inScope func(cluster string) bool) *Surve
 		isWhole, ran := whole[cluster]
 		return isWhole || !ran && inScope(cluster)
 	}}
+	result = result.Unmasked()
 	mask := result.Secrets().Text
 	for _, c := range result.Clusters {
 		failures := Unfetched(c)
@@ -47,18 +50,20 @@ func SurveyOf(result *simulate.Result, inScope func(cluster string) bool) *Surve
 // userOf names a HelmRelease rather than the HelmChart that it makes for itself.
 func userOf(c *simulate.Cluster, u *scheduler.Unit) User {
 	if u.Object.Role == manifest.Internal && !u.Parent.IsZero() {
-		return User{c.Path, u.Parent}
+		u = c.Unit(u.Parent)
 	}
-	return User{c.Path, u.ID}
+	return User{c.Path, redact.ID(u.Object)}
 }
 
 // Unfetched returns an error for each reference that a cluster needed and could not fetch.
 func Unfetched(c *simulate.Cluster) (all []error) {
+	c = c.Unmasked()
+	mask := c.Secrets().Text
 	for _, u := range c.Units {
 		for _, trace := range c.Fetched(u.ID) {
 			failures := trace.Failures()
 			for _, ref := range slices.SortedFunc(maps.Keys(failures), fetch.Reference.Compare) {
-				all = append(all, fmt.Errorf("%s: %s: %w", userOf(c, u), ref, failures[ref]))
+				all = append(all, errors.New(mask(fmt.Sprintf("%s: %s: %v", userOf(c, u), ref, failures[ref]))))
 			}
 		}
 	}

@@ -65,6 +65,7 @@ type Input struct {
 	HelmVersion        string        // v4.2
 	Helm3              bool          // which lacks some functions
 	DNS                bool          // getHostByName gives a placeholder instead of nothing
+	Lenient            bool          // fail and required do nothing, and a template that fails prints nothing
 	Cluster            Cluster
 	Seed               Seed
 	Trees              *Trees
@@ -118,6 +119,9 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	})
 	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.dice.funcs())).
 		Funcs(template.FuncMap{"lookup": r.lookup, "getHostByName": r.getHostByName})
+	if in.Lenient {
+		set.Funcs(lenientFuncs)
+	}
 	r.bind(set)
 	for _, name := range names {
 		parsed, err := in.Trees.parse(source{name: name, file: r.pages[name].file, helm3: in.Helm3}, r.meter)
@@ -142,7 +146,11 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		text, err := r.meter.Execute(set.Lookup(name), p.scope)
 		if errors.Is(err, templatelimit.ErrTimeLimit) { // the template may still be running
 			return Output{}, &Error{File: name, Message: templatelimit.ErrTimeLimit.Error(), cause: err}
-		} else if err != nil {
+		}
+		if err != nil && in.Lenient && !errors.Is(err, templatelimit.ErrLimit) {
+			continue
+		}
+		if err != nil {
 			failure := explain(err, name)
 			failure.NotFound = r.notFound
 			return Output{}, failure

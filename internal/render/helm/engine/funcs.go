@@ -62,6 +62,11 @@ var pureFuncs = sync.OnceValue(func() template.FuncMap {
 	return templatelimit.Bound(f)
 })
 
+var lenientFuncs = template.FuncMap{
+	"fail":     func(string) string { return "" },
+	"required": func(_ string, v any) any { return v },
+}
+
 func required(message string, v any) (any, error) {
 	if s, isString := v.(string); v == nil || isString && s == "" {
 		return v, refusal(message)

@@ -17,8 +17,7 @@ type Leaf struct {
 	// Field is the part of the HelmRelease that set it, "spec.values" or
 	// "spec.valuesFrom[1]". It is empty for a default of the chart.
 	Field string
-	// Object and Key name the data that an entry of valuesFrom read. If Object is
-	// a Secret, Value must be masked.
+	// Object and Key name the data that an entry of valuesFrom read.
 	Object manifest.ID
 	Key    string
 }
@@ -96,35 +95,4 @@ func originOf(layers []layer, path []string, value any) Leaf {
 		}
 	}
 	return editor
-}
-
-// Secrets returns the strings that the entries of kind Secret hold.
-func Secrets(in Input) []string {
-	var found []string
-	var visit func(v any)
-	visit = func(v any) {
-		switch v := v.(type) {
-		case string:
-			found = append(found, v)
-		case []any:
-			for _, item := range v {
-				visit(item)
-			}
-		case map[string]any:
-			for _, item := range v {
-				visit(item)
-			}
-		}
-	}
-	for _, ref := range in.From {
-		if ref.Kind == manifest.Secret.Kind {
-			if ref.TargetPath != "" {
-				visit(ref.Text)
-			}
-			alone, _ := Compose(Input{From: []Reference{ref}}) // what fails alone sets nothing
-			visit(alone)
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
 }

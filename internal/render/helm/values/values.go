@@ -24,6 +24,8 @@ type Reference struct {
 	// Index is its place in valuesFrom.
 	Index int
 	Text  string
+	// Shown is the Text of a ConfigMap as it may be printed. If it is empty, nothing in that is secret.
+	Shown string
 }
 
 // Field returns the entry's path in the HelmRelease.
@@ -52,7 +54,7 @@ type Error struct {
 
 func (e *Error) Error() string {
 	r, cause := e.Reference, e.Err.Error()
-	if r.Kind == "Secret" { // the parsers quote what they stumble over
+	if r.secret() { // the parsers quote what they stumble over
 		cause = "it is not a YAML map"
 		if r.TargetPath != "" {
 			cause = "it cannot be assigned to " + r.TargetPath

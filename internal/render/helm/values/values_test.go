@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/render/helm/values"
 )
 
@@ -46,9 +47,19 @@ func TestAnErrorQuotesNoSecret(t *testing.T) {
 	}
 }
 
-func TestSecrets(t *testing.T) {
-	in := input(`{"a":"inline"}`, ref("ConfigMap", "", "b: public"), ref("Secret", "", "c: [{d: one}]"), ref("Secret", "e", "'two'"))
-	if diff := cmp.Diff([]string{"'two'", "one", "two"}, values.Secrets(in)); diff != "" {
+func TestATwinKeepsTypesAndWhatIsNoSecret(t *testing.T) {
+	partly := ref("ConfigMap", "", "{public: blue, carried: a-hunter2, flag: false}")
+	partly.Shown = "{public: blue, carried: a-" + redact.Mask + ", flag: " + redact.Mask + "}"
+	in := input(`{"inline":"red"}`, partly,
+		ref("Secret", "", "list: [{pin: 4711}]"), ref("Secret", "port", "8080"), ref("Secret", "on", "true"))
+	twin, err := values.Compose(in.Twin(redact.Decoys{}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := `{"carried":"a-` + redact.Decoys{}.Text("hunter2", redact.Mask) +
+		`","flag":false,"inline":"red","list":[{"pin":27391}],"on":true,"port":27391,"public":"blue"}`
+	got, _ := json.Marshal(twin)
+	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
