@@ -2,7 +2,7 @@
 # The main step of action.yml: test, diff and comment. It fails if test or diff does, once the comment is posted.
 set -eo pipefail
 
-# Only the comment needs the token, and nothing that the pull request names gets the runner's logins.
+# Only git and the comment get the token, and nothing that the pull request names gets the runner's logins.
 token=$INPUT_TOKEN
 unset INPUT_TOKEN
 if [[ $FROM_FORK == true ]]; then
@@ -12,14 +12,8 @@ read -rd '' -a args <<<"$INPUT_ARGS" || true
 read -rd '' -a diff_args <<<"$INPUT_DIFF_ARGS" || true
 args+=(--path "$INPUT_PATH")
 
-# GitHub checks out a pull request as one merge commit, whose first parent is what it is merged into.
-base=$INPUT_BASE
-git=(git -C "${INPUT_PATH:-.}")
-if [[ -z $base && $GITHUB_EVENT_NAME != pull_request_target && $("${git[@]}" rev-parse HEAD) == "$GITHUB_SHA" ]]; then
-  base=$("${git[@]}" cat-file commit HEAD | sed -n '/^$/q; /^parent /{s///p;q;}')
-  base=${base:-HEAD}
-  "${git[@]}" cat-file -e "$base" 2>/dev/null || "${git[@]}" fetch --quiet --no-tags --depth=1 origin "$base" || true # flate says what is missing
-fi
+# shellcheck source=bot/baseline.sh
+. "$(dirname "${BASH_SOURCE[0]}")/baseline.sh"
 
 work=$(mktemp -d "$RUNNER_TEMP/flate-review.XXXXXX")
 review=$work/review.md

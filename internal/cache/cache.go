@@ -19,13 +19,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"flate/internal/files/atomicfile"
 )
 
 const (
 	blobDir   = "blobs"
 	recordDir = "records"
-	// tempPrefix starts the name of a file that is still being written.
-	tempPrefix = ".tmp-"
+	// scratchDir holds the files that are still being written.
+	scratchDir = "scratch"
 	// touchAfter is how old a file's time may be before a read renews it. The
 	// time orders eviction, and renewing it on each read would be a write.
 	touchAfter = time.Hour
@@ -34,6 +36,7 @@ const (
 // A Cache is safe for concurrent use.
 type Cache struct {
 	dir    string
+	opened time.Time
 	memory sync.Map // relative file name → []byte
 	sound  sync.Map // digest → true, once the blob was written or checked
 }
@@ -53,7 +56,7 @@ func DefaultDir() string {
 
 // Open returns the cache in dir, which is created on the first write. An empty
 // dir gives a cache in memory.
-func Open(dir string) *Cache { return &Cache{dir: dir} }
+func Open(dir string) *Cache { return &Cache{dir: dir, opened: time.Now()} }
 
 // Dir returns the cache's directory, or "" for a cache in memory.
 func (c *Cache) Dir() string { return c.dir }
@@ -170,35 +173,10 @@ func (c *Cache) write(name string, data []byte) {
 }
 
 func (c *Cache) writeToDisk(name string, data []byte) error {
-	path := filepath.Join(c.dir, name)
-	err := WriteFile(path, data, 0o600)
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		return WriteFile(path, data, 0o600)
+	scratch, path := filepath.Join(c.dir, scratchDir), filepath.Join(c.dir, name)
+	err := atomicfile.ReplaceVia(scratch, path, data, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(scratch, 0o700) == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		return atomicfile.ReplaceVia(scratch, path, data, 0o600)
 	}
 	return err
 }
-
-// WriteFile replaces a file in one step: a reader sees the old content or the new.
-func WriteFile(path string, data []byte, mode os.FileMode) error {
-	file, err := os.CreateTemp(filepath.Dir(path), tempPrefix)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil && mode != 0o600 {
-		err = os.Chmod(file.Name(), mode)
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
-}
-
-// IsTemporary reports whether a name is that of a file which [WriteFile] has not finished.
-func IsTemporary(name string) bool { return strings.HasPrefix(name, tempPrefix) }

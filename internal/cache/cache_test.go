@@ -100,20 +100,32 @@ func TestCollectRemovesWhatWasUsedLongestAgo(t *testing.T) {
 		age(blobName(Open(dir).Put([]byte(text))), hours)
 	}
 	Open(dir).Get(Digest([]byte("hot")))
-	for name, hours := range map[string]int{tempPrefix + "running": 0, tempPrefix + "abandoned": 2, "mine.txt": 500} {
-		_ = os.WriteFile(filepath.Join(dir, blobDir, name), nil, 0o600)
-		age(filepath.Join(blobDir, name), hours)
-	}
+	_ = os.WriteFile(filepath.Join(dir, blobDir, "mine.txt"), nil, 0o600)
+	age(filepath.Join(blobDir, "mine.txt"), 500)
 	for _, step := range []struct {
 		bounds  Bounds
 		removed Usage
-	}{{Bounds{100, 50 * time.Hour}, Usage{2, 3}}, {Bounds{9, 50 * time.Hour}, Usage{1, 3}}} {
+	}{{Bounds{100, 50 * time.Hour}, Usage{1, 3}}, {Bounds{9, 50 * time.Hour}, Usage{1, 3}}} {
 		if removed, _, err := Open(dir).Collect(step.bounds, now); removed != step.removed || err != nil {
 			t.Errorf("%+v: removed %+v, %v", step.bounds, removed, err)
 		}
 	}
 	if c := Open(dir); !c.Has(Digest([]byte("hot"))) || !c.Has(Digest([]byte("2nd"))) || c.Has(Digest([]byte("3rd"))) {
 		t.Error("the wrong entries went")
+	}
+}
+
+func TestEachRunClearsWhatKilledOnesLeft(t *testing.T) {
+	c := Open(t.TempDir())
+	c.Put([]byte("any"))
+	killed, running := filepath.Join(c.Dir(), scratchDir, ".a.flate-tmp-1"), filepath.Join(c.Dir(), scratchDir, ".a.flate-tmp-2")
+	for name, age := range map[string]time.Duration{killed: time.Second, running: -time.Second} {
+		_ = os.WriteFile(name, nil, 0o600)
+		_ = os.Chtimes(name, time.Time{}, c.opened.Add(-age))
+	}
+	c.Tidy(time.Now())
+	if left, _ := filepath.Glob(filepath.Join(c.Dir(), scratchDir, "*")); len(left) != 1 || left[0] != running {
+		t.Errorf("left: %v", left)
 	}
 }
 

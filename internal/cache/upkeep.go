@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"flate/internal/files/atomicfile"
 )
 
 // Bounds say what a collection leaves.
@@ -24,8 +26,6 @@ const (
 	// tidiedFile has the time of the last collection.
 	tidiedFile = "tidied"
 	tidyEvery  = 24 * time.Hour
-	// abandonedAfter is the age at which a temporary file belongs to no running process.
-	abandonedAfter = time.Hour
 )
 
 // A Usage counts files.
@@ -61,8 +61,8 @@ func (c *Cache) entries() (all []entry, err error) {
 		err = errors.Join(err, listErr)
 		for _, item := range list {
 			info, err := item.Info()
-			if e := (entry{info, dir}); err == nil && info.Mode().IsRegular() && (IsTemporary(e.Name()) || ValidDigest("sha256:"+e.Name())) {
-				all = append(all, e)
+			if err == nil && info.Mode().IsRegular() && ValidDigest("sha256:"+item.Name()) {
+				all = append(all, entry{info, dir})
 			}
 		}
 	}
@@ -83,6 +83,7 @@ func (c *Cache) Contents() (Contents, error) {
 // Collect removes the entries that were read longest ago until the rest is
 // within bounds. Other runs may go on meanwhile: what they lose is a miss.
 func (c *Cache) Collect(bounds Bounds, now time.Time) (removed, kept Usage, err error) {
+	c.clearScratch()
 	entries, err := c.entries()
 	slices.SortFunc(entries, func(a, b entry) int { return b.ModTime().Compare(a.ModTime()) })
 	var newer Usage
@@ -90,9 +91,6 @@ func (c *Cache) Collect(bounds Bounds, now time.Time) (removed, kept Usage, err 
 		age := now.Sub(e.ModTime())
 		newer.add(e)
 		keep := newer.Bytes <= bounds.Size && age < bounds.Unused
-		if IsTemporary(e.Name()) {
-			keep = age < abandonedAfter
-		}
 		if !keep {
 			removeErr := os.Remove(filepath.Join(c.dir, e.dir, e.Name()))
 			if removeErr == nil || errors.Is(removeErr, fs.ErrNotExist) {
@@ -108,14 +106,30 @@ func (c *Cache) Collect(bounds Bounds, now time.Time) (removed, kept Usage, err 
 	return removed, kept, err
 }
 
-// Tidy collects to [DefaultBounds], at most once a day. It is called after each run, and never fails one.
+// clearScratch removes what killed runs have left. A run that has been writing
+// one file since before this one began loses it, which is a miss.
+func (c *Cache) clearScratch() {
+	if c.dir == "" {
+		return
+	}
+	files, _ := os.ReadDir(filepath.Join(c.dir, scratchDir))
+	for _, file := range files {
+		info, err := file.Info()
+		if err == nil && atomicfile.IsTemporary(file.Name()) && info.ModTime().Before(c.opened) {
+			_ = os.Remove(filepath.Join(c.dir, scratchDir, file.Name()))
+		}
+	}
+}
+
+// Tidy clears what killed runs have left, and at most once a day collects to
+// [DefaultBounds]. It is called after each run, and never fails one.
 func (c *Cache) Tidy(now time.Time) {
-	marker := filepath.Join(c.dir, tidiedFile)
-	last, err := os.Stat(marker)
+	c.clearScratch()
+	last, err := os.Stat(filepath.Join(c.dir, tidiedFile))
 	if c.dir == "" || err == nil && now.Sub(last.ModTime()) < tidyEvery {
 		return
 	}
-	if WriteFile(marker, nil, 0o600) == nil && err == nil {
+	if c.writeToDisk(tidiedFile, nil) == nil && err == nil {
 		_, _, _ = c.Collect(DefaultBounds, now)
 	}
 }

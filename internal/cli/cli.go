@@ -40,7 +40,7 @@ const (
 // These errors end a command that has already said why.
 var (
 	errFailures    = errors.New("the tree has failures")
-	errUnreachable = errors.New("a source could not be reached")
+	errUnreachable = errors.New("a part of the tree could not be reached or read")
 )
 
 // ending returns the error that a verdict ends a command with, if any.
@@ -52,10 +52,12 @@ func ending(v simulate.Verdict) error {
 func Main(ctx context.Context, args []string, env Env) int {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	env.Stdout = pipe{env.Stdout}
 	root := newRoot(&env)
 	root.SetArgs(withoutEmptyValues(root, args))
-	switch err := root.ExecuteContext(ctx); {
-	case err == nil, errors.Is(err, syscall.EPIPE):
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
 		return ExitSuccess
 	case ctx.Err() != nil:
 		return ExitInterrupted
@@ -65,6 +67,17 @@ func Main(ctx context.Context, args []string, env Env) int {
 		env.printError(err)
 	}
 	return ExitCannotRun
+}
+
+// A pipe drops what is written once its reader has gone, as head does early, so that the command still reaches its verdict.
+type pipe struct{ io.Writer }
+
+func (p pipe) Write(data []byte) (int, error) {
+	n, err := p.Writer.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		return len(data), nil
+	}
+	return n, err
 }
 
 func newRoot(env *Env) *cobra.Command {
@@ -132,6 +145,9 @@ func (env *Env) printError(err error) {
 
 // isTerminal reports whether a person is watching w.
 func (env *Env) isTerminal(w io.Writer) bool {
+	if p, ok := w.(pipe); ok {
+		w = p.Writer
+	}
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && env.Getenv("TERM") != "dumb"
 }

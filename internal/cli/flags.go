@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"flate/internal/diag/suggest"
+	"flate/internal/files/atomicfile"
 )
 
 // A choice is a flag whose value is one of a few words.
@@ -48,7 +48,7 @@ func (o *outputFile) register(flags *pflag.FlagSet) {
 	markForbidden(flags, "output-file")
 }
 
-// write calls emit with the destination. A file is written only once the result is whole.
+// write calls emit with the destination. A file is replaced only by the whole result.
 func (o *outputFile) write(stdout io.Writer, emit func(io.Writer) error) error {
 	if o.path == "" || o.path == "-" {
 		out := bufio.NewWriterSize(stdout, 64<<10)
@@ -61,7 +61,7 @@ func (o *outputFile) write(stdout io.Writer, emit func(io.Writer) error) error {
 	if err := emit(&out); err != nil {
 		return err
 	}
-	if err := os.WriteFile(o.path, out.Bytes(), 0o666); err != nil { //nolint:gosec // the umask decides, as for a redirection
+	if err := atomicfile.Redirect(o.path, out.Bytes()); err != nil {
 		return fmt.Errorf("--output-file: %w", err)
 	}
 	return nil

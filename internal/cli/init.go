@@ -11,13 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"flate/internal/workspace"
-
 	"github.com/spf13/cobra"
 
-	"flate/internal/cache"
+	"flate/internal/files/atomicfile"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
+	"flate/internal/workspace"
 	"flate/internal/workspace/config"
 )
 
@@ -91,7 +90,7 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	case bytes.Equal(before, after):
 		w.env.note("nothing is missing; %s stays as it is", config.Name)
 	default:
-		if err = cache.WriteFile(path, after, 0o644); err == nil {
+		if err = atomicfile.Replace(path, after); err == nil {
 			w.env.note("wrote %s; review it, and commit it", path)
 		}
 	}

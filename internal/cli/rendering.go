@@ -40,12 +40,13 @@ func (f *renderFlags) registerRun(cmd *cobra.Command) {
 	flags.IntVar(&f.Concurrency, "concurrency", 0, "run `N` renders at once (default: one for each core)")
 	addChoice(cmd, &f.Progress, "progress", "", "show progress on stderr; auto does on a terminal", "auto", "always", "never")
 	flags.BoolVar(&f.Timings, "timings", false, "list the slowest objects on stderr")
+	flags.BoolVar(&f.Tracked, "tracked", false, "leave out the files that were never added to Git, as a commit would")
 	flags.BoolVar(&f.Decrypt, "decrypt", false, "decrypt SOPS files with your own keys")
 	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "print secret values")
 	flags.BoolVar(&f.WipeSecrets, "wipe-secrets", false, "mask secret values, which is the default")
 	flags.IntVar(&f.MaxMemory, "max-memory", 4096, "give up once flate holds `N` MiB")
 	markNarrowing(flags, "path", "cluster")
-	markForbidden(flags, "max-memory", "config", "no-config", "decrypt", "show-secrets")
+	markForbidden(flags, "max-memory", "config", "no-config", "tracked", "decrypt", "show-secrets")
 }
 
 // registerCluster adds the flags that .flate.yaml can set for each cluster.

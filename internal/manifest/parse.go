@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"flate/internal/manifest/quickyaml"
 )
 
 // Text returns a file that a person saved as UTF-8 with Unix line ends and no
@@ -27,8 +30,13 @@ func Text(data []byte) []byte {
 func Parse(file string, data []byte) ([]*Object, error) {
 	var objects []*Object
 	origin := Origin{Files: []string{file}}
-	// The stream is split by a real parser, since that one knows the line numbers.
 	data = Text(data)
+	if value, ok := quickyaml.Parse(string(data), quickyaml.Kubernetes); ok {
+		if objects, err := objectsOf(Field[map[string]any](value), origin); err == nil && objects != nil {
+			return objects, nil
+		}
+	}
+	// The stream is split by a real parser, since that one knows the line numbers.
 	stream := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
@@ -38,19 +46,46 @@ func Parse(file string, data []byte) ([]*Object, error) {
 			fault := Syntax(data, err)
 			return nil, fmt.Errorf("%s:%d: %w", file, fault.Line, fault)
 		}
-		found, err := ParseNode(&document)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", file, document.Content[0].Line, err)
+		for _, part := range parts(document.Content[0]) {
+			found, err := parseNode(part, origin)
+			if err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", file, part.Line, err)
+			}
+			objects = append(objects, found...)
 		}
-		for _, o := range found {
-			o.Origin = origin
-		}
-		objects = append(objects, found...)
 	}
 }
 
+// MaxNodes bounds the YAML nodes that are printed at once, since each then costs 2 KiB.
+const MaxNodes = 300_000
+
+// parts returns a document, or the items of a list that is too large to be read whole.
+func parts(document *yaml.Node) []*yaml.Node {
+	if document.Kind == yaml.MappingNode && countNodes(document) > MaxNodes {
+		for pair := range slices.Chunk(document.Content, 2) {
+			if pair[0].Value == "items" && pair[1].Kind == yaml.SequenceNode {
+				return pair[1].Content
+			}
+		}
+	}
+	return []*yaml.Node{document}
+}
+
+func countNodes(node *yaml.Node) int {
+	count := 1
+	for _, child := range node.Content {
+		count += countNodes(child)
+	}
+	return count
+}
+
 // ParseNode reads one document of such a file, or a part of another file.
-func ParseNode(document *yaml.Node) ([]*Object, error) {
+func ParseNode(document *yaml.Node) ([]*Object, error) { return parseNode(document, Origin{}) }
+
+func parseNode(document *yaml.Node, origin Origin) ([]*Object, error) {
+	if countNodes(document) > MaxNodes {
+		return nil, fmt.Errorf("it passes the limit of %d YAML nodes in one object", MaxNodes)
+	}
 	text, err := yaml.Marshal(document)
 	if err != nil {
 		return nil, err
@@ -59,6 +94,10 @@ func ParseNode(document *yaml.Node) ([]*Object, error) {
 	if err := kyaml.UnmarshalStrict(text, &content); err != nil {
 		return nil, fmt.Errorf("not a Kubernetes object: %w", err)
 	}
+	return objectsOf(content, origin)
+}
+
+func objectsOf(content map[string]any, origin Origin) ([]*Object, error) {
 	if len(content) == 0 {
 		return nil, nil
 	}
@@ -68,12 +107,14 @@ func ParseNode(document *yaml.Node) ([]*Object, error) {
 	}
 	objects := make([]*Object, len(items))
 	for i, item := range items {
-		if objects[i], err = New(Field[map[string]any](item)); err != nil {
+		o, err := New(Field[map[string]any](item))
+		if err != nil {
 			return nil, err
 		}
-		if o := objects[i]; o.APIVersion == "" || o.ID.Kind == "" || o.ID.Name == "" {
+		if o.APIVersion == "" || o.ID.Kind == "" || o.ID.Name == "" {
 			return nil, errors.New("an object needs apiVersion, kind and metadata.name")
 		}
+		o.Origin, objects[i] = origin, o
 	}
 	return objects, nil
 }

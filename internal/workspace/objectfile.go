@@ -50,7 +50,7 @@ func readFile(path string) ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := yamlguard.Check(data); err != nil {
+	if err := yamlguard.CheckObjects(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	objects, err := manifest.Parse(path, data)

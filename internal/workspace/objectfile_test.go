@@ -42,3 +42,14 @@ func TestValuesThatNoClusterHoldsAreRefusedUnquoted(t *testing.T) {
 		}
 	}
 }
+
+func TestAListMayBeLargerThanOneObject(t *testing.T) {
+	item := "- apiVersion: v1\n  kind: Thing\n  metadata: {name: a}\n  x: [" + strings.Repeat("a,", 40_000) + "a]\n"
+	list := "apiVersion: v1\nkind: List\nitems:\n" + strings.Repeat(item, 8)
+	// An anchor keeps it from the quick parser.
+	for _, text := range []string{list, list + "metadata: &anchor {}\n"} {
+		if count, err := read(t, fstest.MapFS{"a.yaml": {Data: []byte(text)}}); count != 8 || err != nil {
+			t.Errorf("got %d objects, %v", count, err)
+		}
+	}
+}

@@ -28,6 +28,8 @@ type Options struct {
 	// Clusters chooses some by name.
 	Clusters    []string
 	Concurrency int
+	// Tracked leaves out the files that were never added to Git.
+	Tracked bool
 	// Decrypt opens SOPS files with the user's keys.
 	Decrypt, ShowSecrets bool
 	Cluster              ClusterOptions

@@ -14,6 +14,7 @@ import (
 	"flate/internal/fetch/login"
 	"flate/internal/fetch/transport"
 	"flate/internal/fetch/vendored"
+	"flate/internal/files/atomicfile"
 	"flate/internal/files/checkout"
 	"flate/internal/workspace/pin"
 )
@@ -64,7 +65,7 @@ func (w *Workspace) Lock() (*pin.Lock, error) { return pin.Load(os.DirFS(w.Check
 
 // SaveLock replaces the lock file of the work tree.
 func (w *Workspace) SaveLock(lock *pin.Lock) error {
-	if err := cache.WriteFile(filepath.Join(w.Checkout.Root, pin.FileName), lock.Bytes(), 0o644); err != nil {
+	if err := atomicfile.Replace(filepath.Join(w.Checkout.Root, pin.FileName), lock.Bytes()); err != nil {
 		return fmt.Errorf("%s: %w", pin.FileName, err)
 	}
 	return nil

@@ -59,6 +59,9 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if w.Checkout, err = openCheckout(cmp.Or(dir, ".")); err != nil {
 		return nil, err
 	}
+	if w.Tracked {
+		w.Checkout = w.Checkout.Tracked()
+	}
 	if err := w.configure(&dir); err != nil {
 		return nil, err
 	}

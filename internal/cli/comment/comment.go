@@ -109,7 +109,7 @@ func (c client) do(ctx context.Context, method, url string, body []byte) (*trans
 	if err != nil {
 		return nil, err
 	}
-	if reply.Status == http.StatusForbidden {
+	if reply.Status == http.StatusForbidden && !errors.Is(reply.Err(), transport.ErrRateLimited) {
 		return nil, fmt.Errorf("%w: %w", ErrReadOnly, reply.Err())
 	}
 	return reply, reply.Err()

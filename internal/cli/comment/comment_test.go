@@ -41,6 +41,8 @@ type forge struct {
 	mu       sync.Mutex
 	notes    []note
 	readOnly bool
+	// exhausted has it answer as GitHub does when a token's quota is used up.
+	exhausted bool
 	// busy is the number of requests to turn away with Retry-After.
 	busy int
 }
@@ -63,6 +65,9 @@ func startForge(t *testing.T, gitLab bool) *forge {
 			case f.busy >= 0:
 				w.Header().Set("Retry-After", "1")
 				status = http.StatusTooManyRequests
+			case f.exhausted:
+				status = http.StatusForbidden
+				w.Header().Set("X-Ratelimit-Remaining", "0")
 			case account == 0:
 				status = http.StatusUnauthorized
 			case f.readOnly && r.Method != http.MethodGet:
@@ -197,5 +202,9 @@ func TestRefusals(t *testing.T) {
 		if _, err := f.publish(t, token, "", "text"); !errors.Is(err, comment.ErrReadOnly) {
 			t.Errorf("a fork with the token %q: %v", token, err)
 		}
+	}
+	f.exhausted = true
+	if _, err := f.publish(t, "workflow", "", "text"); err == nil || errors.Is(err, comment.ErrReadOnly) {
+		t.Errorf("a rate limit: %v", err)
 	}
 }

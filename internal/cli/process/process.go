@@ -18,7 +18,7 @@ func Prepare() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		paceCollector()
 	}
-	// A closed pipe is then an error of the write, which a command ends on quietly.
+	// A closed pipe is then an error of the write, which a command passes over.
 	signal.Ignore(syscall.SIGPIPE)
 
 	// kustomize and Helm print notes of their own, such as deprecations, which may quote secret values.

@@ -157,17 +157,13 @@ func passing(status int) bool {
 	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
-// RateLimited reports whether a reply says to ask later. GitHub also says so with a 403.
-func RateLimited(status int, header http.Header, body []byte) bool {
-	if status != http.StatusForbidden {
-		return status == http.StatusTooManyRequests
-	}
-	return header.Get("Retry-After") != "" || header.Get("X-Ratelimit-Remaining") == "0" ||
-		bytes.Contains(body, []byte("secondary rate limit"))
-}
-
+// rateLimited also knows GitHub's ways to say so with a 403.
 func (r *Response) rateLimited() bool {
-	return RateLimited(r.Status, r.Header, r.Body)
+	if r.Status != http.StatusForbidden {
+		return r.Status == http.StatusTooManyRequests
+	}
+	return r.Header.Get("Retry-After") != "" || r.Header.Get("X-Ratelimit-Remaining") == "0" ||
+		bytes.Contains(r.Body, []byte("rate limit"))
 }
 
 // Next returns the URL of the next page by the Link header (RFC 8288), or "".

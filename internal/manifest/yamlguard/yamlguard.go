@@ -23,7 +23,9 @@ const (
 	// MaxNodes bounds the nodes that it spells out, with each line of a text counting as one.
 	MaxNodes = 1_000_000
 	// MaxDocumentNodes bounds those of one document, which the libraries print at a cost of 2 KiB a node.
-	MaxDocumentNodes = 300_000
+	MaxDocumentNodes = manifest.MaxNodes
+	// MaxListNodes stands for both in a file of objects, such as all the CRDs of a cluster.
+	MaxListNodes = 5_000_000
 )
 
 // A LimitError names the limit that a text is past.
@@ -40,8 +42,14 @@ func TooLarge(format string, args ...any) error {
 // passes: whoever parses it reports that.
 func Check(data []byte) error { return new(Budget).Check(data) }
 
+// CheckObjects is [Check] for a file that [manifest.Parse] reads, which takes a list item by item.
+func CheckObjects(data []byte) error { return (&Budget{lists: true}).Check(data) }
+
 // A Budget holds the texts of one render to the limits together. It belongs to one goroutine.
-type Budget struct{ bytes, nodes, aliased int }
+type Budget struct {
+	bytes, nodes, aliased int
+	lists                 bool
+}
 
 // Check is [Check] for one more text.
 func (b *Budget) Check(data []byte) error {
@@ -52,13 +60,15 @@ func (b *Budget) Check(data []byte) error {
 		data = manifest.Text(data)
 	}
 	shape := survey(data)
-	if b.nodes += shape.marks; b.nodes > MaxNodes {
+	b.nodes += shape.marks
+	switch {
+	case b.lists && b.nodes > MaxListNodes:
+		return TooLarge("%d YAML nodes in one file", MaxListNodes)
+	case !b.lists && b.nodes > MaxNodes:
 		return TooLarge("%d YAML nodes in one render", MaxNodes)
-	}
-	if shape.largest > MaxDocumentNodes {
+	case !b.lists && shape.largest > MaxDocumentNodes:
 		return TooLarge("%d YAML nodes in one document", MaxDocumentNodes)
-	}
-	if !shape.aliased && shape.depth < MaxDepth/2 {
+	case !shape.aliased && shape.depth < MaxDepth/2:
 		return nil
 	}
 	return b.measure(data)

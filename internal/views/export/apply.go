@@ -9,24 +9,35 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"flate/internal/files/atomicfile"
 )
 
 // Apply carries the plan out. The new content is written beside the directory
 // and then swapped in, so whatever ends it early leaves the old content whole.
 // The parent never lists a directory that is not there.
 func (p *Plan) Apply(ctx context.Context) error {
-	if len(p.new) == 0 {
-		if err := p.writeParent(); err != nil {
-			return err
-		}
-		return p.discard(p.dir)
+	changed := slices.ContainsFunc(p.Changes, func(c Change) bool {
+		return c.Action != Unchanged && !strings.HasPrefix(c.File, "../")
+	})
+	siblings, _ := os.ReadDir(filepath.Dir(p.dir)) // none, if the parent is still to be made
+	var err error
+	if len(p.new) > 0 && changed {
+		err = p.replace(ctx)
 	}
-	if slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action != Unchanged && !strings.HasPrefix(c.File, "../") }) {
-		if err := p.replace(ctx); err != nil {
-			return err
+	if err == nil {
+		err = p.writeParent()
+	}
+	if err == nil && len(p.new) == 0 {
+		err = p.discard(p.dir)
+	}
+	// What a killed export left behind goes only now, since it may be the old content.
+	for _, sibling := range siblings {
+		if err == nil && strings.HasPrefix(sibling.Name(), p.scratchPrefix()) {
+			err = p.discard(filepath.Join(filepath.Dir(p.dir), sibling.Name()))
 		}
 	}
-	return p.writeParent()
+	return err
 }
 
 // scratchPrefix starts the names of the directory's temporary siblings.
@@ -37,7 +48,6 @@ func (p *Plan) scratch() string {
 }
 
 func (p *Plan) replace(ctx context.Context) (err error) {
-	siblings, _ := os.ReadDir(filepath.Dir(p.dir)) // none, if the parent is still to be made
 	staged := p.scratch()
 	defer func() { err = errors.Join(err, os.RemoveAll(staged)) }()
 	if err := os.MkdirAll(staged, 0o777); err != nil {
@@ -52,17 +62,9 @@ func (p *Plan) replace(ctx context.Context) (err error) {
 		}
 	}
 	if _, absent := os.Lstat(p.dir); absent != nil {
-		err = os.Rename(staged, p.dir)
-	} else {
-		err = exchange(staged, p.dir, p.scratch())
+		return os.Rename(staged, p.dir)
 	}
-	// What a killed export left behind goes only now, since it may be the old content.
-	for _, sibling := range siblings {
-		if err == nil && strings.HasPrefix(sibling.Name(), p.scratchPrefix()) {
-			err = p.discard(filepath.Join(filepath.Dir(p.dir), sibling.Name()))
-		}
-	}
-	return err
+	return exchange(staged, p.dir, p.scratch())
 }
 
 // stage fails if dir has gone, so that it is never swapped in with a part of its files.
@@ -102,13 +104,5 @@ func (p *Plan) writeParent() error {
 	if p.parentFile == "" {
 		return nil
 	}
-	info, err := os.Stat(p.parentFile)
-	if err != nil {
-		return err
-	}
-	staged := p.scratch()
-	if err = os.WriteFile(staged, p.parent, info.Mode().Perm()); err == nil {
-		err = os.Rename(staged, p.parentFile)
-	}
-	return errors.Join(err, os.RemoveAll(staged))
+	return atomicfile.Replace(p.parentFile, p.parent)
 }

@@ -54,8 +54,8 @@ type (
 	}
 )
 
-// escapeLinks keeps brackets from starting a link in a SARIF message.
-var escapeLinks = strings.NewReplacer("](", `\](`)
+// sarifEscapes keep brackets from starting a link in a message, and braces from marking a placeholder.
+var sarifEscapes = strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}")
 
 func (r *Report) sarif() sarifLog {
 	run := sarifRun{Results: []sarifResult{}}
@@ -70,7 +70,8 @@ func (r *Report) sarif() sarifLog {
 		var at sarifLocation
 		at.Physical.Artifact.URI = (&url.URL{Path: filepath.ToSlash(cmp.Or(f.anchor.File, entry))}).String()
 		at.Physical.Region.StartLine = max(f.anchor.Line, 1)
-		run.Results = append(run.Results, sarifResult{f.ID, string(f.Severity), sarifText{escapeLinks.Replace(r.note(f))}, []sarifLocation{at}})
+		message := sarifText{sarifEscapes.Replace(r.note(f))}
+		run.Results = append(run.Results, sarifResult{f.ID, string(f.Severity), message, []sarifLocation{at}})
 	}
 	run.Tool.Driver = sarifDriver{"flate", version.Release(), rules}
 	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", [1]sarifRun{run}}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"flate/internal/files/atomicfile"
 	"flate/internal/files/checkout"
 )
 
@@ -145,5 +146,7 @@ func (w *Watcher) relevant(paths []string) string {
 }
 
 func isScratch(name string) bool {
-	return strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") || strings.HasPrefix(filepath.Base(name), ".#")
+	name = filepath.Base(name)
+	return strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") || strings.HasPrefix(name, ".#") ||
+		atomicfile.IsTemporary(name)
 }
