@@ -4,9 +4,10 @@ GO ?= go
 SHARED ?= ../shared
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+FUZZTIME ?= 1m
 export CGO_ENABLED ?= 0
 
-.PHONY: build dist test test-sops test-apiserver docs schemas race lint shared-tools bench conform ci
+.PHONY: build dist test test-sops test-apiserver docs schemas race fuzz lint shared-tools bench conform ci
 
 build: ## bin/flate
 	$(GO) build -o bin/flate ./cmd/flate
@@ -16,7 +17,8 @@ dist: ## release archives and their checksums, in dist/
 	$(GO) run ./tools/dist -version $(VERSION) $(PLATFORMS)
 
 test: ## all tests
-	$(GO) test ./...
+	SHARED='$(abspath $(SHARED))' $(GO) test ./...
+	@test -d '$(SHARED)/corpus' || echo 'note: the tests on real repositories and charts were skipped: $(SHARED) has no corpus'
 
 test-sops: build ## decrypt an export with the sops library, which is slow to compile
 	$(GO) test -C tools/sopstest -count 1 ./...
@@ -31,8 +33,12 @@ docs: ## write the command reference and the schema of .flate.yaml
 schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network
 	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas
 
-race: ## the engine under the race detector, which needs a C compiler
-	CGO_ENABLED=1 $(GO) test -race ./internal/store ./internal/emit ./internal/scheduler ./internal/cache/memo
+race: ## the engine, and real controllers on recorded cases, under the race detector, which needs a C compiler
+	CGO_ENABLED=1 $(GO) test -race -short . $(addprefix ./internal/,store emit scheduler cache/... fetch files/...)
+	CGO_ENABLED=1 $(GO) test -race -short -timeout 30m ./internal/cli -run Recordings
+
+fuzz: ## each fuzz target for FUZZTIME; FUZZ chooses some by a pattern
+	GO='$(GO)' .ci/fuzz '$(FUZZTIME)' '$(FUZZ)' $(FUZZFLAGS)
 
 lint: ## golangci-lint and go vet
 	golangci-lint run
@@ -44,8 +50,13 @@ shared-tools:
 bench: build shared-tools ## flate beside a baseline; BENCH takes the flags of tools/bench
 	$(GO) run ./tools/bench -corpus $(SHARED)/corpus $(BENCH)
 
+# The cases in which flate warns instead are the first column of that section's table.
+WARNS_INSTEAD = $(shell sed -n '/^\#\# Where flate warns instead/,/^\#\# /s/^| `\([a-z0-9-]*\)` |.*/\1/p' docs/fidelity.md)
+RECORDINGS = $(wildcard $(patsubst %,$(SHARED)/conformance/%/*.txtar,cases open merges))
+
 conform: build shared-tools ## compare with the recordings of real Flux in $(SHARED)
-	bin/conform -flate bin/flate $(SHARED)/conformance/cases/*.txtar $(dir $(wildcard $(SHARED)/corpus/*/case.yaml))
+	@bin/conform -flate bin/flate $(filter-out $(WARNS_INSTEAD:%=\%/%.txtar),$(RECORDINGS)) \
+		$(dir $(wildcard $(SHARED)/corpus/*/case.yaml))
 
 ci: ## everything that a change must pass
 	.ci/run

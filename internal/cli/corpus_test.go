@@ -1,18 +1,16 @@
 package cli
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"flate/internal/hosttest"
 )
 
 // A newcomer runs flate at the root of a real repository, with nothing from outside Git.
 func TestRealRepositoriesAreGreenOnTheFirstTry(t *testing.T) {
-	shared, _ := filepath.Abs("../../../shared")
-	if _, err := os.Stat(filepath.Join(shared, "corpus")); err != nil {
-		t.Skip("the corpus is not beside the repository")
-	}
+	shared := filepath.Dir(hosttest.Shared(t, "corpus"))
 	t.Parallel()
 	world := filepath.Join(t.TempDir(), "world")
 	if output, err := exec.Command("go", "build", "-C", filepath.Join(shared, "tools"), "-o", world, "./cmd/world").CombinedOutput(); err != nil {

@@ -25,10 +25,7 @@ import (
 // TestReviewsOfRealRepositories runs scripts that edit the corpus beside the
 // repository. "corpus NAME" copies one to ./repo and serves all charts.
 func TestReviewsOfRealRepositories(t *testing.T) {
-	corpus, _ := filepath.Abs("../../../shared/corpus") // an error leaves nothing to find
-	if _, err := os.Stat(corpus); err != nil || testing.Short() {
-		t.Skip("needs the corpus")
-	}
+	corpus := hosttest.Shared(t, "corpus")
 	commands := maps.Clone(scriptCommands)
 	commands["corpus"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Setenv("CASE", filepath.Join(corpus, args[0]))

@@ -51,9 +51,18 @@ type Budget struct {
 	lists                 bool
 }
 
+// CheckText is [Budget.Check] for a text that becomes one string, whose nodes therefore cost nothing.
+func (b *Budget) CheckText(data []byte) error {
+	text := Budget{bytes: b.bytes, lists: true}
+	err := text.Check(data)
+	b.bytes = text.bytes
+	return err
+}
+
 // Check is [Check] for one more text.
 func (b *Budget) Check(data []byte) error {
-	if b.bytes += len(data); b.bytes > MaxBytes {
+	b.bytes += len(data)
+	if b.bytes > MaxBytes {
 		return TooLarge("%d MiB of YAML in one render", MaxBytes>>20)
 	}
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/render/helm"
 	"flate/internal/render/helm/chart"
@@ -156,15 +157,10 @@ func TestSharedChartMatchesHelm(t *testing.T) {
 	}
 }
 
-const corpus = "../../../../shared/corpus/remote"
-
 // corpusCharts returns the real charts beside the repository, by directory.
 func corpusCharts(t testing.TB) map[string]chart.Files {
 	t.Helper()
-	if _, err := os.Stat(corpus); err != nil || testing.Short() {
-		t.Skip("needs the corpus")
-	}
-	charts, remote := map[string]chart.Files{}, os.DirFS(corpus)
+	charts, remote := map[string]chart.Files{}, os.DirFS(hosttest.Shared(t, "corpus/remote"))
 	err := fs.WalkDir(remote, ".", func(dir string, entry fs.DirEntry, err error) error {
 		if _, absent := fs.Stat(remote, path.Join(dir, chart.MetadataFile)); err != nil || !entry.IsDir() || absent != nil {
 			return err

@@ -42,6 +42,18 @@ func TestAFailureNamesItsFileLineAndFix(t *testing.T) {
 	}
 }
 
+func TestTheFilesOfAGeneratorAreNoNodes(t *testing.T) {
+	board := "[" + strings.Repeat("1,", 400_000) + "1]"
+	const generator = "configMapGenerator: [{name: board, files: [board.json]}]\n"
+	for kustomization, refused := range map[string]bool{generator: false, generator + "resources: [board.json]\n": true} {
+		tree := files{"app/kustomization.yaml": kustomization, "app/board.json": board}
+		out := new(Builder).Build(t.Context(), Request{FS: tree.fs(), Dir: "app"})
+		if (out.Failure != nil) != refused || refused && !strings.Contains(out.Failure.Message, "YAML nodes") {
+			t.Errorf("%s: %+v", kustomization, out.Failure)
+		}
+	}
+}
+
 func FuzzParseRemote(f *testing.F) {
 	for text, want := range map[string]remote{
 		"https://host.example/a/b//deploy/x?ref=v1":       {"https://host.example/a/b", "deploy/x", "v1", true},

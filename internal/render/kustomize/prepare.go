@@ -97,6 +97,8 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 		}
 		target := path.Join(dir, local)
 		b.mentions[target] = mention{file, e.text}
+		soFar, named := b.view.onlyText[target]
+		b.view.onlyText[target] = e.isText && (soFar || !named)
 		if b.uses[target].kind == ordinary {
 			b.uses[target] = e.use
 		}
@@ -138,7 +140,9 @@ type entry struct {
 	set  func(string)
 	// base is set where a directory, and so a Git repository, may be named.
 	base bool
-	use  use
+	// isText is set where the whole file becomes one value.
+	isText bool
+	use    use
 }
 
 // entries gathers those of one kustomization file.
@@ -168,7 +172,7 @@ func (all *entries) addSources(sources *types.KvPairSources, env, file useKind) 
 			key, name = path.Base(source), source
 		}
 		set := func(text string) { sources.FileSources[i] = key + "=" + text }
-		*all = append(*all, entry{text: name, set: set, use: use{kind: file}})
+		*all = append(*all, entry{text: name, set: set, isText: true, use: use{kind: file}})
 	}
 }
 

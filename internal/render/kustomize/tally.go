@@ -22,20 +22,27 @@ type tally struct {
 	uses           map[string]int
 }
 
-func (t *tally) charge(name string, data []byte) error {
+// charge counts a file. isText says that it only becomes a value of a generator.
+func (t *tally) charge(name string, data []byte, isText bool) error {
 	if t.uses == nil {
 		t.uses = map[string]int{}
+	}
+	t.files++
+	t.uses[name]++
+	switch {
+	case t.uses[name] > mostUses:
+		return yamlguard.TooLarge("%d uses of one file in one kustomize build", mostUses)
+	case t.files > mostFiles:
+		return yamlguard.TooLarge("%d files in one kustomize build", mostFiles)
+	case isText:
+		return t.budget.CheckText(data)
 	}
 	objects := bytes.Count(data, []byte("metadata"))
 	if !bytes.Contains(data, []byte("List")) {
 		objects = min(objects, 1+bytes.Count(data, []byte("---")))
 	}
-	switch t.files, t.objects, t.uses[name] = t.files+1, t.objects+objects, t.uses[name]+1; {
-	case t.uses[name] > mostUses:
-		return yamlguard.TooLarge("%d uses of one file in one kustomize build", mostUses)
-	case t.files > mostFiles:
-		return yamlguard.TooLarge("%d files in one kustomize build", mostFiles)
-	case t.objects > mostObjects:
+	t.objects += objects
+	if t.objects > mostObjects {
 		return yamlguard.TooLarge("%d objects in one kustomize build", mostObjects)
 	}
 	return t.budget.Check(data)

@@ -30,6 +30,8 @@ type view struct {
 	filter func(file string, data []byte) ([]byte, error)
 
 	tally tally
+	// onlyText holds each file that an entry names, and whether all such entries are a generator's files.
+	onlyText map[string]bool
 	// alone is set while the build holds the write lock on the schema.
 	alone bool
 	// abort is the first error that must end the build. kustomize takes most
@@ -41,7 +43,7 @@ type view struct {
 }
 
 func newView(source fs.FS) *view {
-	return &view{mounts: map[string]fs.FS{sourceRoot: source}, made: map[string][]byte{}}
+	return &view{mounts: map[string]fs.FS{sourceRoot: source}, made: map[string][]byte{}, onlyText: map[string]bool{}}
 }
 
 var errOutside = errors.New("the path leaves the source")
@@ -122,7 +124,7 @@ func (v *view) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	v.lastRead, v.lastMissed = name, ""
-	err = v.tally.charge(name, data)
+	err = v.tally.charge(name, data, v.onlyText[name])
 	if err == nil {
 		data, err = v.filter(name, data)
 	}
