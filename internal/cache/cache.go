@@ -175,8 +175,11 @@ func (c *Cache) write(name string, data []byte) {
 func (c *Cache) writeToDisk(name string, data []byte) error {
 	scratch, path := filepath.Join(c.dir, scratchDir), filepath.Join(c.dir, name)
 	err := atomicfile.ReplaceVia(scratch, path, data, 0o600)
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(scratch, 0o700) == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		return atomicfile.ReplaceVia(scratch, path, data, 0o600)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return err
+	if err := errors.Join(os.MkdirAll(scratch, 0o700), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return atomicfile.ReplaceVia(scratch, path, data, 0o600)
 }

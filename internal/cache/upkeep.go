@@ -72,7 +72,9 @@ func (c *Cache) entries() (all []entry, err error) {
 // Contents measures the cache on disk.
 func (c *Cache) Contents() (Contents, error) {
 	var contents Contents
-	parts := map[string]*Usage{blobDir: &contents.Downloads, recordDir: &contents.References, renderDir: &contents.Renders}
+	parts := map[string]*Usage{
+		blobDir: &contents.Downloads, recordDir: &contents.References, renderDir: &contents.Renders,
+	}
 	entries, err := c.entries()
 	for _, e := range entries {
 		parts[e.dir].add(e)

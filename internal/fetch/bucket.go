@@ -210,7 +210,8 @@ func (b *bucketReader) object(ctx context.Context, item Item) (Blob, error) {
 		defer func() { _ = body.Close() }()
 		if object.ETag != "" && item.Digest != "" && object.ETag != item.Digest {
 			cache.Save(b.client.cache, b.request.cacheKey(), "stale")
-			return nil, transport.Errorf(ErrUnreachable, "object %q changed while the bucket was being read; run again", item.Name)
+			return nil, transport.Errorf(ErrUnreachable, "object %q changed while the bucket was being read; run again",
+				item.Name)
 		}
 		data, err := io.ReadAll(body)
 		if object.ETag == "" && item.Digest != "" && transport.IsWebPage(data) {
@@ -237,7 +238,8 @@ func bucketError(err error, format string, args ...any) error {
 	case reply.StatusCode == http.StatusNotFound:
 		return transport.Errorf(ErrNotFound, "%s: %.60q", what, reply.Code)
 	case reply.Region != "":
-		return transport.Errorf(errOtherRegion, "%s: %.60q: the bucket is in region %.30q", what, reply.Code, reply.Region)
+		return transport.Errorf(errOtherRegion, "%s: %.60q: the bucket is in region %.30q", what, reply.Code,
+			reply.Region)
 	case reply.StatusCode != 0:
 		return transport.Errorf(ErrUnexpected, "%s: status %d: %.60q", what, reply.StatusCode, reply.Code)
 	}

@@ -62,7 +62,9 @@ func ChartReference(repository, name, version string) Reference {
 }
 
 // Chart returns the chart that a version or range selects.
-func (c *Client) Chart(ctx context.Context, repository ChartRepository, name, version string, creds Credentials) (*Chart, error) {
+func (c *Client) Chart(
+	ctx context.Context, repository ChartRepository, name, version string, creds Credentials,
+) (*Chart, error) {
 	r := c.request(ChartReference(repository.URL, name, version), creds)
 	version = cmp.Or(version, "*")
 	if strings.HasPrefix(repository.URL, "oci://") {
@@ -92,7 +94,8 @@ func (c *Client) registryChart(ctx context.Context, r request, version string, l
 	}
 	image, err := c.image(ctx, r, ref)
 	if errors.Is(err, ErrNoTag) && errors.Is(err, ErrNotFound) {
-		err = transport.Errorf(ErrNoVersion, "could not locate a version of '%s' matching '%s': %w", r.ref.Chart, version, err)
+		err = transport.Errorf(ErrNoVersion, "could not locate a version of '%s' matching '%s': %w", r.ref.Chart,
+			version, err)
 	}
 	if err != nil {
 		return nil, err

@@ -69,7 +69,9 @@ func (h chartHost) resolve(ctx context.Context, name, version string) (Resolutio
 		resolution.URL = address
 	}
 	key := request{ref: Reference{URL: address}, to: h.to, terms: h.repository.terms()}
-	resolution.Digest, err = h.client.archives.Do(ctx, key, func() (string, error) { return h.store(ctx, address, listed) })
+	resolution.Digest, err = h.client.archives.Do(ctx, key, func() (string, error) {
+		return h.store(ctx, address, listed)
+	})
 	resolution.Doubtful = cache.ValidDigest(listed) && resolution.Digest != listed
 	return resolution, err
 }

@@ -25,7 +25,9 @@ func (c *Client) Service(ctx context.Context, address string, creds Credentials)
 	return c.get(ctx, ref, creds, serviceLimit, http.Header{"Accept": {"application/json"}})
 }
 
-func (c *Client) get(ctx context.Context, ref Reference, creds Credentials, limit transport.Limit, header http.Header) ([]byte, error) {
+func (c *Client) get(
+	ctx context.Context, ref Reference, creds Credentials, limit transport.Limit, header http.Header,
+) ([]byte, error) {
 	r := c.request(ref, creds)
 	download := func(ctx context.Context, to target) (*transport.Response, error) {
 		request := to.request(to.url, limit)

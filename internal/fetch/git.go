@@ -75,7 +75,7 @@ type Commit struct {
 func (c *Client) Git(ctx context.Context, address string, ref GitRef, creds Credentials) (*Commit, error) {
 	commit, err := c.commit(ctx, address, ref, creds)
 	if err == nil && ref.Submodules {
-		err = c.fillSubmodules(ctx, address, commit, creds, 0, new(int))
+		err = (&submoduleWalk{client: c}).fill(ctx, address, commit, creds, 0)
 	}
 	if err != nil {
 		return nil, err
@@ -141,7 +141,8 @@ func (c *Client) resolveCommit(ctx context.Context, to target, ref GitRef) (Reso
 	var candidates []string
 	switch {
 	case ref.Commit != "":
-		return Resolution{Name: ref.Branch, Digest: "sha1:" + strings.ToLower(ref.Commit)}, c.checkCommit(ctx, remote, ref)
+		resolution := Resolution{Name: ref.Branch, Digest: "sha1:" + strings.ToLower(ref.Commit)}
+		return resolution, c.checkCommit(ctx, remote, ref)
 	case ref.Name != "":
 		return c.resolveName(ctx, remote, ref)
 	case ref.Tag != "":
@@ -218,7 +219,9 @@ func (c *Client) reaches(ctx context.Context, remote *advert, tips []plumbing.Ha
 	}
 	// If it is, a client that has the tips lacks nothing. That saves downloading the history.
 	if remote.capabilities.Supports(capability.AllowReachableSHA1InWant) {
-		lacking, err := c.fetch(ctx, remote, want{hashes: []plumbing.Hash{commit}, have: tips, history: true, commitsOnly: true})
+		lacking, err := c.fetch(ctx, remote, want{
+			hashes: []plumbing.Hash{commit}, have: tips, history: true, commitsOnly: true,
+		})
 		if err == nil && len(lacking.Objects) == 0 {
 			return true, nil
 		}
@@ -266,7 +269,9 @@ func (a *advert) names(prefix string) []string {
 }
 
 // GitRefs returns the selected references below "refs/heads/" or "refs/tags/", each with "sha1:" and its commit.
-func (c *Client) GitRefs(ctx context.Context, address, prefix string, selection Selection, creds Credentials) ([]Item, error) {
+func (c *Client) GitRefs(
+	ctx context.Context, address, prefix string, selection Selection, creds Credentials,
+) ([]Item, error) {
 	track := strings.TrimSpace(prefix + "* " + selection.Key)
 	ref := Reference{Kind: KindGitRefs, URL: transport.WithoutLogin(address), Track: track}
 	resolution, err := c.resolve(ctx, c.gitRequest(address, ref, creds), func(to target) (Resolution, error) {

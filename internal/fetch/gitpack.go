@@ -72,7 +72,8 @@ type headWriter struct {
 }
 
 func (w *headWriter) Write(p []byte) (int, error) {
-	if w.room -= int64(len(p)); w.room < 0 {
+	w.room -= int64(len(p))
+	if w.room < 0 {
 		return 0, errors.New("an object is larger than it declares")
 	}
 	w.head = append(w.head, p[:min(len(p), 2*binary.MaxVarintLen64-len(w.head))]...)

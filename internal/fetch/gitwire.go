@@ -74,7 +74,8 @@ func (c *Client) infoRefs(ctx context.Context, to target, at *url.URL) ([]byte, 
 	moved := *response.URL
 	path, ok := strings.CutSuffix(moved.Path, "/info/refs")
 	if !ok {
-		return nil, to, transport.Errorf(ErrRefused, "%s: redirected to what may be a login page", transport.Redact(to.url))
+		return nil, to, transport.Errorf(ErrRefused, "%s: redirected to what may be a login page",
+			transport.Redact(to.url))
 	}
 	moved.Path, moved.RawPath, moved.RawQuery, moved.User = path, "", "", at.User
 	if !response.SawLogin() {
@@ -157,10 +158,12 @@ func (c *Client) fetch(ctx context.Context, remote *advert, w want) (*memory.Sto
 	} else {
 		var response *transport.Response
 		response, err = c.web.Get(ctx, transport.Request{
-			Method: http.MethodPost, URL: to.url + "/git-upload-pack", Body: body, Login: to.creds.header(), Route: to.creds.Route,
+			Method: http.MethodPost, URL: to.url + "/git-upload-pack", Body: body,
+			Login: to.creds.header(), Route: to.creds.Route,
 			Header: http.Header{
 				"User-Agent":   {gitAgent},
-				"Content-Type": {"application/x-git-upload-pack-request"}, "Accept": {"application/x-git-upload-pack-result"},
+				"Content-Type": {"application/x-git-upload-pack-request"},
+				"Accept":       {"application/x-git-upload-pack-result"},
 			},
 		})
 		if err == nil {

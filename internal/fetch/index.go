@@ -148,7 +148,8 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 		if newest, _ := versions.Highest(names, "*"); newest != nil {
 			hint = "; the newest is " + newest[0]
 		}
-		return nil, transport.Errorf(ErrNoVersion, "no '%s' chart with version matching '%s' found%s", name, version, hint)
+		return nil, transport.Errorf(ErrNoVersion, "no '%s' chart with version matching '%s' found%s", name, version,
+			hint)
 	case len(found.URLs) == 0:
 		return nil, fmt.Errorf("chart '%s' has no downloadable URLs", name)
 	case strings.HasPrefix(found.URLs[0], "oci://"):

@@ -153,7 +153,8 @@ func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resol
 		return Resolution{}, err
 	}
 	if got := cache.Digest(data); ref.Digest != "" && got != ref.Digest {
-		return Resolution{}, transport.Errorf(ErrUnreachable, "%s: %w: want %s, got %s", to.url, errChanged, ref.Digest, got)
+		const format = "%s: %w: want %s, got %s"
+		return Resolution{}, transport.Errorf(ErrUnreachable, format, to.url, errChanged, ref.Digest, got)
 	}
 	if _, err := parseManifest(data); err != nil {
 		return Resolution{}, fmt.Errorf("%s: %w", to.url, err)

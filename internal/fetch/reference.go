@@ -37,13 +37,14 @@ type Reference struct {
 }
 
 func (r Reference) String() string {
-	text := strings.Join(strings.Fields(fmt.Sprint(r.Kind, " ", transport.Redact(r.URL), " ", r.Chart, " ", r.Track)), " ")
-	return strings.Replace(text, "oci oci://", "oci://", 1)
+	words := strings.Fields(fmt.Sprint(r.Kind, " ", transport.Redact(r.URL), " ", r.Chart, " ", r.Track))
+	return strings.Replace(strings.Join(words, " "), "oci oci://", "oci://", 1)
 }
 
 // Compare orders references by URL first.
 func (r Reference) Compare(other Reference) int {
-	return cmp.Or(cmp.Compare(r.URL, other.URL), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Chart, other.Chart), cmp.Compare(r.Track, other.Track))
+	return cmp.Or(cmp.Compare(r.URL, other.URL), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Chart, other.Chart),
+		cmp.Compare(r.Track, other.Track))
 }
 
 // Fixed reports whether the answer can never change.
@@ -54,7 +55,8 @@ func (r Reference) Fixed() bool {
 
 // Pinnable reports whether the answer can change, and its host can be asked for an earlier one.
 func (r Reference) Pinnable() bool {
-	return !r.Fixed() && r.Track != indexTrack && slices.Contains([]Kind{KindGit, KindOCI, KindChart, KindGitRefs, KindOCITags}, r.Kind)
+	return !r.Fixed() && r.Track != indexTrack &&
+		slices.Contains([]Kind{KindGit, KindOCI, KindChart, KindGitRefs, KindOCITags}, r.Kind)
 }
 
 // A Resolution is the answer to a [Reference].

@@ -62,17 +62,20 @@ func (c *Client) resolve(ctx context.Context, r request, ask func(target) (Resol
 	return c.resolveHeld(ctx, r, func(to target, _ string) (Resolution, error) { return ask(to) })
 }
 
+// A question asks a host for a resolution. held is the name that a pin gives, or "".
+type question func(to target, held string) (Resolution, error)
+
 // resolveHeld answers a reference from the lock file, or else by lookUp. Where
 // a pin has only a name, ask is given it in place of what the reference tracks.
-func (c *Client) resolveHeld(ctx context.Context, r request, ask func(to target, held string) (Resolution, error)) (resolution Resolution, err error) {
+func (c *Client) resolveHeld(ctx context.Context, r request, ask question) (resolution Resolution, err error) {
 	resolution, pinned := pinsOf(ctx).find(r.ref)
 	held := resolution.Name
 	if !pinned || held != "" && resolution.Digest == "" {
-		question := r
+		asked := r
 		if held != "" {
-			question.ref.Track = "held " + held
+			asked.ref.Track = "held " + held
 		}
-		resolution, err = c.lookUp(ctx, question, func(to target) (Resolution, error) { return ask(to, held) })
+		resolution, err = c.lookUp(ctx, asked, func(to target) (Resolution, error) { return ask(to, held) })
 	}
 	note(ctx, r.ref, err, func(t *Trace) { t.answers[r.ref] = resolution })
 	return resolution, err

@@ -17,8 +17,10 @@ func ParseRewrite(text string) (Rewrite, error) {
 	from, to, _ := strings.Cut(text, "=")
 	rewrite := Rewrite{expandSCP(from), expandSCP(to)}
 	for _, side := range []string{rewrite.From, rewrite.To} {
-		if at, err := url.Parse(side); err != nil || at.Host == "" || !slices.Contains([]string{"http", "https", "ssh", "oci"}, at.Scheme) {
-			return Rewrite{}, errors.New("write FROM=TO, each the start of a URL, as in ssh://git@github.com/=https://github.com/ or oci://docker.io=oci://mirror.example/hub")
+		at, err := url.Parse(side)
+		if err != nil || at.Host == "" || !slices.Contains([]string{"http", "https", "ssh", "oci"}, at.Scheme) {
+			return Rewrite{}, errors.New("write FROM=TO, each the start of a URL, as in " +
+				"ssh://git@github.com/=https://github.com/ or oci://docker.io=oci://mirror.example/hub")
 		}
 	}
 	if (rewrite.From[:3] == "oci") != (rewrite.To[:3] == "oci") {

@@ -79,7 +79,8 @@ func (w *snapshotWriter) tree(dir string, hash plumbing.Hash) error {
 		return err
 	}
 	for _, entry := range tree.Entries {
-		if !fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/") || strings.EqualFold(entry.Name, ".git") {
+		if !fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/") ||
+			strings.EqualFold(entry.Name, ".git") {
 			return fmt.Errorf("invalid path %q", dir+entry.Name)
 		}
 		size, _ := w.objects.EncodedObjectSize(entry.Hash)
@@ -147,7 +148,8 @@ func openSnapshot(blob Blob) (*filetree.Tree, map[string]string, error) {
 			return fileLimit.ReadAll(content, int64(file.UncompressedSize64))
 		}
 		name, isDir := strings.CutSuffix(file.Name, "/")
-		switch err = budget.Spend(name, int64(file.UncompressedSize64)); {
+		err = budget.Spend(name, int64(file.UncompressedSize64))
+		switch {
 		case err != nil:
 		case isDir:
 			submodules[name], err = file.Comment, tree.Mkdir(name)

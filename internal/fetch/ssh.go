@@ -48,7 +48,8 @@ func uploadPack(client *ssh.Client, path string, request []byte) (refs, reply []
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	if err := session.Start("git-upload-pack '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(path) + "'"); err != nil {
+	quoted := "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(path) + "'"
+	if err := session.Start("git-upload-pack " + quoted); err != nil {
 		return nil, nil, transport.Errorf(ErrUnreachable, "%w", err)
 	}
 	var list bytes.Buffer
@@ -125,9 +126,11 @@ func (c *Client) dialSSH(ctx context.Context, at *url.URL, creds Credentials) (*
 	known := settings.HostKeys()
 	switch {
 	case len(settings.Signers) == 0:
-		return nil, transport.Errorf(ErrRefused, "SSH needs a key: no agent holds one, and ~/.ssh has none without a passphrase")
+		return nil, transport.Errorf(ErrRefused,
+			"SSH needs a key: no agent holds one, and ~/.ssh has none without a passphrase")
 	case len(known.Algorithms()) == 0:
-		return nil, transport.Errorf(ErrRefused, "knownhosts: key is unknown: known_hosts does not list %s", settings.Host)
+		return nil, transport.Errorf(ErrRefused, "knownhosts: key is unknown: known_hosts does not list %s",
+			settings.Host)
 	}
 	conn, err := c.web.Dial(ctx, settings.Host, settings.Port, creds.Route)
 	if err != nil {

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/config"
-
-	"flate/internal/files/filetree"
 )
 
 // Flux's library follows submodules ten deep. The count bounds repositories that include each other many times.
@@ -20,13 +18,22 @@ const (
 	maxSubmodules     = 1000
 )
 
-// submodules returns tree with each submodule that its .gitmodules lists filled
-// in from the network. commits gives the submodules' commits by path.
-func (c *Client) submodules(ctx context.Context, address string, tree *filetree.Tree, commits map[string]string, creds Credentials, depth int, count *int) (*filetree.Tree, error) {
+// A submoduleWalk fills in the submodules of one commit from the network, at any depth.
+type submoduleWalk struct {
+	client *Client
+	count  int
+}
+
+// fill gives a commit's tree each submodule that its .gitmodules lists.
+func (w *submoduleWalk) fill(ctx context.Context, address string, commit *Commit, creds Credentials, depth int) error {
+	tree, commits, err := openSnapshot(commit.snapshot)
+	if err != nil {
+		return err
+	}
 	data, _ := tree.ReadFile(".gitmodules")
 	modules := config.NewModules()
 	if err := modules.Unmarshal(data); err != nil {
-		return nil, fmt.Errorf(".gitmodules: %w", err)
+		return fmt.Errorf(".gitmodules: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(modules.Submodules)) {
 		module := modules.Submodules[name]
@@ -34,32 +41,25 @@ func (c *Client) submodules(ctx context.Context, address string, tree *filetree.
 		if commits[dir] == "" || depth == maxSubmoduleDepth {
 			continue
 		}
-		*count++
-		if *count > maxSubmodules {
-			return nil, fmt.Errorf("%w: there are more submodules than the limit of %d", ErrLimit, maxSubmodules)
+		w.count++
+		if w.count > maxSubmodules {
+			return fmt.Errorf("%w: there are more submodules than the limit of %d", ErrLimit, maxSubmodules)
 		}
 		at, login := submoduleURL(address, module.URL), creds
 		if !sameOrigin(expandSCP(address), expandSCP(at)) {
 			login = creds.withoutLogin()
 		}
-		commit, err := c.commit(ctx, at, GitRef{Short: commits[dir]}, login)
+		sub, err := w.client.commit(ctx, at, GitRef{Short: commits[dir]}, login)
 		if err == nil {
-			err = c.fillSubmodules(ctx, at, commit, login, depth+1, count)
+			err = w.fill(ctx, at, sub, login, depth+1)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("submodule %q: %w", dir, err)
+			return fmt.Errorf("submodule %q: %w", dir, err)
 		}
-		tree = tree.With(dir, commit.Tree)
+		tree = tree.With(dir, sub.Tree)
 	}
-	return tree, nil
-}
-
-func (c *Client) fillSubmodules(ctx context.Context, address string, commit *Commit, creds Credentials, depth int, count *int) error {
-	tree, commits, err := openSnapshot(commit.snapshot)
-	if err == nil {
-		commit.Tree, err = c.submodules(ctx, address, tree, commits, creds, depth, count)
-	}
-	return err
+	commit.Tree = tree
+	return nil
 }
 
 // submoduleURL resolves a URL that starts with "./" or "../" against the parent's.

@@ -27,7 +27,8 @@ func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Cre
 		return nil, ErrInvalidURL
 	}
 	var found login.Login
-	switch user := c.options.User; {
+	user := c.options.User
+	switch {
 	case at.Scheme == "ssh":
 		return &Credentials{}, nil // Keys and the agent are read when the connection is made.
 	case at.Scheme == "oci":
@@ -47,5 +48,7 @@ func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Cre
 	if err = cmp.Or(err, ctx.Err()); err != nil || found == (login.Login{}) {
 		return nil, err
 	}
-	return &Credentials{Username: found.Username, Password: found.Password, BearerToken: found.Token, RefreshToken: found.RefreshToken}, nil
+	return &Credentials{
+		Username: found.Username, Password: found.Password, BearerToken: found.Token, RefreshToken: found.RefreshToken,
+	}, nil
 }

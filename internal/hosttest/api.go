@@ -25,7 +25,8 @@ func (h *Hosts) List(address, array string) {
 			w.Header().Set("X-Next-Page", query.Get("page"))
 		default:
 			base := "https://" + r.Host + r.URL.EscapedPath()
-			w.Header().Set("Link", fmt.Sprintf(`<%s?page=1>; rel="first", <%s?%s>; rel="next"`, base, base, query.Encode()))
+			w.Header().Set("Link", fmt.Sprintf(`<%s?page=1>; rel="first", <%s?%s>; rel="next"`, base, base,
+				query.Encode()))
 		}
 		_ = json.NewEncoder(w).Encode(rest[:min(len(rest), PageSize)])
 	})

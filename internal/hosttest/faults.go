@@ -23,7 +23,8 @@ func Cut(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	maps.Copy(w.Header(), reply.Header())
 	body := reply.Body.Bytes()
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	if w.WriteHeader(reply.Code); reply.Code == http.StatusOK {
+	w.WriteHeader(reply.Code)
+	if reply.Code == http.StatusOK {
 		body = body[:len(body)/2]
 	}
 	_, _ = w.Write(body)

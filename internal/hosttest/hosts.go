@@ -80,7 +80,9 @@ func start(t Failer, dir string) *Hosts {
 	var err error
 	h.proxy, err = net.Listen("tcp", "127.0.0.1:0")
 	h.check(err)
-	h.web = &http.Server{Handler: http.HandlerFunc(h.serve), ErrorLog: log.New(io.Discard, "", 0), ReadHeaderTimeout: time.Minute}
+	h.web = &http.Server{
+		Handler: http.HandlerFunc(h.serve), ErrorLog: log.New(io.Discard, "", 0), ReadHeaderTimeout: time.Minute,
+	}
 	go func() { _ = h.web.Serve(h.conns) }()
 	go h.accept()
 	return h
@@ -111,7 +113,8 @@ func (h *Hosts) Policy() transport.Policy {
 
 // Env leads another process to the hosts.
 func (h *Hosts) Env() []string {
-	return []string{"HTTPS_PROXY=" + h.proxyURL(), "HTTP_PROXY=" + h.proxyURL(), "ALL_PROXY=" + h.proxyURL(), "SSL_CERT_FILE=" + h.caFile()}
+	return []string{"HTTPS_PROXY=" + h.proxyURL(), "HTTP_PROXY=" + h.proxyURL(), "ALL_PROXY=" + h.proxyURL(),
+		"SSL_CERT_FILE=" + h.caFile()}
 }
 
 // locate returns the host and path of a URL, as routes has them.
@@ -229,7 +232,9 @@ func (h *Hosts) tlsConfig(host string) *tls.Config {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if own := h.private[host]; own != nil {
-		return &tls.Config{Certificates: own.serving(host), ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: own.pool()}
+		return &tls.Config{
+			Certificates: own.serving(host), ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: own.pool(),
+		}
 	}
 	return &tls.Config{Certificates: h.public.serving(host)}
 }

@@ -21,7 +21,8 @@ func (h *Hosts) accept() {
 func (h *Hosts) connect(conn *bufferedConn) {
 	const tlsHandshake = 0x16
 	host := socksHandshake(conn)
-	switch first, err := conn.reader.Peek(1); {
+	first, err := conn.reader.Peek(1)
+	switch {
 	case err != nil:
 		_ = conn.Close()
 	case first[0] == 'S':

@@ -107,9 +107,11 @@ func (h *Hosts) PushManifest(address, mediaType string, manifest []byte) string 
 func (h *Hosts) upload(address, method, path string, content Layer) {
 	name, _, _ := strings.Cut(h.locate(address), ":")
 	host, repository, _ := strings.Cut(name, "/")
-	request, reply := httptest.NewRequest(method, "/v2/"+repository+"/"+path, bytes.NewReader(content.Data)), httptest.NewRecorder()
+	request := httptest.NewRequest(method, "/v2/"+repository+"/"+path, bytes.NewReader(content.Data))
+	reply := httptest.NewRecorder()
 	request.Header.Set("Content-Type", content.MediaType)
-	if h.registry(host).store.ServeHTTP(reply, request); reply.Code != http.StatusCreated {
+	h.registry(host).store.ServeHTTP(reply, request)
+	if reply.Code != http.StatusCreated {
 		h.t.Fatalf("hosttest: pushing %s: %d %s", address, reply.Code, reply.Body)
 	}
 }
@@ -133,7 +135,8 @@ func (r *registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		if request.TLS == nil {
 			scheme = "http"
 		}
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s://%s/token",service="hosttest",scope=%q`, scheme, request.Host, scope))
+		w.Header().Set("WWW-Authenticate",
+			fmt.Sprintf(`Bearer realm="%s://%s/token",service="hosttest",scope=%q`, scheme, request.Host, scope))
 		refuse(w)
 	case match[2] == "tags":
 		r.serveTags(w, request)
@@ -174,7 +177,8 @@ func (r *registry) serveTags(w http.ResponseWriter, request *http.Request) {
 	list.Tags = slices.DeleteFunc(list.Tags, func(tag string) bool { return tag <= request.FormValue("last") })
 	if len(list.Tags) > PageSize {
 		list.Tags = list.Tags[:PageSize]
-		w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path, url.QueryEscape(list.Tags[PageSize-1])))
+		w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path,
+			url.QueryEscape(list.Tags[PageSize-1])))
 	}
 	_ = json.NewEncoder(w).Encode(list)
 }

@@ -51,7 +51,8 @@ func Setup(env *testscript.Env) error {
 //	requests                  print the requests since the last call; with "!", assert that there were none
 //	expand FILE...            replace ${NAME} in files with the script's variables that are set
 func Commands() map[string]func(*testscript.TestScript, bool, []string) {
-	return map[string]func(*testscript.TestScript, bool, []string){"serve": serveCommand, "requests": requestsCommand, "expand": expandCommand}
+	return map[string]func(*testscript.TestScript, bool, []string){"serve": serveCommand, "requests": requestsCommand,
+		"expand": expandCommand}
 }
 
 func serveCommand(ts *testscript.TestScript, negated bool, args []string) {
@@ -101,7 +102,8 @@ func namedFault(name string) Intercept {
 	if strings.Contains(name, "://") {
 		return Redirect(name)
 	}
-	return map[string]Intercept{"stall": Stall, "cut": Cut, "endless": Endless, "flaky": Every(2, Fail(http.StatusServiceUnavailable))}[name]
+	return map[string]Intercept{"stall": Stall, "cut": Cut, "endless": Endless,
+		"flaky": Every(2, Fail(http.StatusServiceUnavailable))}[name]
 }
 
 func requestsCommand(ts *testscript.TestScript, negated bool, _ []string) {

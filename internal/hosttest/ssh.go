@@ -103,7 +103,8 @@ func (h *Hosts) serveSession(channel ssh.Channel, requests <-chan *ssh.Request, 
 	for request := range requests {
 		var payload struct{ Command string }
 		isExec := request.Type == "exec" && ssh.Unmarshal(request.Payload, &payload) == nil
-		if _ = request.Reply(isExec, nil); !isExec {
+		_ = request.Reply(isExec, nil)
+		if !isExec {
 			continue
 		}
 		var exit struct{ Status uint32 }

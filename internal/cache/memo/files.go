@@ -92,7 +92,8 @@ func AnswerFile(fsys fs.FS, question string) (string, bool) {
 func Paths(reads []Read) (files, dirs, absent []string) {
 	for _, r := range reads {
 		kind, name, _ := strings.Cut(r.Question, ":")
-		switch kind += ":"; {
+		kind += ":"
+		switch {
 		case kind != askFile && kind != askDir && kind != askStat, r.Answer == unreadable:
 		case r.Answer == missing:
 			absent = append(absent, name)
@@ -130,7 +131,8 @@ func dirAnswer(entries []fs.DirEntry, err error) string {
 	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
-		if names[i] = entry.Name(); entry.IsDir() {
+		names[i] = entry.Name()
+		if entry.IsDir() {
 			names[i] += "/"
 		}
 	}

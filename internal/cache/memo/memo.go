@@ -98,7 +98,8 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.loaded {
-		if s.loaded, s.entries = true, t.load(key); len(s.entries) > 0 {
+		s.loaded, s.entries = true, t.load(key)
+		if len(s.entries) > 0 {
 		}
 	}
 	for _, e := range s.entries {

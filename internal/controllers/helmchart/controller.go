@@ -92,7 +92,8 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 func (b *build) pull(ctx context.Context) store.Status {
 	repository, ok := b.reader.Get(b.source)
 	if !ok || !isOCI(repository) { // a registry has no index to wait for
-		if _, blocked := readiness.Artifact(b.reader, b.source, "spec.sourceRef", reasonNoSource, reasonNoArtifact); blocked != nil {
+		_, blocked := readiness.Artifact(b.reader, b.source, "spec.sourceRef", reasonNoSource, reasonNoArtifact)
+		if blocked != nil {
 			return *blocked
 		}
 	}
@@ -107,7 +108,8 @@ func (b *build) pull(ctx context.Context) store.Status {
 	}
 	if !validName.MatchString(b.spec.Chart) {
 		const rule = "Flux takes only lower-case letters and digits, with dashes, slashes or periods between them"
-		return store.Fail(reasonBadReference, "invalid chart reference: invalid chart name '%s'", b.spec.Chart).At("spec.chart", rule)
+		return store.Fail(reasonBadReference, "invalid chart reference: invalid chart name '%s'", b.spec.Chart).
+			At("spec.chart", rule)
 	}
 	if len(b.valuesFiles()) > 0 {
 		from.MaxChart = unmeasured
@@ -128,8 +130,10 @@ func (b *build) pull(ctx context.Context) store.Status {
 			warning.Object = repository
 			b.warnings = append(b.warnings, warning)
 		}
-		if blocked := b.verify(); blocked != nil {
-			return *blocked
+		signature := access.ForSignature(b.reader, b.Facts, b.object, reasonVerification)
+		b.warnings = append(b.warnings, signature.Warnings(false)...)
+		if signature.Denied != nil {
+			return *signature.Denied
 		}
 	}
 	if len(b.valuesFiles()) > 0 {
@@ -137,7 +141,8 @@ func (b *build) pull(ctx context.Context) store.Status {
 	}
 	status := store.Succeed(reasonPulled, "pulled '%s' chart with version '%s'", b.spec.Chart, pulled.Version)
 	status.Artifact = &artifact.Artifact{
-		FS: fetch.LazyUnpack(pulled.Blob), Archive: pulled.Bytes, Revision: pulled.Version, Digest: pulled.Digest, Immutable: true,
+		FS: fetch.LazyUnpack(pulled.Blob), Archive: pulled.Bytes,
+		Revision: pulled.Version, Digest: pulled.Digest, Immutable: true,
 	}
 	return status
 }
@@ -167,22 +172,6 @@ func unpack(pulled *fetch.Chart) (chart.Files, error) {
 		return nil, err
 	}
 	return chart.FromArchive(data)
-}
-
-// verify reports a spec.verify, whose Secret must exist although no signature is checked.
-func (b *build) verify() *store.Status {
-	if b.spec.Verify == nil {
-		return nil
-	}
-	b.warnings = append(b.warnings, diag.Diagnostic{
-		Code: diag.NotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders",
-	})
-	if ref := b.spec.Verify.SecretRef; ref != nil && b.Facts.Strict {
-		if id := manifest.Secret.Named(b.object.ID.Namespace, ref.Name); !b.reader.Exists(id) {
-			return new(store.Wait(id, reasonVerification, "failed to verify the signature: %s not found", id).At("spec.verify.secretRef", ""))
-		}
-	}
-	return nil
 }
 
 // about points the causes of a status at the repository, whose fields they name.

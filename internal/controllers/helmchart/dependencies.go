@@ -49,7 +49,8 @@ func (b *build) addDependencies(ctx context.Context, files chart.Files, fsys fs.
 		}
 		if failure != nil {
 			failure.Causes = []diag.Diagnostic{{
-				Message: failure.Message, Hint: hintOf(*failure), Source: b.source, File: path.Join(dir, chart.MetadataFile),
+				Message: failure.Message, Hint: hintOf(*failure),
+				Source: b.source, File: path.Join(dir, chart.MetadataFile),
 			}}
 			return failure
 		}
@@ -69,12 +70,16 @@ func hintOf(status store.Status) string {
 }
 
 func dependencyFailure(dependency *v4chart.Dependency, err error, hint string) *store.Status {
-	return new(store.Fail(reasonDependency, "dependency build error: failed to add dependency '%s': %v", dependency.Name, err).At("", hint))
+	return new(store.Fail(reasonDependency, "dependency build error: failed to add dependency '%s': %v",
+		dependency.Name, err).At("", hint))
 }
 
-func (b *build) dependency(ctx context.Context, d *v4chart.Dependency, fsys fs.FS, dir string) (chart.Files, *store.Status) {
+func (b *build) dependency(
+	ctx context.Context, d *v4chart.Dependency, fsys fs.FS, dir string,
+) (chart.Files, *store.Status) {
 	if strings.HasPrefix(d.Repository, "@") || strings.HasPrefix(d.Repository, "alias:") {
-		return nil, dependencyFailure(d, fmt.Errorf("repository alias %q is not supported", d.Repository), "write the repository's URL")
+		return nil, dependencyFailure(d, fmt.Errorf("repository alias %q is not supported", d.Repository),
+			"write the repository's URL")
 	}
 	relative, isLocal := strings.CutPrefix(cmp.Or(d.Repository, "file://charts/"+d.Name), "file://")
 	if !isLocal {
@@ -83,15 +88,16 @@ func (b *build) dependency(ctx context.Context, d *v4chart.Dependency, fsys fs.F
 	at := artifact.Path(path.Join(dir, relative))
 	files, _, err := readChart(fsys, at)
 	if err != nil {
-		return nil, dependencyFailure(d, fmt.Errorf("no chart found at '%s': %w", at, err), "a file:// path starts at the chart, and cannot leave the source")
+		return nil, dependencyFailure(d, fmt.Errorf("no chart found at '%s': %w", at, err),
+			"a file:// path starts at the chart, and cannot leave the source")
 	}
 	loaded, err := b.Charts.LoadFiles(files)
 	if err != nil {
 		return nil, dependencyFailure(d, err, "")
 	}
 	if version := loaded.Metadata().Version; !v4util.IsCompatibleRange(d.Version, version) {
-		return nil, dependencyFailure(d, fmt.Errorf("can't get a valid version for constraint '%s': '%s' has %s", d.Version, at, version),
-			"Chart.lock, if there is one, outranks Chart.yaml")
+		err := fmt.Errorf("can't get a valid version for constraint '%s': '%s' has %s", d.Version, at, version)
+		return nil, dependencyFailure(d, err, "Chart.lock, if there is one, outranks Chart.yaml")
 	}
 	return files, nil
 }
@@ -113,9 +119,11 @@ func (b *build) remoteDependency(ctx context.Context, d *v4chart.Dependency) (ch
 	from.MaxChart = unmeasured
 	pulled, err := b.Client.Chart(ctx, from, d.Name, d.Version, a.Credentials)
 	if err != nil {
-		return nil, new(a.Failure(err, reasonDependency, fmt.Sprintf("dependency build error: failed to add remote dependency '%s'", d.Name)))
+		what := fmt.Sprintf("dependency build error: failed to add remote dependency '%s'", d.Name)
+		return nil, new(a.Failure(err, reasonDependency, what))
 	}
-	if pulled.AsUser && len(lenders) == 0 && !slices.ContainsFunc(b.warnings, func(w diag.Diagnostic) bool { return w.Code == diag.OwnLogin }) {
+	warned := slices.ContainsFunc(b.warnings, func(w diag.Diagnostic) bool { return w.Code == diag.OwnLogin })
+	if pulled.AsUser && len(lenders) == 0 && !warned {
 		b.warnings = append(b.warnings, diag.Diagnostic{
 			Code: diag.OwnLogin, Field: "spec.chart",
 			Message: fmt.Sprintf("the dependency %s could be fetched only with your own login", d.Name),

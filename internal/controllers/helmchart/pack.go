@@ -34,8 +34,8 @@ func (b *build) pack(ctx context.Context) store.Status {
 		return *blocked
 	}
 	if path.IsAbs(b.spec.Chart) {
-		return store.Fail(reasonBadReference, "invalid chart reference: local chart reference path is expected to be relative").
-			At("spec.chart", "leave out the first slash: the path starts at the root of the source")
+		const hint = "leave out the first slash: the path starts at the root of the source"
+		return store.Fail(reasonBadReference, "invalid chart reference: the path must be relative").At("spec.chart", hint)
 	}
 	source, dir := trouble.Files(ctx, a.FS), artifact.Path(b.spec.Chart)
 	files, packaged, err := readChart(source, dir)

@@ -40,7 +40,9 @@ type Controller struct {
 }
 
 // Kinds lists what a [Controller] reconciles.
-var Kinds = []manifest.GroupKind{manifest.GitRepository, manifest.OCIRepository, manifest.Bucket, manifest.HelmRepository, manifest.ExternalArtifact}
+var Kinds = []manifest.GroupKind{
+	manifest.GitRepository, manifest.OCIRepository, manifest.Bucket, manifest.HelmRepository, manifest.ExternalArtifact,
+}
 
 // Reconcile implements [scheduler.Controller].
 func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
@@ -112,7 +114,8 @@ func (c *Controller) localArtifact(o *manifest.Object, dir *checkout.Checkout) *
 	a := &artifact.Artifact{Revision: digestOf(o.ID.String()), Immutable: immutable, Checkout: dir == c.Checkout}
 	tree := dir.Tree()
 	if o.ID.Is(manifest.Bucket) {
-		a.FS, a.Digest = ignore.ApplyToBucket(tree, manifest.Field[string](o.Content(), "spec", "prefix"), patterns), digestOf(identity, o.JSON())
+		prefix := manifest.Field[string](o.Content(), "spec", "prefix")
+		a.FS, a.Digest = ignore.ApplyToBucket(tree, prefix, patterns), digestOf(identity, o.JSON())
 		return a
 	}
 	// A pushed chart lies in a directory, and a person maps the chart itself.

@@ -78,13 +78,16 @@ func gitRef(spec *sourcev1.GitRepositorySpec) fetch.GitRef {
 
 // clone returns the files, or else nil and the final outcome. A commit that is
 // held in the cluster is never the work tree, not even for the root.
-func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref fetch.GitRef, held bool, r *store.Reader) (*clone, scheduler.Outcome) {
+func (c *Controller) clone(
+	ctx context.Context, o *manifest.Object, spec *sourcev1.GitRepositorySpec, ref fetch.GitRef, held bool, r *store.Reader,
+) (*clone, scheduler.Outcome) {
 	if local := c.local(o); local != nil && !held {
 		files, status := c.localClone(local, ref)
 		return files, scheduler.Outcome{Status: status, Warnings: access.Unverified(o)}
 	}
 	if _, err := url.Parse(spec.URL); err != nil {
-		return nil, scheduler.Stop(store.Fail(reasonURLInvalid, "failed to parse url '%s'", transport.Redact(spec.URL)).At("spec.url", ""))
+		return nil, scheduler.Stop(store.Fail(reasonURLInvalid, "failed to parse url '%s'", transport.Redact(spec.URL)).
+			At("spec.url", ""))
 	}
 	a := access.ForGit(r, c.Facts, o)
 	if a.Denied != nil {
@@ -126,7 +129,8 @@ func (c *Controller) clone(ctx context.Context, o *manifest.Object, spec *source
 // fromOwnClone reads another revision of the user's repository from their clone, when its host cannot be asked.
 func (c *Controller) fromOwnClone(ref fetch.GitRef, unasked scheduler.Outcome) (*clone, scheduler.Outcome) {
 	revision := ref.Commit
-	switch branch, isBranch := followedBranch(ref); {
+	branch, isBranch := followedBranch(ref)
+	switch {
 	case revision != "":
 	case isBranch:
 		revision = "refs/remotes/origin/" + branch
@@ -174,7 +178,9 @@ func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clon
 }
 
 // archive makes the artifact of a clone: sparseCheckout, then the includes, then the ignore rules.
-func (c *Controller) archive(o *manifest.Object, spec *sourcev1.GitRepositorySpec, files clone, r *store.Reader) store.Status {
+func (c *Controller) archive(
+	o *manifest.Object, spec *sourcev1.GitRepositorySpec, files clone, r *store.Reader,
+) store.Status {
 	if len(spec.SparseCheckout) > 0 {
 		if failure := files.makeSparse(spec.SparseCheckout); failure != nil {
 			return *failure
@@ -187,8 +193,10 @@ func (c *Controller) archive(o *manifest.Object, spec *sourcev1.GitRepositorySpe
 		if blocked != nil {
 			return *blocked
 		}
-		if err := files.include(other, include.GetFromPath(), include.GetToPath()); err != nil {
-			return store.Fail("CopyFailure", "failed to copy '%s' include from %s to %s: %v", id.Name, include.GetFromPath(), include.GetToPath(), err).At(field, "")
+		from, to := include.GetFromPath(), include.GetToPath()
+		if err := files.include(other, from, to); err != nil {
+			return store.Fail("CopyFailure", "failed to copy '%s' include from %s to %s: %v", id.Name, from, to, err).
+				At(field, "")
 		}
 	}
 	a := &artifact.Artifact{Revision: files.revision, Immutable: files.immutable, Checkout: files.isCheckout}
@@ -212,8 +220,9 @@ func (files *clone) makeSparse(entries []string) *store.Status {
 			return new(store.Fail(sourcev1.GitOperationFailedReason, "%v", err))
 		}
 		if err != nil {
-			return new(store.Fail(sourcev1.GitOperationFailedReason, "failed to sparse checkout directories: sparse checkout dir '%s' does not exist in repository", entry).
-				At(fmt.Sprintf("spec.sparseCheckout[%d]", i), ""))
+			const format = "failed to sparse checkout directories: sparse checkout dir '%s' does not exist in repository"
+			field := fmt.Sprintf("spec.sparseCheckout[%d]", i)
+			return new(store.Fail(sourcev1.GitOperationFailedReason, format, entry).At(field, ""))
 		}
 	}
 	return nil

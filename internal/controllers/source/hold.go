@@ -56,12 +56,15 @@ func findHold(o *manifest.Object, r *store.Reader, key string) (*Hold, []diag.Di
 	case revision == "":
 	case owner >= 0:
 		hold := &Hold{Manager: manifest.Field[string](managers[owner], "manager"), Revision: revision}
-		warning.Message = fmt.Sprintf("%s holds spec.ref.%s at %s in the cluster, so that is what is rendered", hold.Manager, key, revision)
+		warning.Message = fmt.Sprintf("%s holds spec.ref.%s at %s in the cluster, so that is what is rendered",
+			hold.Manager, key, revision)
 		return hold, []diag.Diagnostic{warning}
 	case stated != "":
 		return &Hold{Revision: stated}, nil
 	case len(managers) == 0:
-		warning.Message = fmt.Sprintf("the cluster state has spec.ref.%s but does not say who owns it, so Flux's apply is taken to remove it", key)
+		const format = "the cluster state has spec.ref.%s but does not say who owns it, " +
+			"so Flux's apply is taken to remove it"
+		warning.Message = fmt.Sprintf(format, key)
 		warning.Hint = "export the object with kubectl get --show-managed-fields"
 		return nil, []diag.Diagnostic{warning}
 	}
@@ -70,8 +73,8 @@ func findHold(o *manifest.Object, r *store.Reader, key string) (*Hold, []diag.Di
 
 // outlastsApply reports whether a manager's field survives. Flux drops its own, and takes over those that kubectl set.
 func outlastsApply(manager string) bool {
-	return !strings.HasPrefix(manager, "kubectl") &&
-		!slices.Contains([]string{"", "before-first-apply", "kustomize-controller", "helm-controller", "flux-operator"}, manager)
+	replaced := []string{"", "before-first-apply", "kustomize-controller", "helm-controller", "flux-operator"}
+	return !strings.HasPrefix(manager, "kubectl") && !slices.Contains(replaced, manager)
 }
 
 // describe adds a hold, which may be nil, to the outcome of its source.
@@ -80,7 +83,8 @@ func (h *Hold) describe(outcome scheduler.Outcome, warnings []diag.Diagnostic) s
 	if h == nil {
 		return outcome
 	}
-	if outcome.Detail = h; h.Manager == "" {
+	outcome.Detail = h
+	if h.Manager == "" {
 		h.Displaces = fetch.Reference{}
 	}
 	return outcome

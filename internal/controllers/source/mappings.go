@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,13 +26,15 @@ func ParseMapping(text string) (Mapping, error) {
 	name, dir, _ := strings.Cut(text, "=")
 	parts := strings.Split(name, "/")
 	var m Mapping
-	if i := slices.IndexFunc(Kinds, func(k manifest.GroupKind) bool { return strings.EqualFold(k.Kind, parts[0]) }); i >= 0 && len(parts) > 1 {
+	i := slices.IndexFunc(Kinds, func(k manifest.GroupKind) bool { return strings.EqualFold(k.Kind, parts[0]) })
+	if i >= 0 && len(parts) > 1 {
 		m.Kind, parts = Kinds[i].Kind, parts[1:]
 	}
 	if len(parts) == 2 {
 		m.Namespace, parts = parts[0], parts[1:]
 	}
-	if m.Name = parts[0]; len(parts) > 1 || m.Name == "" {
+	m.Name = parts[0]
+	if len(parts) > 1 || m.Name == "" {
 		return m, fmt.Errorf("--source %q: write NAME=DIR, where NAME may be NAMESPACE/NAME or KIND/NAMESPACE/NAME", text)
 	}
 	if m.Kind == manifest.HelmRepository.Kind {
@@ -49,8 +52,8 @@ func ParseMapping(text string) (Mapping, error) {
 
 // Names reports whether the mapping is for a source.
 func (m Mapping) Names(id manifest.ID) bool {
-	return m.Name == id.Name && (m.Namespace == "" || m.Namespace == id.Namespace) && (m.Kind == "" || m.Kind == id.Kind) &&
-		slices.Contains(Kinds, id.GroupKind()) && !id.Is(manifest.HelmRepository)
+	matches := m.Name == id.Name && cmp.Or(m.Namespace, id.Namespace) == id.Namespace && cmp.Or(m.Kind, id.Kind) == id.Kind
+	return matches && slices.Contains(Kinds, id.GroupKind()) && !id.Is(manifest.HelmRepository)
 }
 
 // For returns the mappings as one side of a diff sees them: a directory inside

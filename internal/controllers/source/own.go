@@ -38,7 +38,8 @@ func (c *Controller) ownRepository(address string, r *store.Reader) *ownReposito
 		own.branches = append(own.branches, branch)
 		return own
 	}
-	switch target := c.Checkout.DefaultBranch(); {
+	target := c.Checkout.DefaultBranch()
+	switch {
 	case c.Facts.Strict && c.Checkout.Branch != "":
 	case target != "":
 		own.branches = append(own.branches, target)

@@ -32,7 +32,9 @@ func (c *Controller) oci(ctx context.Context, o *manifest.Object, r *store.Reade
 	return hold.describe(c.pull(ctx, &repo, ref, access.ForRegistry(r, c.Facts, o)), warnings)
 }
 
-func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref fetch.OCIRef, a *access.Access) scheduler.Outcome {
+func (c *Controller) pull(
+	ctx context.Context, repo *sourcev1.OCIRepository, ref fetch.OCIRef, a *access.Access,
+) scheduler.Outcome {
 	if a.Denied != nil {
 		return scheduler.Stop(*a.Denied)
 	}
@@ -47,7 +49,8 @@ func (c *Controller) pull(ctx context.Context, repo *sourcev1.OCIRepository, ref
 	}
 	result, err := c.layer(ctx, repo, image)
 	if err != nil {
-		return failed(a, err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer", "spec.layerSelector")
+		return failed(a, err, sourcev1.OCILayerOperationFailedReason, "failed to get the artifact's layer",
+			"spec.layerSelector")
 	}
 	return finish(a, image.AsUser, stored(result))
 }
@@ -72,7 +75,9 @@ func (c *Controller) ociRef(repo *sourcev1.OCIRepository) fetch.OCIRef {
 	}
 }
 
-func (c *Controller) layer(ctx context.Context, repo *sourcev1.OCIRepository, image *fetch.Image) (*artifact.Artifact, error) {
+func (c *Controller) layer(
+	ctx context.Context, repo *sourcev1.OCIRepository, image *fetch.Image,
+) (*artifact.Artifact, error) {
 	blob, err := image.Layer(ctx, repo.GetLayerMediaType())
 	if err != nil {
 		return nil, err
@@ -106,9 +111,11 @@ func (c *Controller) bucket(ctx context.Context, o *manifest.Object, r *store.Re
 	}
 	switch spec.Provider {
 	case sourcev1.BucketProviderAzure:
-		status := store.Fail(sourcev1.BucketOperationFailedReason, "flate does not read Azure Blob Storage, so this bucket is not checked")
+		const message = "flate does not read Azure Blob Storage, so this bucket is not checked"
+		status := store.Fail(sourcev1.BucketOperationFailedReason, message)
 		return scheduler.Stop(status.At("spec.provider", "--source "+o.ID.Name+"=DIR stands in for it").Undecided())
-	case sourcev1.BucketProviderGoogle: // Flux ignores the endpoint. This one speaks S3, and serves public buckets to anyone.
+	case sourcev1.BucketProviderGoogle:
+		// Flux ignores the endpoint. This one speaks S3, and serves public buckets to anyone.
 		ref.Endpoint, ref.Region = "storage.googleapis.com", "auto"
 	}
 	objects, err := c.Client.Bucket(ctx, ref, a.Credentials)
@@ -116,7 +123,9 @@ func (c *Controller) bucket(ctx context.Context, o *manifest.Object, r *store.Re
 		return failed(a, err, sourcev1.BucketOperationFailedReason, "failed to read the bucket", "spec.bucketName")
 	}
 	digest := digestOf(spec.Endpoint, spec.BucketName, objects.Revision)
-	return finish(a, objects.AsUser, stored(&artifact.Artifact{FS: objects.Tree, Revision: objects.Revision, Digest: digest}))
+	return finish(a, objects.AsUser, stored(&artifact.Artifact{
+		FS: objects.Tree, Revision: objects.Revision, Digest: digest,
+	}))
 }
 
 // helmRepository checks the index. Its charts are fetched by the HelmCharts that name it.
@@ -139,7 +148,8 @@ func (c *Controller) helmRepository(ctx context.Context, o *manifest.Object, r *
 	index, err := c.Client.ChartIndex(ctx, a.ChartRepository(repo.Spec.URL), a.Credentials)
 	switch {
 	case errors.Is(err, fetch.ErrInvalidIndex):
-		return failed(a, err, sourcev1.IndexationFailedReason, "failed to load Helm repository from index YAML", "spec.url")
+		return failed(a, err, sourcev1.IndexationFailedReason, "failed to load Helm repository from index YAML",
+			"spec.url")
 	case err != nil:
 		return failed(a, err, "Failed", "failed to fetch Helm repository index", "spec.url")
 	}
@@ -157,7 +167,8 @@ func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store
 		}
 		return store.Wait(maker, "NoArtifact", "%s has not published it", maker)
 	}
-	status := store.Status{State: store.Pending, Reason: "NoArtifact", Message: "no Flux controller gives this ExternalArtifact an artifact"}.
+	const message = "no Flux controller gives this ExternalArtifact an artifact"
+	status := store.Status{State: store.Pending, Reason: "NoArtifact", Message: message}.
 		At("spec", "if another controller does, --source "+o.ID.Name+"=DIR stands in for it")
 	if !c.Facts.Strict {
 		return status.Undecided()

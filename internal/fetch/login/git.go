@@ -35,14 +35,16 @@ func (u *User) Forge(ctx context.Context, api *url.URL) (Login, error) {
 // Git also offers to a host that does not exist goes only to the remotes' hosts.
 func (u *User) stored(ctx context.Context, at *url.URL) Login {
 	found := u.askGit(ctx, at)
-	if found == (Login{}) || at.Scheme == "https" && slices.ContainsFunc(u.Remotes, func(remote string) bool { return hasHost(remote, at) }) {
+	atRemote := slices.ContainsFunc(u.Remotes, func(remote string) bool { return hasHost(remote, at) })
+	if found == (Login{}) || at.Scheme == "https" && atRemote {
 		return found
 	}
 	u.probe.Do(func() {
 		u.anyHost = u.askGit(context.WithoutCancel(ctx), &url.URL{Scheme: "https", Host: "flate.invalid", Path: "/probe"})
 	})
 	// A helper may make a new password each time, and echoes a user that the URL names.
-	if u.anyHost != (Login{}) && (at.User != nil || found.Username == u.anyHost.Username || found.Password == u.anyHost.Password) {
+	mayBeTheSame := at.User != nil || found.Username == u.anyHost.Username || found.Password == u.anyHost.Password
+	if u.anyHost != (Login{}) && mayBeTheSame {
 		return Login{}
 	}
 	return found
@@ -54,17 +56,20 @@ func hasHost(remote string, at *url.URL) bool {
 		remote = "ssh://" + strings.Replace(remote, ":", "/", 1)
 	}
 	parsed, err := url.Parse(remote)
-	return err == nil && strings.EqualFold(parsed.Hostname(), at.Hostname()) && (parsed.Scheme == "ssh" && at.Port() == "" || parsed.Port() == at.Port())
+	return err == nil && strings.EqualFold(parsed.Hostname(), at.Hostname()) &&
+		(parsed.Scheme == "ssh" && at.Port() == "" || parsed.Port() == at.Port())
 }
 
 // askGit reads the header that CI checkouts leave in the repository's settings, and then asks the credential helpers.
 func (u *User) askGit(ctx context.Context, at *url.URL) Login {
 	bare := url.URL{Scheme: at.Scheme, Host: at.Host, Path: at.Path}
-	if name, value, _ := strings.Cut(u.runGit(ctx, "", "config", "--get-urlmatch", "http.extraHeader", bare.String()), ":"); strings.EqualFold(name, "Authorization") {
+	header := u.runGit(ctx, "", "config", "--get-urlmatch", "http.extraHeader", bare.String())
+	if name, value, _ := strings.Cut(header, ":"); strings.EqualFold(name, "Authorization") {
 		return fromHeader(strings.TrimSpace(value))
 	}
 	// The path stays escaped, so that it cannot start another line of the protocol.
-	question := "protocol=" + at.Scheme + "\nhost=" + at.Host + "\npath=" + strings.TrimPrefix(bare.EscapedPath(), "/") + "\n"
+	path := strings.TrimPrefix(bare.EscapedPath(), "/")
+	question := "protocol=" + at.Scheme + "\nhost=" + at.Host + "\npath=" + path + "\n"
 	if at.User != nil {
 		question += "username=" + url.PathEscape(at.User.Username()) + "\n"
 	}
@@ -96,7 +101,8 @@ func (u *User) runGit(ctx context.Context, input string, args ...string) string 
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "credential.interactive=false"}, args...)...)
 	cmd.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
-	if cmd.Dir = u.Repository; cmd.Dir == "" {
+	cmd.Dir = u.Repository
+	if cmd.Dir == "" {
 		// Files of a pull request can pass for a bare repository, whose settings name programs to run.
 		cmd.Env = append(cmd.Env, "GIT_DIR="+os.DevNull)
 	}

@@ -70,7 +70,10 @@ func listsHost(patterns []string, name string) bool {
 func (k *HostKeys) Algorithms() []string {
 	var algorithms []string
 	if len(k.authorities) > 0 {
-		algorithms = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+		algorithms = []string{
+			ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+			ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+		}
 	}
 	for _, key := range k.keys {
 		if key.Type() == ssh.KeyAlgoRSA {
@@ -84,11 +87,15 @@ func (k *HostKeys) Algorithms() []string {
 // Check is an [ssh.HostKeyCallback].
 func (k *HostKeys) Check(address string, remote net.Addr, key ssh.PublicKey) error {
 	among := func(keys []ssh.PublicKey, key ssh.PublicKey) bool {
-		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return bytes.Equal(other.Marshal(), key.Marshal()) })
+		return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool {
+			return bytes.Equal(other.Marshal(), key.Marshal())
+		})
 	}
 	checker := ssh.CertChecker{
-		IsHostAuthority: func(key ssh.PublicKey, _ string) bool { return among(k.authorities, key) && !among(k.revoked, key) },
-		IsRevoked:       func(cert *ssh.Certificate) bool { return among(k.revoked, cert.Key) },
+		IsHostAuthority: func(key ssh.PublicKey, _ string) bool {
+			return among(k.authorities, key) && !among(k.revoked, key)
+		},
+		IsRevoked: func(cert *ssh.Certificate) bool { return among(k.revoked, cert.Key) },
 		HostKeyFallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			if !among(k.keys, key) || among(k.revoked, key) {
 				return errors.New("knownhosts: key mismatch")

@@ -107,7 +107,8 @@ func (u *User) ChartRepository(at *url.URL) (Login, error) {
 	}
 	for _, known := range list.Repositories {
 		stored, err := url.Parse(known.URL)
-		if err == nil && known.Password != "" && isSite(at, known.URL) && strings.TrimRight(stored.Path, "/") == strings.TrimRight(at.Path, "/") {
+		if err == nil && known.Password != "" && isSite(at, known.URL) &&
+			strings.TrimRight(stored.Path, "/") == strings.TrimRight(at.Path, "/") {
 			return Login{Username: known.Username, Password: known.Password}, nil
 		}
 	}

@@ -23,7 +23,8 @@ func (u *User) SSH(host, port, user string) (*SSH, error) {
 		return nil, err
 	}
 	settings := &SSH{
-		Host: strings.ReplaceAll(cmp.Or(config.value("HostName"), host), "%h", host), Port: cmp.Or(port, config.value("Port"), "22"),
+		Host: strings.ReplaceAll(cmp.Or(config.value("HostName"), host), "%h", host),
+		Port: cmp.Or(port, config.value("Port"), "22"),
 		User: cmp.Or(user, config.value("User"), "git"), Alias: config.value("HostKeyAlias"),
 	}
 	knownHosts := config.paths("UserKnownHostsFile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
@@ -40,7 +41,8 @@ func (u *User) SSH(host, port, user string) (*SSH, error) {
 		}
 	}
 	if config.value("IdentitiesOnly") != "yes" {
-		settings.Signers = append(settings.Signers, slices.DeleteFunc(held, func(key ssh.Signer) bool { return slices.Contains(settings.Signers, key) })...)
+		others := slices.DeleteFunc(held, func(key ssh.Signer) bool { return slices.Contains(settings.Signers, key) })
+		settings.Signers = append(settings.Signers, others...)
 	}
 	return settings, nil
 }

@@ -49,7 +49,8 @@ func netrc(at *url.URL) (found Login) {
 	data, _ := os.ReadFile(cmp.Or(os.Getenv("NETRC"), inHome(".netrc")))
 	fields, within := strings.Fields(string(data)), false
 	for i := 0; i+1 < len(fields) && at.Scheme == "https"; i++ {
-		switch key, value := fields[i], fields[i+1]; {
+		key, value := fields[i], fields[i+1]
+		switch {
 		case within && (key == "machine" || key == "default" || key == "macdef"):
 			return found
 		case key == "machine":
@@ -76,6 +77,7 @@ func (u *User) Bucket(at *url.URL) (Login, error) {
 	if !ours {
 		return Login{}, nil
 	}
-	keys, err := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}).GetWithContext(nil)
+	places := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
+	keys, err := credentials.NewChainCredentials(places).GetWithContext(nil)
 	return Login{Username: keys.AccessKeyID, Password: keys.SecretAccessKey, Token: keys.SessionToken}, err
 }

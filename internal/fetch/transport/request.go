@@ -60,7 +60,8 @@ func (t *Transport) Do(ctx context.Context, r Request) (*Response, error) {
 		}
 		next, err := at.Parse(location)
 		if err != nil || hops == maxRedirects {
-			return nil, fmt.Errorf("%s %s: the redirects are malformed or more than %d", r.Method, Redact(r.URL), maxRedirects)
+			return nil, fmt.Errorf("%s %s: the redirects are malformed or more than %d", r.Method, Redact(r.URL),
+				maxRedirects)
 		}
 		if response.Status == http.StatusSeeOther && r.Method == http.MethodPost {
 			r.Method, r.Body = http.MethodGet, nil
@@ -74,7 +75,8 @@ func (t *Transport) Do(ctx context.Context, r Request) (*Response, error) {
 
 // trusts reports whether a login for a may go to b: the same origin, or its host moved from HTTP to HTTPS.
 func trusts(a, b *url.URL) bool {
-	return SameOrigin(a, b) || a.Scheme == "http" && b.Scheme == "https" && a.Port() == "" && strings.EqualFold(a.Host, b.Host)
+	return SameOrigin(a, b) || a.Scheme == "http" && b.Scheme == "https" && a.Port() == "" &&
+		strings.EqualFold(a.Host, b.Host)
 }
 
 // within reports whether b is at the host of a or below it, and no less secure.
@@ -182,7 +184,8 @@ func (r *Response) Next() (string, error) {
 		}
 		next, err := r.URL.Parse(target)
 		if err != nil || !trusts(r.asked, next) {
-			return "", fmt.Errorf("%s: the link to the next page is malformed or leads to another host", Redact(r.URL.String()))
+			return "", fmt.Errorf("%s: the link to the next page is malformed or leads to another host",
+				Redact(r.URL.String()))
 		}
 		return next.String(), nil
 	}

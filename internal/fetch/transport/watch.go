@@ -34,7 +34,8 @@ func (t *Transport) watch(parent context.Context) *watch {
 		w.cancel(fmt.Errorf("%w: it sent nothing for %s (--fetch-timeout)", errStalled, stall))
 	})
 	w.whole = time.AfterFunc(maxStalls*stall, func() {
-		w.cancel(fmt.Errorf("%w: the reply took over %s, %d times --fetch-timeout", errStalled, maxStalls*stall, maxStalls))
+		w.cancel(fmt.Errorf("%w: the reply took over %s, %d times --fetch-timeout", errStalled, maxStalls*stall,
+			maxStalls))
 	})
 	return w
 }
@@ -76,7 +77,8 @@ type watchedReader struct {
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.reader.Read(p)
-	if r.size += n; r.size > largeReply {
+	r.size += n
+	if r.size > largeReply {
 		r.turn.Do(r.watch.takeTurn)
 	}
 	if n > 0 {

@@ -75,7 +75,8 @@ func OpenRoot(path string) (*Checkout, error) {
 	if c.prefix, err = c.Rel(dir); err != nil {
 		return nil, err
 	}
-	if c.tree, _ = c.tree.At(c.prefix); c.tree == nil {
+	c.tree, _ = c.tree.At(c.prefix)
+	if c.tree == nil {
 		return plain(dir), nil // It holds no file that Git would see, or is spelt in another case.
 	}
 	if c.prefix != "." {

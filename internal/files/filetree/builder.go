@@ -70,8 +70,10 @@ func (b *Builder) mkdir(name string) (*Builder, error) {
 			dir.dirs = map[string]*Builder{}
 		}
 		if dir.dirs[segment] == nil {
-			if b.count++; b.count > MaxEntries {
-				return nil, fmt.Errorf("%w: there are more directories than the file count limit of %d", ErrLimit, MaxEntries)
+			b.count++
+			if b.count > MaxEntries {
+				return nil, fmt.Errorf("%w: there are more directories than the file count limit of %d", ErrLimit,
+					MaxEntries)
 			}
 			dir.dirs[segment] = &Builder{}
 		}
@@ -106,7 +108,8 @@ func (b *Builder) Lookup(name string) (file *Tree, isDir bool) {
 		return nil, true
 	}
 	first, rest, nested := strings.Cut(name, "/")
-	switch dir := b.dirs[first]; {
+	dir := b.dirs[first]
+	switch {
 	case !nested:
 		return b.files[first], dir != nil
 	case dir != nil:

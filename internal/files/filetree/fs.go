@@ -23,7 +23,8 @@ func FromFS(fsys fs.FS) *Tree {
 		list, err := fs.ReadDir(fsys, ".")
 		var entries []*Tree
 		for _, entry := range list {
-			switch name := entry.Name(); {
+			name := entry.Name()
+			switch {
 			case entry.IsDir():
 				entries = append(entries, Lazy(name, func() (*Tree, error) {
 					sub, err := fs.Sub(fsys, name)

@@ -39,7 +39,8 @@ func (b *Builder) untar(archive []byte, dir string, budget *Budget, skipLinks bo
 		}
 		if !measured && budget.size-before.size+header.Size > measuredAbove {
 			measured = true
-			if err := eachEntry(archive, func(header *tar.Header, _ io.Reader) error { return before.Spend(header.Name, header.Size) }); err != nil {
+			measure := func(header *tar.Header, _ io.Reader) error { return before.Spend(header.Name, header.Size) }
+			if err := eachEntry(archive, measure); err != nil {
 				return err
 			}
 		}
@@ -72,14 +73,16 @@ func eachEntry(archive []byte, visit func(*tar.Header, io.Reader) error) error {
 
 func (b *Builder) addTarEntry(header *tar.Header, content io.Reader, dir string, budget *Budget) error {
 	name := header.Name
-	if name == "" || len(name) > 4096 || path.IsAbs(name) || strings.Contains(name, `\`) || slices.Contains(strings.Split(name, "/"), "..") {
+	escapes := path.IsAbs(name) || strings.Contains(name, `\`) || slices.Contains(strings.Split(name, "/"), "..")
+	if name == "" || len(name) > 4096 || escapes {
 		return fmt.Errorf("tar contained invalid name %.200q", name)
 	}
 	name = path.Join(dir, name)
 	if err := budget.Spend(name, header.Size); err != nil {
 		return err
 	}
-	switch mode := header.FileInfo().Mode(); {
+	mode := header.FileInfo().Mode()
+	switch {
 	case header.Typeflag == tar.TypeSymlink:
 		return nil
 	case mode.IsDir():

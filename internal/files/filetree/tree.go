@@ -139,7 +139,9 @@ func (t *Tree) child(name string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, ok := slices.BinarySearchFunc(entries, name, func(t *Tree, name string) int { return strings.Compare(t.name, name) })
+	i, ok := slices.BinarySearchFunc(entries, name, func(t *Tree, name string) int {
+		return strings.Compare(t.name, name)
+	})
 	if !ok || !entries[i].exists() {
 		return nil, fs.ErrNotExist
 	}
@@ -214,7 +216,8 @@ func (t *Tree) follow(dir *Tree, trail []string) *Tree {
 	return dir.Map(func(entry *Tree) *Tree {
 		target, real := entry, path.Join(trail[len(trail)-1], entry.name)
 		if entry.isLink() {
-			if target, real = t.resolve(real); target == nil || slices.Contains(trail, real) || len(trail) > maxLinks {
+			target, real = t.resolve(real)
+			if target == nil || slices.Contains(trail, real) || len(trail) > maxLinks {
 				return entry
 			}
 		}
@@ -235,7 +238,8 @@ func (t *Tree) resolve(name string) (*Tree, string) {
 		case "", ".":
 			continue
 		case "..":
-			if stack = stack[:len(stack)-1]; len(stack) == 0 {
+			stack = stack[:len(stack)-1]
+			if len(stack) == 0 {
 				return nil, ""
 			}
 			continue
@@ -249,7 +253,8 @@ func (t *Tree) resolve(name string) (*Tree, string) {
 			continue
 		}
 		target, err := next.content()
-		if links++; err != nil || links > maxLinks || path.IsAbs(string(target)) {
+		links++
+		if err != nil || links > maxLinks || path.IsAbs(string(target)) {
 			return nil, ""
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)

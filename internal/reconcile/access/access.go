@@ -59,7 +59,9 @@ func (a *Access) deny(field, reason, format string, args ...any) {
 }
 
 func (a *Access) warn(code, field, hint, format string, args ...any) {
-	a.warnings = append(a.warnings, diag.Diagnostic{Severity: diag.Warning, Code: code, Field: "spec." + field, Hint: hint, Message: fmt.Sprintf(format, args...)})
+	a.warnings = append(a.warnings, diag.Diagnostic{
+		Severity: diag.Warning, Code: code, Field: "spec." + field, Hint: hint, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 // lacks notes that the cluster has credentials which flate cannot have. The user's may stand in.
@@ -80,8 +82,8 @@ func (a *Access) get(field string, kind manifest.GroupKind, name string) *manife
 	case a.isBootstrapSecret(id):
 		a.lacks("%s is made when Flux is installed", id)
 	case a.facts.Strict && a.Denied == nil:
-		a.Denied = new(store.Wait(id, ReasonAuthenticationFailed, "failed to get %s '%s': not found", strings.ToLower(kind.Kind), id.NamespacedName()).
-			At("spec."+field, hint))
+		message := fmt.Sprintf("failed to get %s '%s': not found", strings.ToLower(kind.Kind), id.NamespacedName())
+		a.Denied = new(store.Wait(id, ReasonAuthenticationFailed, "%s", message).At("spec."+field, hint))
 	default:
 		a.lacks("nothing provides %s", id)
 		a.warn(diag.MissingCredentials, field, hint, "nothing provides %s, so flate fetches without it", id)
@@ -182,5 +184,6 @@ func unreachableHint(err error) string {
 	case errors.Is(err, transport.ErrRateLimited):
 		return "log in to the host, or use --rewrite to fetch from a mirror"
 	}
-	return "the host did not answer, which says nothing about the repository; --offline uses what the cache has, and --source NAME=DIR a directory"
+	return "the host did not answer, which says nothing about the repository; " +
+		"--offline uses what the cache has, and --source NAME=DIR a directory"
 }

@@ -11,7 +11,10 @@ import (
 	"flate/internal/store"
 )
 
-const reasonInvalidProvider = "InvalidProviderConfiguration"
+const (
+	reasonInvalidProvider = "InvalidProviderConfiguration"
+	reasonVerification    = "VerificationError"
+)
 
 // ForGit reads the login fields of a GitRepository.
 func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
@@ -22,20 +25,22 @@ func ForGit(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	provider := cmp.Or(a.spec("provider"), "generic")
 	switch {
 	case provider == "github" && a.spec("secretRef", "name") == "":
-		a.deny("provider", reasonInvalidProvider, "secretRef with github app data must be specified when provider is set to github")
+		a.deny("provider", reasonInvalidProvider,
+			"secretRef with github app data must be specified when provider is set to github")
 	case provider == "github":
 		a.gitHubApp("provider")
 	case provider != "generic":
 		a.cloudIdentity(provider)
 	case isApp:
-		a.deny("secretRef", reasonInvalidProvider, "secretRef '%s/%s' has github app data but provider is not set to github", o.ID.Namespace, a.spec("secretRef", "name"))
+		const format = "secretRef '%s/%s' has github app data but provider is not set to github"
+		a.deny("secretRef", reasonInvalidProvider, format, o.ID.Namespace, a.spec("secretRef", "name"))
 	case strings.HasPrefix(a.spec("url"), "ssh://"):
 		a.sshKey(data)
 	default:
 		a.gitLogin(data)
 	}
 	a.certificates("secretRef", data)
-	a.verification()
+	a.verification(reasonVerification)
 	return a
 }
 
@@ -55,7 +60,8 @@ func (a *Access) gitLogin(data map[string]string) {
 }
 
 func (a *Access) sshKey(data map[string]string) {
-	a.Credentials.Identity, a.Credentials.KnownHosts, a.Credentials.Password = data["identity"], data["known_hosts"], data["password"]
+	a.Credentials.Identity, a.Credentials.Password = data["identity"], data["password"]
+	a.Credentials.KnownHosts = data["known_hosts"]
 	if a.unknown != "" {
 		return
 	}
@@ -138,27 +144,39 @@ func (a *Access) cloudIdentity(provider string) {
 	if a.object.ID.Is(manifest.InputProvider) {
 		field = "type"
 	} else if a.spec("serviceAccountName") != "" && !a.facts.Source.Gates[facts.GateWorkloadIdentity] {
-		a.deny("serviceAccountName", "FeatureGateDisabled",
-			"to use spec.serviceAccountName for provider authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity)
+		const format = "to use spec.serviceAccountName for provider authentication " +
+			"please enable the %s feature gate in the controller"
+		a.deny("serviceAccountName", "FeatureGateDisabled", format, facts.GateWorkloadIdentity)
 	}
 	a.lacks("flate cannot take on the cluster's %s identity", provider)
-	a.warn(diag.NotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you", provider)
+	a.warn(diag.NotChecked, field, "", "the cluster's %s identity is not checked; flate fetches anonymously or as you",
+		provider)
 }
 
-// Unverified returns the warning for a source that has a spec.verify, or nil.
+// Unverified returns the warning for an object that has a spec.verify, or nil.
 func Unverified(o *manifest.Object) []diag.Diagnostic {
 	if manifest.Field[map[string]any](o.Content(), "spec", "verify") == nil {
 		return nil
 	}
-	return []diag.Diagnostic{{Severity: diag.Warning, Code: diag.NotChecked, Field: "spec.verify", Message: "the signature is not checked, so Flux may refuse what flate renders"}}
+	return []diag.Diagnostic{{
+		Severity: diag.Warning, Code: diag.NotChecked, Field: "spec.verify",
+		Message: "the signature is not checked, so Flux may refuse what flate renders",
+	}}
+}
+
+// ForSignature reads only spec.verify, of an object whose controller gives that reason for a failure.
+func ForSignature(r *store.Reader, f facts.Facts, o *manifest.Object, reason string) *Access {
+	a := newAccess(r, f, o)
+	a.verification(reason)
+	return a
 }
 
 // verification reports a spec.verify, whose Secret must exist although no signature is checked.
-func (a *Access) verification() {
+func (a *Access) verification(reason string) {
 	a.warnings = append(a.warnings, Unverified(a.object)...)
-	name := a.spec("verify", "secretRef", "name")
-	id := manifest.Secret.Named(a.object.ID.Namespace, name)
-	if name != "" && a.facts.Strict && a.Denied == nil && !a.reader.Exists(id) {
-		a.Denied = new(store.Wait(id, "VerificationError", "failed to get the keys for verification: secret '%s' not found", id.NamespacedName()).At("spec.verify.secretRef", ""))
+	id := manifest.Secret.Named(a.object.ID.Namespace, a.spec("verify", "secretRef", "name"))
+	if id.Name != "" && a.facts.Strict && a.Denied == nil && !a.reader.Exists(id) {
+		const format = "failed to get the keys for verification: secret '%s' not found"
+		a.Denied = new(store.Wait(id, reason, format, id.NamespacedName()).At("spec.verify.secretRef", ""))
 	}
 }

@@ -22,7 +22,7 @@ func ForRegistry(r *store.Reader, f facts.Facts, o *manifest.Object) *Access {
 	a.registry(a.spec("provider"))
 	a.Credentials.SkipVerify = a.Credentials.PlainHTTP
 	a.proxy()
-	a.verification()
+	a.verification(reasonVerification)
 	return a
 }
 

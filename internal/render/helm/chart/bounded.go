@@ -58,7 +58,8 @@ func bound(root *jsonschema.Schema) *boundedSchema {
 
 // Validate implements [jsonschema.SchemaExt], which has no other way to stop than a panic.
 func (b *boundedSchema) Validate(*jsonschema.ValidatorContext, any) {
-	if b.checks++; b.checks > maxChecks {
+	b.checks++
+	if b.checks > maxChecks {
 		panic(errChecks)
 	}
 }
@@ -68,7 +69,8 @@ func (b *boundedSchema) validate(values map[string]any) (err error) {
 	defer b.mu.Unlock()
 	defer func() {
 		if cause := recover(); cause != nil {
-			if err, _ = cause.(error); !errors.Is(err, errChecks) {
+			err, _ = cause.(error)
+			if !errors.Is(err, errChecks) {
 				panic(cause)
 			}
 		}

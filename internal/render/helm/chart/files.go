@@ -95,16 +95,19 @@ func readTree(fsys fs.FS, dir string, rules *ignore.Rules) (Files, error) {
 			return err
 		}
 		name := strings.TrimPrefix(full, dir+"/")
-		switch ignored := rules != nil && rules.Ignore(name, info); {
+		ignored := rules != nil && rules.Ignore(name, info)
+		switch {
 		case ignored && entry.IsDir():
 			return fs.SkipDir
 		case ignored, entry.IsDir():
 			return nil
 		case info.Size() > archive.MaxDecompressedFileSize:
-			return fmt.Errorf("chart file %q is larger than the maximum file size of %d MiB", name, archive.MaxDecompressedFileSize>>20)
+			return fmt.Errorf("chart file %q is larger than the maximum file size of %d MiB", name,
+				archive.MaxDecompressedFileSize>>20)
 		}
 		data, err := fs.ReadFile(fsys, full)
-		if total += int64(len(data)); total > archive.MaxDecompressedChartSize {
+		total += int64(len(data))
+		if total > archive.MaxDecompressedChartSize {
 			return fmt.Errorf("chart is larger than the maximum size of %d MiB", archive.MaxDecompressedChartSize>>20)
 		}
 		files[name] = bytes.TrimPrefix(data, []byte("\ufeff"))
@@ -130,7 +133,7 @@ func (f Files) Artifact(name, revision string) *artifact.Artifact {
 	tree := filetree.Lazy(".", func() (*filetree.Tree, error) {
 		var b filetree.Builder
 		for _, file := range f.names() {
-			if err := b.Add(name+"/"+file, filetree.File(path.Base(file), func() ([]byte, error) { return f[file], nil })); err != nil {
+			if err := b.Add(name+"/"+file, filetree.Text(path.Base(file), f[file])); err != nil {
 				return nil, err
 			}
 		}
