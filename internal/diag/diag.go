@@ -29,6 +29,18 @@ const (
 	UnknownField
 )
 
+// Certainty says whether a failure would happen whatever the values are that flate does not know.
+type Certainty uint8
+
+const (
+	// Unjudged is for a message that quotes the value which it dislikes: it is in doubt if that is a placeholder.
+	Unjudged Certainty = iota
+	// Certain means that no unknown value can have caused the failure.
+	Certain
+	// InDoubt means that one can. An object all of whose failures are in doubt is not red.
+	InDoubt
+)
+
 // A Diagnostic is one finding. No secret value ever enters one.
 type Diagnostic struct {
 	Severity Severity
@@ -39,7 +51,8 @@ type Diagnostic struct {
 	// Hint is the likely fix.
 	Hint string
 	// Refusal is set on some errors of the API server.
-	Refusal Refusal
+	Refusal   Refusal
+	Certainty Certainty
 
 	// Unit is the Flux object whose reconciliation raised it. The scheduler sets it.
 	Unit manifest.ID

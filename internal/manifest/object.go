@@ -162,6 +162,11 @@ func (o *Object) Annotations() map[string]string {
 	return Strings(o.Content(), "metadata", "annotations")
 }
 
+// SameName reports whether two objects are of one kind and name, in whatever namespaces.
+func (o *Object) SameName(other *Object) bool {
+	return o.ID.GroupKind() == other.ID.GroupKind() && o.ID.Name == other.ID.Name
+}
+
 // Equal reports whether readers could not tell the two apart. Either may be nil.
 func (o *Object) Equal(other *Object) bool {
 	if o == other || o == nil || other == nil {

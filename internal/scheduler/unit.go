@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
 	"flate/internal/trouble"
 )
@@ -119,9 +118,7 @@ func (r *run) merge() Outcome {
 			merged.Detail = st.outcome.Detail
 		}
 	}
-	if merged.Status.Failed() && placeholder.In(merged.Status.Message) {
-		merged.Status = merged.Status.Undecided() // the real value may not fail
-	}
+	merged.Status = judged(merged.Status, r.object.ID)
 	return merged
 }
 

@@ -63,7 +63,7 @@ func TestOpenAndClosedWorld(t *testing.T) {
 		"a removed API":            {object: "{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: a}}", open: "refused", closed: "refused"},
 		"no permission":            {object: configMap, account: "tenant", open: diag.MissingPermission, closed: "refused"},
 		"no such class":            {cluster: red, object: fmt.Sprintf(pod, ", priorityClassName: high"), open: diag.MissingObject, closed: "refused"},
-		"a placeholder":            {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: "+unknown), open: diag.Uncertain, closed: diag.Uncertain},
+		"a placeholder":            {cluster: red, object: fmt.Sprintf(pod, ", dnsPolicy: a-"+unknown), open: diag.Uncertain, closed: diag.Uncertain},
 		"scaling to zero":          {object: fmt.Sprintf(scaler, "{type: External, external: {metric: {name: a}, target: {type: Value, value: 1}}}"), open: diag.FeatureGate, closed: "refused"},
 		"scaling to zero for good": {object: fmt.Sprintf(scaler, ""), open: "refused", closed: "refused"},
 		"a policy denies":          {cluster: fmt.Sprintf(boundWith, "Deny"), object: configMap, open: "refused", closed: "refused"},

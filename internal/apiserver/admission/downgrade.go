@@ -2,6 +2,7 @@ package admission
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (b *batch) downgrade(s *subject, found []diag.Diagnostic) []diag.Diagnostic
 	}
 	code, hint := b.acceptedElsewhere(s, found)
 	if code == "" {
-		found = downgradeUnknown(s, found)
+		found = downgradeUnknown(s, append(found, b.behindUnknown(s, found)...))
 		code, hint = b.acceptedInAnotherOrder(s)
 	}
 	for i, d := range found {
@@ -35,13 +36,51 @@ func (b *batch) downgrade(s *subject, found []diag.Diagnostic) []diag.Diagnostic
 }
 
 // downgradeUnknown turns into warnings the refusals that an unknown value may have caused.
+// A value that is unknown as a whole is not judged at all.
 func downgradeUnknown(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
+	found = slices.DeleteFunc(found, s.whollyUnknownAt)
 	for i, d := range found {
 		if d.Severity == diag.Error && s.unknownAt(d) {
 			found[i] = d.Downgrade(diag.Uncertain, unknownValueHint)
 		}
 	}
 	return found
+}
+
+// whollyUnknownAt reports whether a refusal is of a field that holds a placeholder and nothing else.
+func (s *subject) whollyUnknownAt(d diag.Diagnostic) bool {
+	value, _ := manifest.ValueAt(s.Content(), d.Field)
+	if key, isData := strings.CutPrefix(d.Field, "data["); isData && s.ID.Is(manifest.Secret) {
+		value = s.Data()[strings.TrimSuffix(key, "]")]
+	}
+	text, _ := value.(string)
+	return d.Severity == diag.Error && d.Refusal != diag.UnknownField && placeholder.Is(text)
+}
+
+// behindUnknown returns the refusals that placeholders of a wrong type have kept the server
+// from reaching: those that come both without these fields and with numbers in them.
+func (b *batch) behindUnknown(s *subject, found []diag.Diagnostic) []diag.Diagnostic {
+	unknown := slices.DeleteFunc(slices.Clone(found), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	if slices.ContainsFunc(unknown, func(d diag.Diagnostic) bool { return !s.whollyUnknownAt(d) }) {
+		return nil
+	}
+	refusalsWith := func(set func(parent map[string]any, key string, n int)) []diag.Diagnostic {
+		edited, _ := s.Edit(func(content map[string]any) { // numbers always encode
+			for n, d := range unknown {
+				path := manifest.PathKeys(content, d.Field)
+				parent, _ := manifest.Mark{Path: path[:len(path)-1]}.In(content)
+				if entries, isMap := parent.(map[string]any); isMap {
+					set(entries, path[len(path)-1], n)
+				}
+			}
+		})
+		return b.inspect(&subject{edited, s.kind}, b.server)
+	}
+	without := refusalsWith(func(parent map[string]any, key string, _ int) { delete(parent, key) })
+	numbered := refusalsWith(func(parent map[string]any, key string, n int) { parent[key] = int64(n + 1) })
+	return slices.DeleteFunc(without, func(d diag.Diagnostic) bool {
+		return d.Severity != diag.Error || !slices.Contains(numbered, d)
+	})
 }
 
 // unknownAt reports whether a value or key that is unknown may have caused a refusal.
@@ -52,16 +91,36 @@ func (s *subject) unknownAt(d diag.Diagnostic) bool {
 	if !placeholder.In(s.JSON()) {
 		return false
 	}
+	if d.Refusal == diag.UnknownField {
+		return placeholder.In(d.Field)
+	}
 	value, ok := manifest.ValueAt(s.Content(), d.Field)
 	if !ok && s.ID.Is(manifest.Secret) {
 		value, _ = manifest.ValueAt(s.Content(), strings.Replace(d.Field, "data[", "stringData[", 1))
 	}
-	// A built-in rule quotes the value that it dislikes, while a CRD's may look at all below its field.
-	if _, isMap := value.(map[string]any); isMap && s.info.Provider == kinds.Kubernetes {
-		value = nil
+	entries, isMap := value.(map[string]any)
+	if !isMap {
+		return placeholder.In(d.Message) || placeholder.In(manifest.ScalarText(value))
 	}
-	text, _ := manifest.AppendJSON(nil, value)
-	return placeholder.In(d.Message) || placeholder.In(string(text))
+	// A built-in rule quotes the value that it dislikes, while a CRD's may look at any entry that it names.
+	for key, entry := range entries {
+		if s.crd != nil && placeholder.In(manifest.ScalarText(entry)) && rulesCanRead(s.crd, key) {
+			return true
+		}
+	}
+	return placeholder.In(d.Message)
+}
+
+// rule matches the text of a CEL rule in the JSON of a CRD.
+var rule = regexp.MustCompile(`"rule":"(?:[^"\\]|\\.)*"`)
+
+// rulesCanRead reports whether a rule of a CRD names a key.
+// One that its schema lacks is the user's, and a rule may range over it.
+func rulesCanRead(crd *manifest.Object, key string) bool {
+	declared := key == "metadata" || strings.Contains(crd.JSON(), `"`+key+`":`)
+	return !declared || slices.ContainsFunc(rule.FindAllString(crd.JSON(), -1), func(text string) bool {
+		return strings.Contains(text, "."+key) || strings.Contains(text, ".?"+key)
+	})
 }
 
 // acceptedInAnotherOrder returns the id and the hint of a warning, if the real

@@ -9,7 +9,6 @@ import (
 
 	"flate/internal/apiserver/kinds"
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
@@ -30,8 +29,8 @@ type cluster struct {
 	secrets redact.Quotes
 	// decoys takes their place, if the cluster is that of a twin.
 	decoys *redact.Decoys
-	// uncertain tells that one has returned placeholders.
-	uncertain bool
+	// promised tells that one has returned an object of which only a part is known.
+	promised bool
 	// guessed holds the API versions that were looked in although they are not known to be served.
 	guessed []string
 }
@@ -94,7 +93,7 @@ func (c *cluster) served(o *manifest.Object, found *helm.Found) map[string]any {
 	if o.ID.Is(manifest.Namespace) {
 		_ = postrender.SetMetadata(content, "labels", map[string]string{"kubernetes.io/metadata.name": o.ID.Name}) // malformed labels stay as they are
 	}
-	c.uncertain = c.uncertain || o.Role == manifest.Promised || placeholder.In(o.JSON())
+	c.promised = c.promised || o.Role == manifest.Promised
 	if o.ID.Is(manifest.Secret) {
 		data := map[string]any{}
 		for key, value := range o.Data() {

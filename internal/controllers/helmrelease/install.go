@@ -9,7 +9,6 @@ import (
 	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
@@ -25,14 +24,16 @@ type installation struct {
 	// view shows the cluster with all that has been applied so far, and
 	// discovery the one in which Helm learnt what kinds there are.
 	view, discovery *store.Reader
+	unknownAt       func(o *manifest.Object, field string) bool
 
 	applied            []*manifest.Object
 	refusals, warnings []diag.Diagnostic
 }
 
 // install applies a render in Helm's order. What was applied before a failure stays.
-func (rel *release) install(_ context.Context, r *store.Reader, out rendered) scheduler.Outcome {
+func (rel *release) install(ctx context.Context, r *store.Reader, out rendered) scheduler.Outcome {
 	in := &installation{release: rel, rendered: out, view: r.In(rel.target).WithoutOwn()}
+	in.unknownAt = rel.unknownAt(ctx, in.view, out)
 	in.request = apply.As(admission.HelmManager, rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
 	in.request.ClientSide = rel.clientSide()
 	var outcome scheduler.Outcome
@@ -191,11 +192,7 @@ func (in *installation) refused(reason, action string) store.Status {
 		status.Message = in.refusals[0].Message
 	}
 	status.Message = in.failed(action) + ": " + status.Message
-	if in.uncertain && !slices.ContainsFunc(in.refusals, func(d diag.Diagnostic) bool {
-		return d.Object == nil || !in.incomplete && !placeholder.In(d.Object.JSON())
-	}) {
-		return status.Undecided()
-	}
+	status.Causes = in.judged(status.Causes)
 	return status
 }
 

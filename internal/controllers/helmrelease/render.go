@@ -8,6 +8,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"flate/internal/diag"
+	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 	"flate/internal/render/helm"
 	"flate/internal/render/helm/values"
@@ -26,9 +27,11 @@ type rendered struct {
 	twin *helm.Release
 	// failure is the status that a failed render ends with, once its CRDs are applied.
 	failure *store.Status
-	// uncertain tells that placeholders stood in for values, and incomplete
-	// that a whole file of them was left out.
-	uncertain, incomplete bool
+	// promised tells that a lookup found an object of which only a part is known,
+	// and incomplete that a whole file of values was left out.
+	promised, incomplete bool
+	// chart is the artifact that was rendered.
+	chart *artifact.Artifact
 }
 
 func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigin) scheduler.Outcome {
@@ -41,7 +44,8 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 	c := &cluster{reader: r.In(rel.target).WithoutOwn(), kinds: rel.Kinds, strict: rel.Facts.Strict}
 	out.Result = rel.renderAssuming(ctx, from, out.settings, c)
 	rel.traceSecrets(ctx, from.artifact, &out, c)
-	out.uncertain, out.incomplete = g.uncertain || c.uncertain, slices.ContainsFunc(g.From, values.Reference.Unknown)
+	out.chart = from.artifact
+	out.promised, out.incomplete = c.promised, slices.ContainsFunc(g.From, values.Reference.Unknown)
 	if out.Failure != nil {
 		out.failure = new(rel.renderFailure(out, from))
 	}
@@ -104,18 +108,19 @@ func (rel *release) renderFailure(out rendered, from chartOrigin) store.Status {
 	default:
 		status = store.Fail(helmv2.InstallFailedReason, "%s: %s", out.failed("install"), f.Message)
 	}
-	cause := diag.Diagnostic{Message: f.Message, Hint: f.Hint, Field: f.Field}
-	if file := from.file(f.Template); file != "" {
+	cause := f.Diagnostic
+	cause.File, cause.Line = "", 0
+	if file := from.file(f.File); file != "" {
 		cause.Source, cause.File, cause.Line = from.source, file, f.Line
 	} else if cause.Field == "" {
 		_, cause.Field = rel.chartSource()
 	}
 	switch {
-	case f.Certain:
-	case out.uncertain:
-		status.State, cause.Hint = store.Unknown, "some values are not known offline, and the real ones may not fail; a stand-in in the file of --cluster-state decides it"
+	case f.Inherent:
+	case f.Certainty == diag.InDoubt, out.promised:
+		cause.Certainty, cause.Hint = diag.InDoubt, "some values are not known offline, and the real ones may not fail; a stand-in in the file of --cluster-state decides it"
 	case f.NotFound != "" && !rel.Facts.Strict:
-		status.State, cause.Hint = store.Unknown, fmt.Sprintf("the template looked up %s in vain; if that is made outside Git, add it to the file of --cluster-state", f.NotFound)
+		cause.Certainty, cause.Hint = diag.InDoubt, fmt.Sprintf("the template looked up %s in vain; if that is made outside Git, add it to the file of --cluster-state", f.NotFound)
 	}
 	status.Causes = []diag.Diagnostic{cause}
 	return status

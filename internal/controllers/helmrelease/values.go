@@ -19,10 +19,8 @@ import (
 type gathered struct {
 	values.Input
 	// private tells that secret values are among them.
-	private bool
-	// uncertain tells that some are placeholders, or are missing altogether.
-	uncertain bool
-	warnings  []diag.Diagnostic
+	private  bool
+	warnings []diag.Diagnostic
 }
 
 // gather reads valuesFrom. If an entry cannot be read it returns the status to stop with.
@@ -31,7 +29,6 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 	if inline := rel.hr.Spec.Values; inline != nil {
 		g.Inline = string(inline.Raw)
 	}
-	g.uncertain = placeholder.In(rel.object.JSON())
 	for i, entry := range rel.hr.Spec.ValuesFrom {
 		ref := values.Reference{ValuesReference: entry, Index: i}
 		id := manifest.GroupKind{Kind: ref.Kind}.Named(rel.hr.Namespace, ref.Name)
@@ -65,7 +62,6 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 				Hint:    "to render with them, put a stand-in in the file of --cluster-state, or give --decrypt for SOPS",
 			})
 		}
-		g.uncertain = g.uncertain || placeholder.In(ref.Text)
 		g.From = append(g.From, ref)
 	}
 	return g, nil

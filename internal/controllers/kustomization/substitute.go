@@ -64,8 +64,10 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 			Object: o, Message: fmt.Sprintf("post build failed for '%s': envsubst error: %v", o.ID.Name, v.maskFailure(o, asked, err)), Field: faultyField(o),
 			Hint: "write $$ for a dollar sign that is not Flux's, or label the object " + group + "/substitute: disabled",
 		}
-		if placeholder.In(expanded) {
-			cause.Message += "; the value " + placeholder.Prefix + "… may be the cause"
+		cause.Certainty = diag.Certain
+		if placeholder.CouldPass(expanded, func(replace func(string) string) bool { return parses(replace(expanded)) }) {
+			cause.Certainty = diag.InDoubt
+			cause.Message += "; a value that is not known offline may be the cause"
 		}
 		s.failures = []diag.Diagnostic{cause}
 		return s
@@ -109,6 +111,11 @@ func expand(text string, lookup func(name string) (value string, set bool)) (exp
 		return "", fmt.Errorf("variable substitution failed: %w", err)
 	}
 	return expanded, nil
+}
+
+func parses(text string) bool {
+	_, err := parse(text)
+	return err == nil
 }
 
 func parse(text string) (map[string]any, error) {

@@ -16,7 +16,6 @@ import (
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
@@ -100,12 +99,11 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 	steps, err := s.renderSteps(ctx, inputs)
 	if err != nil {
 		status := store.Fail(meta.BuildFailedReason, "build failed: %s", s.maskFailure(ctx, r, sources, trouble.Note(ctx, err)))
+		status = status.At("", "")
 		if failed, ok := errors.AsType[*settemplate.Error](err); ok {
 			status = status.At(failed.Field, failed.Hint)
 		}
-		if placeholder.In(s.object.JSON()) && !errors.Is(err, settemplate.ErrSyntax) {
-			status = status.Undecided()
-		}
+		status.Causes[0].Certainty = s.certainty(ctx, inputs, err)
 		return scheduler.Outcome{Status: status, Detail: detail}
 	}
 	s.traceSecrets(ctx, r, sources, steps)

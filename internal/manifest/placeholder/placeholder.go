@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"flate/internal/manifest"
@@ -91,6 +93,34 @@ func Value(o *manifest.Object, key string) (string, bool) {
 }
 
 // Is reports whether text is one placeholder and nothing more.
-func Is(text string) bool {
-	return strings.HasPrefix(text, Prefix) && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+func Is(text string) bool { return strings.HasPrefix(text, Prefix) && pattern.FindString(text) == text }
+
+var pattern = regexp.MustCompile(Prefix + `(?:[a-z0-9-]{1,16}-)?[0-9a-f]{6}`)
+
+// Replace returns text with value for each placeholder.
+func Replace(text, value string) string { return pattern.ReplaceAllLiteralString(text, value) }
+
+// standIns are the sorts of YAML that an unknown value may be: nothing, a scalar, a collection, or a whole line.
+var standIns = []string{"", "1", "'1'", "true", "{}", "[]", "a: b", "- a"}
+
+// CouldPass reports whether a failure goes away with other values for the placeholders in text. passes
+// must try again with all its input put through replace. It is asked about all of them at once,
+// and about each of the first few alone.
+func CouldPass(text string, passes func(replace func(string) string) bool) bool {
+	const mostAlone = 4
+	all := slices.Compact(slices.Sorted(slices.Values(pattern.FindAllString(text, -1))))
+	if len(all) == 0 {
+		return false
+	}
+	for _, standIn := range standIns {
+		if passes(func(text string) string { return Replace(text, standIn) }) {
+			return true
+		}
+		for i := 0; len(all) > 1 && i < min(len(all), mostAlone); i++ {
+			if passes(func(text string) string { return strings.ReplaceAll(text, all[i], standIn) }) {
+				return true
+			}
+		}
+	}
+	return false
 }

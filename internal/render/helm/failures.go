@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/render/helm/chart"
 	"flate/internal/render/helm/engine"
@@ -15,14 +16,14 @@ import (
 )
 
 func loadFailure(err error) *Failure {
-	return &Failure{
-		Stage: StageLoad, Certain: true, Message: "could not load chart: " + err.Error(),
-		Hint: "the artifact must hold one chart, in a directory of its own", cause: err,
-	}
+	return &Failure{Stage: StageLoad, Inherent: true, cause: err, Diagnostic: diag.Diagnostic{
+		Message: "could not load chart: " + err.Error(),
+		Hint:    "the artifact must hold one chart, in a directory of its own",
+	}}
 }
 
 func valuesFailure(err error) *Failure {
-	f := &Failure{Stage: StageValues, Message: err.Error(), Field: "spec.values"}
+	f := &Failure{Stage: StageValues, Diagnostic: diag.Diagnostic{Message: err.Error(), Field: "spec.values"}}
 	if e, ok := errors.AsType[*values.Error](err); ok {
 		f.Field, f.Hint = e.Reference.Field(), "without a targetPath the key must hold a YAML map"
 		if e.Reference.TargetPath != "" {
@@ -35,7 +36,9 @@ func valuesFailure(err error) *Failure {
 // schemaFailure points to where the first offending value was set.
 func schemaFailure(violations []chart.Violation, leaves []values.Leaf) *Failure {
 	const shown = 10
-	f := &Failure{Stage: StageSchema, Certain: true, Hint: "correct the values, or set spec.install.disableSchemaValidation"}
+	f := &Failure{Stage: StageSchema, Inherent: true, Diagnostic: diag.Diagnostic{
+		Hint: "correct the values, or set spec.install.disableSchemaValidation",
+	}}
 	var lines []string
 	for _, v := range violations[:min(len(violations), shown)] {
 		i := slices.IndexFunc(leaves, func(l values.Leaf) bool {
@@ -60,17 +63,17 @@ func schemaFailure(violations []chart.Violation, leaves []values.Leaf) *Failure 
 }
 
 func templateFailure(err error) *Failure {
-	f := &Failure{Stage: StageTemplates, Message: err.Error(), cause: err}
+	f := &Failure{Stage: StageTemplates, cause: err, Diagnostic: diag.Diagnostic{Message: err.Error()}}
 	e, ok := errors.AsType[*engine.Error](err)
 	if !ok {
 		return f
 	}
-	f.Template, f.Line, f.Deliberate, f.NotFound = e.File, e.Line, e.Deliberate, e.NotFound
+	f.File, f.Line, f.Deliberate, f.NotFound = e.File, e.Line, e.Deliberate, e.NotFound
 	switch {
 	case errors.Is(err, templatelimit.ErrLimit):
-		f.Certain, f.Hint = true, "look for a loop or a recursion that does not end"
+		f.Inherent, f.Hint = true, "look for a loop or a recursion that does not end"
 	case e.Syntax:
-		f.Certain, f.Hint = true, "repair the template"
+		f.Inherent, f.Hint = true, "repair the template"
 	case e.Deliberate:
 		f.Hint = "the chart refuses these values: set what it asks for in spec.values"
 	case strings.Contains(e.Message, "nil pointer evaluating"):
@@ -94,7 +97,7 @@ var outputHints = []struct{ complaint, hint string }{
 }
 
 func outputFailure(err error) *Failure {
-	f := &Failure{Stage: StageOutput, Message: err.Error(), cause: err}
+	f := &Failure{Stage: StageOutput, cause: err, Diagnostic: diag.Diagnostic{Message: err.Error()}}
 	if e, ok := errors.AsType[*postrender.PatchError](err); ok {
 		f.Message = "error while running post render on files: " + e.Err.Error()
 		f.Field = fmt.Sprintf("spec.postRenderers[%d]", e.Index)
@@ -102,7 +105,7 @@ func outputFailure(err error) *Failure {
 		return f
 	}
 	if e, ok := errors.AsType[*postrender.Error](err); ok {
-		f.Template = e.Template
+		f.File = e.Template
 	}
 	f.Message = strings.Join(strings.Fields(f.Message), " ")
 	for _, h := range outputHints {

@@ -10,6 +10,7 @@ import (
 	"context"
 
 	"flate/internal/cache/memo"
+	"flate/internal/diag"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 	"flate/internal/render/helm/chart"
@@ -129,17 +130,13 @@ const (
 	StageOutput    Stage = "output"
 )
 
-// A Failure says why a release cannot be installed.
+// A Failure says why a release cannot be installed. Its File is a path in the
+// chart, such as "app/templates/a.yaml", and its Field one in the HelmRelease.
 type Failure struct {
-	Stage         Stage
-	Message, Hint string
-	// Template and Line locate a failure in the chart: "app/templates/a.yaml".
-	Template string
-	Line     int
-	// Field locates one in the HelmRelease.
-	Field string
-	// Certain tells that no other values could have avoided it.
-	Certain bool
+	diag.Diagnostic
+	Stage Stage
+	// Inherent tells that no other values could have avoided it.
+	Inherent bool
 	// Deliberate tells that the chart called fail or required.
 	Deliberate bool
 	// NotFound is what the failing template had looked up in vain.

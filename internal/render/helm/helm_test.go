@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"flate/internal/cache/memo"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/render/helm"
@@ -153,54 +154,77 @@ func TestFailuresSayWhereAndWhy(t *testing.T) {
 		release helm.Release
 		want    helm.Failure
 	}{
-		"no metadata": {chart.Files{"a": nil}, newRelease(""), helm.Failure{Stage: helm.StageLoad, Message: "Chart.yaml file is missing"}},
+		"no metadata": {chart.Files{"a": nil}, newRelease(""), helm.Failure{Stage: helm.StageLoad, Diagnostic: diag.Diagnostic{Message: "Chart.yaml file is missing"}}},
 		"another tag": {
 			chartOf(), newRelease("", func(r *helm.Release) { r.Tag = "v2" }),
-			helm.Failure{Stage: helm.StageVersion, Field: "spec.chartRef", Message: "v2 does not match chart version 1.0.0"},
+			helm.Failure{Stage: helm.StageVersion, Diagnostic: diag.Diagnostic{
+				Field:   "spec.chartRef",
+				Message: "v2 does not match chart version 1.0.0",
+			}},
 		},
 		"templated crds": {
-			chartOf("crds/a.yaml", "a: {{ x }}: y"), newRelease(""), helm.Failure{Stage: helm.StageCRDs, Template: "app/crds/a.yaml", Message: "yaml: "},
+			chartOf("crds/a.yaml", "a: {{ x }}: y"), newRelease(""), helm.Failure{Stage: helm.StageCRDs, Diagnostic: diag.Diagnostic{File: "app/crds/a.yaml", Message: "yaml: "}},
 		},
 		"release name": {
-			chartOf(), newRelease("", func(r *helm.Release) { r.Name = "A_b" }), helm.Failure{Stage: helm.StageCheck, Field: "spec.releaseName", Message: `"A_b"`},
+			chartOf(), newRelease("", func(r *helm.Release) { r.Name = "A_b" }), helm.Failure{Stage: helm.StageCheck, Diagnostic: diag.Diagnostic{Field: "spec.releaseName", Message: `"A_b"`}},
 		},
 		"inline value": {
 			chartOf("values.schema.json", schema), newRelease("a: {'n': x}"),
-			helm.Failure{Stage: helm.StageSchema, Field: "spec.values.a.n", Message: "at '/a/n': got string, want integer"},
+			helm.Failure{Stage: helm.StageSchema, Diagnostic: diag.Diagnostic{
+				Field:   "spec.values.a.n",
+				Message: "at '/a/n': got string, want integer",
+			}},
 		},
 		"secret value": {
 			chartOf("values.schema.json", schema), newRelease("", fromSecret),
-			helm.Failure{Stage: helm.StageSchema, Field: "spec.valuesFrom[0]", Message: "the value from Secret s is not allowed"},
+			helm.Failure{Stage: helm.StageSchema, Diagnostic: diag.Diagnostic{
+				Field:   "spec.valuesFrom[0]",
+				Message: "the value from Secret s is not allowed",
+			}},
 		},
 		"required": {
 			chartOf("templates/a.yaml", "\n{{ required `set it` .Values.a }}"), newRelease(""),
-			helm.Failure{Stage: helm.StageTemplates, Template: "app/templates/a.yaml", Line: 2, Message: "set it"},
+			helm.Failure{Stage: helm.StageTemplates, Diagnostic: diag.Diagnostic{
+				File:    "app/templates/a.yaml",
+				Line:    2,
+				Message: "set it",
+			}},
 		},
 		"a panic in a function": {
 			chartOf("templates/a.yaml", `{{ first "text" }}`), newRelease(""),
-			helm.Failure{Stage: helm.StageTemplates, Template: "app/templates/a.yaml", Line: 1, Message: "Cannot find first"},
+			helm.Failure{Stage: helm.StageTemplates, Diagnostic: diag.Diagnostic{
+				File:    "app/templates/a.yaml",
+				Line:    1,
+				Message: "Cannot find first",
+			}},
 		},
 		"a panic in a library": {
 			printing(configMap("a", "")), newRelease("", func(r *helm.Release) { r.PostRender.ClusterScoped = func(string, string) bool { panic("a fault") } }),
-			helm.Failure{Stage: helm.StageTemplates, Message: "a fault"},
+			helm.Failure{Stage: helm.StageTemplates, Diagnostic: diag.Diagnostic{Message: "a fault"}},
 		},
 		"malformed output": {
 			printing(configMap("a", "") + "---\na: b: c\n"), newRelease(""),
-			helm.Failure{Stage: helm.StageOutput, Template: "app/templates/out.yaml", Message: "the document that starts at line 8"},
+			helm.Failure{Stage: helm.StageOutput, Diagnostic: diag.Diagnostic{
+				File:    "app/templates/out.yaml",
+				Message: "the document that starts at line 8",
+			}},
 		},
 		"a schema without end": {
-			chartOf("values.schema.json", schemaBomb()), newRelease(""), helm.Failure{Stage: helm.StageSchema, Message: "limit of 200000 checks"},
+			chartOf("values.schema.json", schemaBomb()), newRelease(""), helm.Failure{Stage: helm.StageSchema, Diagnostic: diag.Diagnostic{Message: "limit of 200000 checks"}},
 		},
 		"a wide schema": {
-			chartOf("values.schema.json", `{"allOf": [`+strings.Repeat("true,", 50_000)+`{}]}`), newRelease(""), helm.Failure{Stage: helm.StageSchema, Message: "subschemas"},
+			chartOf("values.schema.json", `{"allOf": [`+strings.Repeat("true,", 50_000)+`{}]}`), newRelease(""), helm.Failure{Stage: helm.StageSchema, Diagnostic: diag.Diagnostic{Message: "subschemas"}},
 		},
 		"aliases without end": {
-			printing(aliasBomb()), newRelease(""), helm.Failure{Stage: helm.StageOutput, Template: "app/templates/out.yaml", Message: "expansion of YAML aliases"},
+			printing(aliasBomb()), newRelease(""), helm.Failure{Stage: helm.StageOutput, Diagnostic: diag.Diagnostic{
+				File:    "app/templates/out.yaml",
+				Message: "expansion of YAML aliases",
+			}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := render(t, new(helm.Renderer), c.files, c.release, &cluster{}).Failure
-			if got == nil || got.Stage != c.want.Stage || got.Field != c.want.Field || got.Template != c.want.Template || got.Line != c.want.Line ||
+			if got == nil || got.Stage != c.want.Stage || got.Field != c.want.Field || got.File != c.want.File || got.Line != c.want.Line ||
 				!strings.Contains(got.Message, c.want.Message) || strings.Contains(got.Message, "hunter2") {
 				t.Errorf("got %+v\nwant %+v", got, c.want)
 			}
@@ -257,8 +281,11 @@ func TestRemoteSchemas(t *testing.T) {
 
 func TestAPlaceholderDoesNotBreakASchema(t *testing.T) {
 	files := chartOf("values.schema.json", `{"properties": {"port": {"type": "integer"}}}`)
-	if result := render(t, new(helm.Renderer), files, newRelease("port: "+placeholder.For("a", "b")), &cluster{}); result.Failure != nil || len(result.Unchecked) != 1 {
-		t.Errorf("got %+v, unchecked %q", result.Failure, result.Unchecked)
+	for value, unchecked := range map[string]int{placeholder.For("a", "b"): 0, "80" + placeholder.For("a", "b"): 1} {
+		result := render(t, new(helm.Renderer), files, newRelease("port: "+value), &cluster{})
+		if result.Failure != nil || len(result.Unchecked) != unchecked {
+			t.Errorf("%s: got %+v, unchecked %q", value, result.Failure, result.Unchecked)
+		}
 	}
 }
 

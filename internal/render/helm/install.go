@@ -11,6 +11,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	v4util "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"flate/internal/diag"
 	"flate/internal/files/artifact"
 	"flate/internal/render/helm/chart"
 	"flate/internal/render/helm/engine"
@@ -84,17 +85,17 @@ func (in *install) setVersion() *Failure {
 	version := in.result.Chart.Version
 	if tag, err := semver.NewVersion(strings.ReplaceAll(in.Tag, "_", "+")); err == nil {
 		if own, err := semver.NewVersion(version); err != nil || !own.Equal(tag) {
-			return &Failure{
-				Stage: StageVersion, Certain: true, Field: "spec.chartRef",
+			return &Failure{Stage: StageVersion, Inherent: true, Diagnostic: diag.Diagnostic{
+				Field:   "spec.chartRef",
 				Message: fmt.Sprintf("artifact revision %s does not match chart version %s", in.Tag, version),
 				Hint:    "a tag that reads as a version must be the one in Chart.yaml",
-			}
+			}}
 		}
 	}
 	if in.Build != "" {
 		var err error
 		if in.settings.Version, err = chart.WithBuild(version, in.Build); err != nil {
-			return &Failure{Stage: StageVersion, Certain: true, Field: "spec.chartRef", Message: err.Error()}
+			return &Failure{Stage: StageVersion, Inherent: true, Diagnostic: diag.Diagnostic{Field: "spec.chartRef", Message: err.Error()}}
 		}
 		in.result.Chart.Effective = in.settings.Version
 	}
@@ -105,20 +106,22 @@ func (in *install) resolve() *Failure {
 	var err error
 	if in.resolved, err = in.loaded.Resolve(in.settings); err != nil {
 		message, _, _ := strings.Cut(err.Error(), ": %!t(") // Helm goes on to print the value
-		return &Failure{
-			Stage: StageCheck, Field: "spec.values", Message: "chart dependencies processing failed: " + message,
-			Hint: "the values under a subchart's name must be a map",
-		}
+		return &Failure{Stage: StageCheck, Diagnostic: diag.Diagnostic{
+			Field:   "spec.values",
+			Message: "chart dependencies processing failed: " + message,
+			Hint:    "the values under a subchart's name must be a map",
+		}}
 	}
 	return nil
 }
 
 func (in *install) checkName() *Failure {
 	if err := v4util.ValidateReleaseName(in.Name); err != nil {
-		return &Failure{
-			Stage: StageCheck, Field: "spec.releaseName", Message: fmt.Sprintf("release name %q: %v", in.Name, err),
-			Hint: "use lower-case letters, digits, - and .",
-		}
+		return &Failure{Stage: StageCheck, Diagnostic: diag.Diagnostic{
+			Field:   "spec.releaseName",
+			Message: fmt.Sprintf("release name %q: %v", in.Name, err),
+			Hint:    "use lower-case letters, digits, - and .",
+		}}
 	}
 	return nil
 }
@@ -129,10 +132,11 @@ func (in *install) checkKubeVersion() *Failure {
 		if release, _, suffixed := strings.Cut(in.KubeVersion, "-"); suffixed && v4util.IsCompatibleRange(wanted, release) {
 			hint = "the vendor's suffix makes the version a pre-release, so the chart's range needs a -0"
 		}
-		return &Failure{
-			Stage: StageCheck, Certain: true, Template: in.result.Chart.Name + "/" + chart.MetadataFile, Hint: hint,
+		return &Failure{Stage: StageCheck, Inherent: true, Diagnostic: diag.Diagnostic{
+			File:    in.result.Chart.Name + "/" + chart.MetadataFile,
+			Hint:    hint,
 			Message: fmt.Sprintf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, in.KubeVersion),
-		}
+		}}
 	}
 	return nil
 }
@@ -154,14 +158,15 @@ func (in *install) validate() *Failure {
 		in.transient = true
 		in.result.Unchecked = append(in.result.Unchecked, err.Error())
 	case err != nil:
-		return &Failure{
-			Stage: StageSchema, Certain: true, Message: err.Error(), cause: err,
-			Hint: "repair the chart's schema, or set spec.install.disableSchemaValidation",
-		}
+		return &Failure{Stage: StageSchema, Inherent: true, cause: err, Diagnostic: diag.Diagnostic{
+			Message: err.Error(),
+			Hint:    "repair the chart's schema, or set spec.install.disableSchemaValidation",
+		}}
 	}
 	incomplete := slices.ContainsFunc(in.Values.From, values.Reference.Unknown)
 	violations = slices.DeleteFunc(violations, func(v chart.Violation) bool {
-		if v.Uncertain = v.Uncertain || incomplete && !in.isInline(v.Path); v.Uncertain {
+		v.Uncertain = v.Uncertain || incomplete && !in.isInline(v.Path)
+		if v.Uncertain && !v.Unknown {
 			in.result.Unchecked = append(in.result.Unchecked, v.String())
 		}
 		return v.Uncertain
@@ -183,7 +188,7 @@ func (in *install) isInline(path []string) bool {
 
 func (in *install) render(ctx context.Context) *Failure {
 	server := newServer(in.asker, in.result.CRDs)
-	out, err := in.runTemplates(ctx, in.resolved, server, false)
+	out, err := engine.Render(ctx, in.resolved.Tree, in.engineInput(in.resolved, server))
 	if err != nil {
 		failure := templateFailure(err)
 		failure.Unserved = server.lastMiss
@@ -212,13 +217,12 @@ func (in *install) readOutput(ctx context.Context, files map[string]string) ([]p
 	}
 }
 
-func (in *install) runTemplates(ctx context.Context, resolved *chart.Resolved, server *server, alternate bool) (engine.Output, error) {
-	return engine.Render(ctx, resolved.Tree, engine.Input{
-		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values,
-		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS, Cluster: server,
-		Lenient: in.Lenient,
-		Seed:    engine.Seed{Identity: in.Namespace + "/" + in.Name, Alternate: alternate}, Trees: &in.loaded.Trees,
-	})
+func (in *install) engineInput(resolved *chart.Resolved, server *server) engine.Input {
+	return engine.Input{
+		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values, Cluster: server, Lenient: in.Lenient,
+		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS,
+		Seed: engine.Seed{Identity: in.Namespace + "/" + in.Name}, Trees: &in.loaded.Trees,
+	}
 }
 
 // findSeeded tells which objects hold seeded values by rendering again with
@@ -227,7 +231,9 @@ func (in *install) findSeeded(ctx context.Context, server *server, first engine.
 	resolved, err := in.loaded.Resolve(in.settings)
 	var second engine.Output
 	if err == nil {
-		second, err = in.runTemplates(ctx, resolved, server, true)
+		input := in.engineInput(resolved, server)
+		input.Seed.Alternate = true
+		second, err = engine.Render(ctx, resolved.Tree, input)
 	}
 	if err != nil {
 		return func(postrender.Document) bool { return true }

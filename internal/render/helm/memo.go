@@ -10,6 +10,8 @@ import (
 
 	"flate/internal/cache/memo"
 	"flate/internal/files/artifact"
+	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/render/helm/chart"
 	"flate/internal/trouble"
 )
@@ -44,6 +46,9 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 		ctx, met := trouble.Watch(ctx)
 		in := &install{Release: release, library: &r.Charts, asker: asker}
 		in.run(ctx, a)
+		if in.result.Failure != nil && !in.Lenient {
+			in.judge(ctx, a)
+		}
 		entry := &memo.Entry{
 			Reads: asker.reads, Private: release.Private || asker.sawSecret,
 			Transient: in.transient || ctx.Err() != nil || met.Err() != nil,
@@ -74,10 +79,11 @@ const (
 
 // An asker passes a render's questions on, and records the answers.
 type asker struct {
-	cluster   Cluster
-	fetch     func(url string) ([]byte, error)
-	reads     []memo.Read
-	sawSecret bool
+	cluster Cluster
+	fetch   func(url string) ([]byte, error)
+	reads   []memo.Read
+	// sawSecret and sawUnknown tell what lookups have returned.
+	sawSecret, sawUnknown bool
 }
 
 func (a *asker) note(answer string, question ...string) {
@@ -101,6 +107,7 @@ func (a *asker) APIVersions() []string {
 func (a *asker) Lookup(apiVersion, kind, namespace, name string) Found {
 	found := a.cluster.Lookup(apiVersion, kind, namespace, name)
 	a.sawSecret = a.sawSecret || found.Secret
+	a.sawUnknown = a.sawUnknown || placeholder.In(manifest.ScalarText(found.Content))
 	a.note(foundAnswer(found), askLookup, apiVersion, kind, namespace, name)
 	return found
 }

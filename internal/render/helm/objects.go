@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/render/helm/postrender"
 )
@@ -37,10 +38,11 @@ func (in *install) readCRDs() *Failure {
 			}
 		}
 		if err != nil {
-			return &Failure{
-				Stage: StageCRDs, Certain: true, Template: file.Name, Message: "failed to parse CustomResourceDefinitions from " + err.Error(),
-				Hint: "files in crds/ are applied as they are, and cannot be templates",
-			}
+			return &Failure{Stage: StageCRDs, Inherent: true, Diagnostic: diag.Diagnostic{
+				File:    file.Name,
+				Message: "failed to parse CustomResourceDefinitions from " + err.Error(),
+				Hint:    "files in crds/ are applied as they are, and cannot be templates",
+			}}
 		}
 	}
 	in.result.CRDs = crds

@@ -61,7 +61,7 @@ func (r *Renderer) maskFailure(a *artifact.Artifact, f Failure, secrets redact.Q
 	other := twin()
 	switch {
 	case other != nil && other.Message == f.Message:
-	case other != nil && f.Line > 0 && other.Template == f.Template && other.Line == f.Line:
+	case other != nil && f.Line > 0 && other.File == f.File && other.Line == f.Line:
 		f.Message = redact.Common(f.Message, other.Message)
 	case f.Deliberate:
 		// The chart words its refusal itself, so a word that it does not have came from a value.

@@ -172,12 +172,12 @@ func TestASecretThatChoosesHidesOnlyItself(t *testing.T) {
 func TestAFailureQuotesNoSecret(t *testing.T) {
 	const password = "*hunter2"
 	for template, want := range map[string]string{
-		`{{ fail (print "refused " (b64enc .Values.password)) }}`:                                                   "refused **REDACTED**",
+		`{{ fail (print "refused " (b64enc .Values.password)) }}`:                                                  "refused **REDACTED**",
 		`{{ if contains "*" .Values.password }}{{ fail (print "a star in " (b64enc .Values.password)) }}{{ end }}`: "a star in **REDACTED**",
-		`{{ required "a tag is required" .Values.tag }}`:                                                            "a tag is required",
-		`a: {{ .Values.password }}`:                                                                                 "unknown anchor '**REDACTED**'",
-		`{{ semver (upper .Values.password) }}{{ mustRegexMatch (upper .Values.password) "" }}`:                     "error calling semver",
-		`{{ include (upper .Values.password) . }}`:                                                                  `no template "**REDACTED**"`,
+		`{{ required "a tag is required" .Values.tag }}`:                                                           "a tag is required",
+		`a: {{ .Values.password }}`:                                                                                "unknown anchor '**REDACTED**'",
+		`{{ semver (upper .Values.password) }}{{ mustRegexMatch (upper .Values.password) "" }}`:                    "error calling semver",
+		`{{ include (upper .Values.password) . }}`:                                                                 `no template "**REDACTED**"`,
 	} {
 		f := traced(t, new(helm.Renderer), chartOf("templates/a.yaml", template), "", map[string]any{"password": password}).Failure
 		if f == nil || !strings.Contains(f.Message, want) || strings.Contains(strings.ToLower(f.Message), "hunter") {

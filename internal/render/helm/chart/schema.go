@@ -37,6 +37,8 @@ type Violation struct {
 	Message string
 	// Uncertain tells that the value is a placeholder, and the real one may pass.
 	Uncertain bool
+	// Unknown tells that the value is unknown as a whole, so that there is nothing to judge.
+	Unknown bool
 }
 
 func (v Violation) String() string { return fmt.Sprintf("%s: %s", v.Chart, v.Message) }
@@ -196,6 +198,7 @@ func violations(e *jsonschema.ValidationError, values map[string]any) []Violatio
 	alone := jsonschema.ValidationError{InstanceLocation: e.InstanceLocation, ErrorKind: e.ErrorKind}
 	v := Violation{Path: e.InstanceLocation, Message: alone.Error()}
 	text, _ := valueAt(values, v.Path).(string)
+	v.Unknown = placeholder.Is(text)
 	v.Uncertain = placeholder.In(text) || placeholder.In(v.Message)
 	var details []string
 	for _, cause := range causes {

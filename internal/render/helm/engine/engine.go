@@ -69,6 +69,8 @@ type Input struct {
 	Cluster            Cluster
 	Seed               Seed
 	Trees              *Trees
+	// OnlyCertain passes over the failures that an unknown value can have caused. What it prints is of no use.
+	OnlyCertain bool
 }
 
 // Output is what the templates printed.
@@ -93,6 +95,7 @@ type run struct {
 	pages        map[string]page
 	meter        *templatelimit.Meter
 	dice         dice
+	unknowns     *follower      // nil unless only certain failures count
 	included     map[string]int // how deep each named template is nested in itself
 	notFound     string         // what the current manifest last looked up in vain
 }
@@ -122,9 +125,13 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	if in.Lenient {
 		set.Funcs(lenientFuncs)
 	}
+	if in.OnlyCertain {
+		r.unknowns = &follower{variables: map[string]bool{}}
+		set.Funcs(r.unknowns.funcs())
+	}
 	r.bind(set)
 	for _, name := range names {
-		parsed, err := in.Trees.parse(source{name: name, file: r.pages[name].file, helm3: in.Helm3}, r.meter)
+		parsed, err := in.Trees.parse(source{name: name, file: r.pages[name].file, helm3: in.Helm3, followed: in.OnlyCertain}, r.meter)
 		if err != nil {
 			return Output{}, err
 		}
@@ -147,7 +154,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		if errors.Is(err, templatelimit.ErrTimeLimit) { // the template may still be running
 			return Output{}, &Error{File: name, Message: templatelimit.ErrTimeLimit.Error(), cause: err}
 		}
-		if err != nil && in.Lenient && !errors.Is(err, templatelimit.ErrLimit) {
+		if err != nil && r.passesOver(err) {
 			continue
 		}
 		if err != nil {
@@ -162,6 +169,18 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	}
 	out.Seeded = r.dice.thrown
 	return out, nil
+}
+
+// passesOver reports whether the render goes on after the failure of one manifest.
+func (r *run) passesOver(err error) bool {
+	if errors.Is(err, templatelimit.ErrLimit) {
+		return false
+	}
+	if innermost(err).Deliberate || !r.unknowns.inDoubt() {
+		return r.in.Lenient
+	}
+	r.unknowns.open = nil
+	return true
 }
 
 // collect gathers the pages of a chart and its subcharts, and returns its scope.
@@ -201,8 +220,12 @@ func (r *run) define(set *template.Template, parsed *parsed) error {
 // bind gives a set of templates the two functions that refer back to it.
 func (r *run) bind(set *template.Template) {
 	set.Option("missingkey=zero").Funcs(template.FuncMap{
-		"include": func(name string, data any) (string, error) { return r.include(set, name, data) },
-		"tpl":     func(text string, data any) (string, error) { return r.tpl(set, text, data) },
+		"include": func(name string, data any) (string, error) {
+			return r.unknowns.call(func() (string, error) { return r.include(set, name, data) })
+		},
+		"tpl": func(text string, data any) (string, error) {
+			return r.unknowns.call(func() (string, error) { return r.tpl(set, text, data) })
+		},
 	})
 }
 
@@ -244,7 +267,7 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	if !strings.Contains(text, "{{") {
 		return dropNoValue(text), nil
 	}
-	parsed, err := r.in.Trees.parse(source{name: inlineName, text: text, helm3: r.in.Helm3}, r.meter)
+	parsed, err := r.in.Trees.parse(source{name: inlineName, text: text, helm3: r.in.Helm3, followed: r.in.OnlyCertain}, r.meter)
 	if errors.Is(err, templatelimit.ErrLimit) {
 		return "", errors.Unwrap(err)
 	} else if err != nil {

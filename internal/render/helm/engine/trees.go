@@ -27,6 +27,8 @@ type source struct {
 	file  *common.File
 	text  string
 	helm3 bool
+	// followed asks for the calls of a [follower].
+	followed bool
 }
 
 // An entry is measured first, and parsed once a render has admitted it.
@@ -86,6 +88,9 @@ func parseText(s source) (*parsed, error) {
 	result := &parsed{trees: trees}
 	noteAPIs := func(fields []string) { result.listsAPIs = result.listsAPIs || fields[len(fields)-1] == "APIVersions" }
 	for _, tree := range trees {
+		if s.followed {
+			plant(tree)
+		}
 		if err := templatelimit.Instrument(tree, pureFuncs(), noteAPIs); err != nil {
 			return nil, &Error{File: name, Message: err.Error(), cause: err}
 		}
