@@ -28,7 +28,7 @@ var (
 	LocalRevision = declare("local-revision",
 		"A revision was read from your clone, because its host could not be asked.")
 	MissingCredentials = declare("missing-credentials",
-		"Nothing provides the credentials that a source names.")
+		"Nothing provides the credentials that a source names, or the key for decryption.")
 	MissingNamespace = declare("missing-namespace",
 		"Nothing in the tree creates a namespace that is used.")
 	MissingObject = declare("missing-object",

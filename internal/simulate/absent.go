@@ -115,6 +115,9 @@ func isData(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(man
 // unrenderedMaker returns a unit whose unknown output may well hold an object, or nil.
 func (c *Cluster) unrenderedMaker(id manifest.ID) *scheduler.Unit {
 	for _, u := range c.Units {
+		if detail, ok := u.Detail.(*kustomization.Detail); ok && detail.MayHold(id) {
+			return u
+		}
 		makes := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.ResourceSet) ||
 			u.ID.Is(manifest.HelmRelease) && isData(id) && u.ID.Namespace == id.Namespace
 		if makes && u.Status.State == store.Unknown && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) {

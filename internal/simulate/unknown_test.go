@@ -51,10 +51,10 @@ func TestOnlyWhatAnUnknownCanHaveCausedIsInDoubt(t *testing.T) {
 		release + service + `  - port: 99999`:                                                                     store.Degraded,
 		plain + "{apiVersion: v1, kind: Service, metadata: {name: 'a-${X}'}, spec: {ports: [{port: 99999}]}}":     store.Degraded,
 		plain + "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: ${BROKEN}\n  b: ${HOST}":       store.Degraded,
-		replicas + "        name: a":   store.Ready,
-		replicas + "        name: A_b": store.Degraded,
-		set + "# << inputs.absent >>":  store.Degraded,
-		set + "# << div 1 (atoi inputs.host) >>":      store.Unknown,
+		replicas + "        name: a":             store.Ready,
+		replicas + "        name: A_b":           store.Degraded,
+		set + "# << inputs.absent >>":            store.Degraded,
+		set + "# << div 1 (atoi inputs.host) >>": store.Unknown,
 	} {
 		got, message := store.Ready, ""
 		for _, u := range withUnknowns(t, archive).Causes() {

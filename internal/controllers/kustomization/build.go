@@ -2,7 +2,6 @@ package kustomization
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ type rendered struct {
 
 // build runs kustomize, and decrypts before and after it.
 func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.Outcome {
-	keys, blocked := k.keys(r)
+	keys, warnings, blocked := k.keys(r)
 	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
@@ -37,6 +36,7 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 	for i := range outcome.Warnings {
 		outcome.Warnings[i].Source = k.source
 	}
+	outcome.Warnings = append(outcome.Warnings, warnings...)
 	if out.Failure != nil {
 		outcome.Status = k.buildFailure(r, out)
 		return outcome
@@ -46,19 +46,14 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 	for _, shared := range out.Objects {
 		built := *shared
 		built.Origin = origin
-		plain, err := decrypt(keys, &built)
+		plain, err := decrypt(ctx, keys, &built)
 		if err != nil {
-			outcome.Status = failure(meta.BuildFailedReason, diag.Diagnostic{
-				Object: &built, Message: fmt.Sprintf("decryption failed for '%s': %v", built.ID.Name, err),
-				Hint: "encrypt it again for the cluster's key, with sops updatekeys",
-			})
+			outcome.Status = failure(meta.BuildFailedReason, k.notDecrypted(&built, err))
 			return outcome
 		}
 		if placeholder.In(plain.ID.Kind + plain.APIVersion) {
-			outcome.Warnings = append(outcome.Warnings, diag.Diagnostic{
-				Code: diag.NotDecrypted, Object: &built, Message: "even the kind of an object is encrypted, so it is left out",
-				Hint: "pass --decrypt, or encrypt only data and stringData with encrypted_regex",
-			})
+			outcome.Warnings = append(outcome.Warnings, k.leftOut(&built))
+			detail.sealedKinds = append(detail.sealedKinds, sops.Length(built.ID.Kind))
 			continue
 		}
 		objects = append(objects, rendered{&built, plain})
@@ -69,7 +64,7 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 
 func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 	request := kustomize.Request{
-		FS: k.artifact.FS, Dir: k.dir, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
+		FS: k.artifact.FS, Dir: k.dir, Keys: keys, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
 		Secrets: redact.Moved(k.object.Secrets, []string{"spec"}, nil),
 		Spec: kustomize.Spec{
 			TargetNamespace: k.spec.TargetNamespace, NamePrefix: k.spec.NamePrefix, NameSuffix: k.spec.NameSuffix,
@@ -79,9 +74,6 @@ func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 	}
 	for _, option := range k.spec.BuildMetadata {
 		request.Spec.BuildMetadata = append(request.Spec.BuildMetadata, string(option))
-	}
-	if keys != nil {
-		request.Decrypter = keys
 	}
 	return request
 }
@@ -108,47 +100,6 @@ func failure(reason string, causes ...diag.Diagnostic) store.Status {
 	status := store.Fail(reason, "%s", causes[0].Message)
 	status.Causes = causes
 	return status
-}
-
-// keys returns nil without spec.decryption. A decryption Secret is rarely in
-// Git, so only a closed world misses it.
-func (k *reconciliation) keys(r *store.Reader) (*sops.Keys, *store.Status) {
-	decryption := k.spec.Decryption
-	if decryption == nil || decryption.Provider != "sops" {
-		return nil, nil
-	}
-	id := manifest.Secret.Named(k.Facts.Namespace, k.Facts.Kustomize.SOPSAgeSecret)
-	if decryption.SecretRef != nil {
-		id = manifest.Secret.Named(k.object.ID.Namespace, decryption.SecretRef.Name)
-	}
-	if id.Name == "" {
-		return &k.Keys, nil
-	}
-	secret, found := r.Get(id)
-	if found {
-		return new(k.Keys.With(secret.Data())), nil
-	}
-	if k.Facts.Strict && decryption.SecretRef != nil {
-		return &k.Keys, new(store.Wait(id, meta.BuildFailedReason, "cannot get sops decryption Secret '%s': not found", id.NamespacedName()).
-			At("spec.decryption.secretRef", "add it to the file of --cluster-state; without a real key in it, values become placeholders"))
-	}
-	return &k.Keys, nil
-}
-
-func decrypt(keys *sops.Keys, built *manifest.Object) (*manifest.Object, error) {
-	if keys == nil || !built.ID.Is(manifest.Secret) && !strings.Contains(built.JSON(), sops.Ciphertext) || marked(built, "decrypt", "disabled") {
-		return built, nil
-	}
-	var secrets []string
-	var failed error
-	plain, err := built.Edit(func(content map[string]any) { secrets, failed = keys.Object(built.ID, content) })
-	if failed != nil {
-		return nil, failed
-	}
-	if err != nil || len(secrets) == 0 {
-		return plain, err
-	}
-	return plain.WithSecrets(redact.Decrypted(plain.Content(), built.Content())), nil
 }
 
 // marked reports whether a label or annotation of the controller's has a value, in any letter case.

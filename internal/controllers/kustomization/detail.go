@@ -32,7 +32,9 @@ type Detail struct {
 	Missing []manifest.ID
 	Wanted  []string
 
-	plan func(context.Context) []manifest.ID
+	// sealedKinds holds the length of the kind of each object that was left out because that is encrypted.
+	sealedKinds []int
+	plan        func(context.Context) []manifest.ID
 }
 
 // Summary implements [scheduler.Detail].

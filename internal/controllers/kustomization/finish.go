@@ -114,7 +114,7 @@ func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, 
 		draft.SetMetadata("labels", common.Labels)
 		draft.SetMetadata("annotations", common.Annotations)
 	}
-	if encrypted {
+	if encrypted && !opensItself(from.ID) {
 		// Only a Secret that did not fit its Go type still has the field (ks-sops-without-decryption).
 		if from.ID.Is(manifest.Secret) && draft.Content["sops"] != nil {
 			return nil, nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled", from.ID)

@@ -19,6 +19,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
+	"flate/internal/render/sops"
 	"flate/internal/trouble"
 )
 
@@ -28,14 +29,6 @@ type Builder struct {
 	Remotes Remotes
 }
 
-// A Decrypter opens the files that Flux decrypts before a build.
-type Decrypter interface {
-	// File returns data as it is unless it is encrypted. secrets lists the values that were decrypted.
-	File(name string, data []byte) (plain []byte, secrets []string, err error)
-	// Fingerprint tells Decrypters apart that could give different results. It is no secret.
-	Fingerprint() string
-}
-
 // A Request names a directory and says how to build it.
 type Request struct {
 	FS fs.FS `json:"-"`
@@ -43,7 +36,8 @@ type Request struct {
 	Dir           string
 	Spec          Spec
 	NoRemoteBases bool
-	Decrypter     Decrypter `json:"-"`
+	// Keys, if set, open the files that Flux decrypts before a build.
+	Keys *sops.Keys `json:"-"`
 	// Secrets marks the fields of Spec that depend on a secret value.
 	Secrets []manifest.Mark
 }
@@ -77,9 +71,12 @@ type build struct {
 	mentions map[string]mention
 	origins  map[string]remote
 	// uses tells which files hold the data of a Secret or a patch.
-	uses        map[string]use
+	uses map[string]use
+	// searched holds the directories in which Flux looks for files to decrypt.
+	searched    map[string]bool
 	failedEntry mention
 	fetchErr    error
+	decryptErr  error
 	reads       []memo.Read
 	warnings    []diag.Diagnostic
 
@@ -93,6 +90,7 @@ func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
 	b := &build{
 		ctx: ctx, request: request, remotes: remotes, view: newView(request.FS),
 		mentions: map[string]mention{}, origins: map[string]remote{}, uses: map[string]use{},
+		searched: map[string]bool{path.Join(sourceRoot, request.Dir): true},
 	}
 	b.view.filter = b.filter
 	return b
@@ -102,8 +100,8 @@ func newBuild(ctx context.Context, request Request, remotes Remotes) *build {
 func (builder *Builder) Build(ctx context.Context, request Request) Output {
 	settings, _ := json.Marshal(request) // strings and booleans
 	keys := ""
-	if request.Decrypter != nil {
-		keys = "keys " + request.Decrypter.Fingerprint()
+	if request.Keys != nil {
+		keys = "keys " + request.Keys.Fingerprint()
 	}
 	answer := func(question string) string {
 		if answer, ok := memo.AnswerFile(request.FS, question); ok {

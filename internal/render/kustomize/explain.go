@@ -18,6 +18,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
+	"flate/internal/render/sops"
 )
 
 // A Failure says why a build failed.
@@ -54,6 +55,9 @@ func (b *build) explain(err error) *Failure {
 		b.point(&f.Cause, entry)
 	case b.view.abort != nil:
 		b.point(&f.Cause, mention{file: b.view.lastRead})
+		if b.decryptErr != nil {
+			f.Cause.Hint = sops.Hint(b.decryptErr)
+		}
 	case !b.blameFile(&f.Cause, b.view.lastRead, message):
 		b.blameAnyFile(&f.Cause, message)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"flate/internal/manifest/redact"
 	"flate/internal/manifest/yamlguard"
+	"flate/internal/render/sops"
 )
 
 // filter sees each file before kustomize does.
@@ -32,10 +33,11 @@ func (b *build) filter(file string, data []byte) ([]byte, error) {
 
 // decrypt opens the files that Flux opens before a build.
 func (b *build) decrypt(file string, use use, data []byte) ([]byte, error) {
-	if use.kind == ordinary || b.request.Decrypter == nil || !strings.HasPrefix(file, sourceRoot+"/") {
+	if use.format == "" || b.request.Keys == nil || !strings.HasPrefix(file, sourceRoot+"/") {
 		return data, nil
 	}
-	plain, secrets, err := b.request.Decrypter.File(display(file), data)
+	plain, secrets, err := b.request.Keys.File(b.ctx, display(file), use.format, data)
+	b.decryptErr = err
 	if len(secrets) > 0 {
 		b.decrypted = true
 		b.exposure.decryptedPatch = b.exposure.decryptedPatch || use.kind == patchFile || use.kind == secretPatch
@@ -45,7 +47,11 @@ func (b *build) decrypt(file string, use use, data []byte) ([]byte, error) {
 }
 
 // A use says what a kustomization file does with another file.
-type use struct{ kind useKind }
+type use struct {
+	kind useKind
+	// format is the one in which Flux decrypts the file before the build, if it does.
+	format sops.Format
+}
 
 type useKind uint8
 
@@ -99,14 +105,27 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 		b.mentions[target] = mention{file, e.text}
 		soFar, named := b.view.onlyText[target]
 		b.view.onlyText[target] = e.isText && (soFar || !named)
-		if b.uses[target].kind == ordinary {
-			b.uses[target] = e.use
+		b.searched[target] = b.searched[target] || e.searched && b.searched[dir]
+		if !b.searched[dir] {
+			e.use.format = "" // ks-sops-below-bases
 		}
+		b.noteUse(target, e.use)
 	}
 	if !changed {
 		return data, nil
 	}
 	return yaml.Marshal(k)
+}
+
+// noteUse keeps the first use of a file in which it is secret. Flux decrypts it for all.
+func (b *build) noteUse(file string, next use) {
+	first, seen := b.uses[file]
+	if seen && (first.kind == ordinary) != (next.kind == ordinary) {
+		b.exposure.sharedFile = true
+	}
+	if first.kind == ordinary || first.format == "" && next.format != "" {
+		b.uses[file] = next
+	}
 }
 
 // A mention is the entry of a kustomization file that names a path.
@@ -142,7 +161,9 @@ type entry struct {
 	base bool
 	// isText is set where the whole file becomes one value.
 	isText bool
-	use    use
+	// searched is set where Flux follows the entry in its search for files to decrypt.
+	searched bool
+	use      use
 }
 
 // entries gathers those of one kustomization file.
@@ -163,23 +184,39 @@ func (all *entries) addEach(places []string, e entry) {
 	}
 }
 
-func (all *entries) addSources(sources *types.KvPairSources, env, file useKind) {
-	all.add(&sources.EnvSource, entry{use: use{kind: env}})
-	all.addEach(sources.EnvSources, entry{use: use{kind: env}})
+// addSources adds the files of a generator. The key of a Secret's file, and not its name, gives its format.
+func (all *entries) addSources(sources *types.KvPairSources, secret bool) {
+	as := func(kind useKind, format sops.Format) entry {
+		if !secret {
+			return entry{}
+		}
+		return entry{use: use{kind, format}}
+	}
+	all.add(&sources.EnvSource, as(secretEnv, ""))
+	for i, name := range sources.EnvSources {
+		format := sops.FormatOf(name)
+		if format == sops.Binary {
+			format = sops.Dotenv
+		}
+		all.add(&sources.EnvSources[i], as(secretEnv, format))
+	}
 	for i, source := range sources.FileSources {
 		key, name, keyed := strings.Cut(source, "=")
 		if !keyed {
 			key, name = path.Base(source), source
 		}
-		set := func(text string) { sources.FileSources[i] = key + "=" + text }
-		*all = append(*all, entry{text: name, set: set, isText: true, use: use{kind: file}})
+		e := as(secretFile, sops.FormatOf(key))
+		e.text, e.set = name, func(text string) { sources.FileSources[i] = key + "=" + text }
+		*all = append(*all, e)
 	}
 }
 
 //nolint:staticcheck // the deprecated fields are still in use
 func entriesOf(k *types.Kustomization) entries {
 	var all entries
-	for _, bases := range [][]string{k.Resources, k.Bases, k.Components, k.Generators, k.Transformers, k.Validators} {
+	all.addEach(k.Resources, entry{base: true, searched: true})
+	all.addEach(k.Components, entry{base: true, searched: true})
+	for _, bases := range [][]string{k.Bases, k.Generators, k.Transformers, k.Validators} {
 		all.addEach(bases, entry{base: true})
 	}
 	all.addEach(k.Crds, entry{})
@@ -189,7 +226,7 @@ func entriesOf(k *types.Kustomization) entries {
 		if patchesSecret(patch) {
 			kind = secretPatch
 		}
-		all.add(&k.Patches[i].Path, entry{use: use{kind: kind}})
+		all.add(&k.Patches[i].Path, entry{use: use{kind, sops.FormatOf(patch.Path)}})
 	}
 	for i := range k.PatchesJson6902 {
 		all.add(&k.PatchesJson6902[i].Path, entry{})
@@ -201,10 +238,10 @@ func entriesOf(k *types.Kustomization) entries {
 		all.add(&k.Replacements[i].Path, entry{})
 	}
 	for i := range k.ConfigMapGenerator {
-		all.addSources(&k.ConfigMapGenerator[i].KvPairSources, ordinary, ordinary)
+		all.addSources(&k.ConfigMapGenerator[i].KvPairSources, false)
 	}
 	for i := range k.SecretGenerator {
-		all.addSources(&k.SecretGenerator[i].KvPairSources, secretEnv, secretFile)
+		all.addSources(&k.SecretGenerator[i].KvPairSources, true)
 	}
 	if file := k.OpenAPI["path"]; file != "" {
 		all = append(all, entry{text: file, set: func(text string) { k.OpenAPI["path"] = text }})

@@ -21,6 +21,8 @@ import (
 // exposure notes what a build has read that may spread a secret.
 type exposure struct {
 	decryptedPatch, hasSecret, copiesData bool
+	// sharedFile tells that a file of a Secret has another use too.
+	sharedFile bool
 	// quotes holds what kustomize's errors may repeat.
 	quotes redact.Quotes
 }
@@ -68,7 +70,8 @@ func (b *build) mask(message string) string {
 func (b *build) trace(objects []*manifest.Object) []*manifest.Object {
 	e, spec := b.exposure, b.request.Spec
 	inSpec := len(b.request.Secrets) > 0 && !reflect.DeepEqual(b.twinSpec(redact.Decoys{}).raw(), spec.raw())
-	if !inSpec && !e.decryptedPatch && (!e.hasSecret || !e.copiesData) {
+	spreads := inSpec || e.decryptedPatch || e.sharedFile && b.decrypted || e.hasSecret && e.copiesData
+	if !spreads {
 		return objects
 	}
 	return redact.Trace(objects, func(decoys redact.Decoys) []*manifest.Object {

@@ -87,41 +87,59 @@ func (k *Keys) add(name, text string) error {
 	return nil
 }
 
-// With adds the age keys of a decryption Secret. If it holds those and nothing
-// else, such as a stand-in or another kind of key, it decides what can be opened.
+// With adds the age keys of a decryption Secret. If that holds real age keys, and no
+// stand-in or other kind of key, it decides what can be opened.
 func (k Keys) With(secret map[string]string) Keys {
-	k.complete = len(secret) > 0 && k.fingerprint == ""
+	hasAge, hasOther := false, k.fingerprint != ""
 	for _, name := range slices.Sorted(maps.Keys(secret)) {
-		if before := len(k.identities); !strings.HasSuffix(name, ".agekey") || k.add(name, secret[name]) != nil || len(k.identities) == before {
-			k.complete = false
+		before := len(k.identities)
+		switch {
+		case strings.HasSuffix(name, ".agekey"):
+			isReal := k.add(name, secret[name]) == nil && len(k.identities) > before
+			hasAge, hasOther = hasAge || isReal, hasOther || !isReal
+		case strings.HasSuffix(name, ".asc"), strings.HasPrefix(name, "sops."):
+			hasOther = true
+		default: // Flux passes over a key under any other name (ks-sops-key-name)
+			hasAge = hasAge || strings.Contains(secret[name], "AGE-SECRET-KEY-")
 		}
 	}
+	k.complete = hasAge && !hasOther
 	return k
 }
 
 // Fingerprint tells Keys apart without revealing them.
 func (k Keys) Fingerprint() string { return fmt.Sprint(k.fingerprint, k.complete) }
 
-// dataKey unwraps the first of the wrapped keys that an identity opens, or returns nil.
-func (k Keys) dataKey(wrapped []string) []byte {
-	for _, text := range wrapped {
-		if len(k.identities) == 0 {
-			break
+// dataKey returns nil if the identities do not open enough of a file's key groups.
+func (k Keys) dataKey(m metadata) []byte {
+	var shares [][]byte
+	for _, group := range m.groups {
+		if share := k.unwrap(group); share != nil {
+			shares = append(shares, share)
 		}
-		if plain, err := age.Decrypt(armor.NewReader(strings.NewReader(text)), k.identities...); err == nil {
-			if key, err := io.ReadAll(plain); err == nil {
-				return key
-			}
-		}
+	}
+	switch {
+	case len(m.groups) == 1 && len(shares) == 1:
+		return shares[0]
+	case len(shares) >= max(m.threshold, 2):
+		return combine(shares)
 	}
 	return nil
 }
 
-// wrappedKeys returns the age entries of a document's sops section.
-func wrappedKeys(metadata any) []string {
-	var wrapped []string
-	for _, recipient := range manifest.Field[[]any](metadata, "age") {
-		wrapped = append(wrapped, manifest.Field[string](recipient, "enc"))
+// unwrap opens the first of the wrapped keys that it can, or returns nil.
+func (k Keys) unwrap(wrapped []string) []byte {
+	if len(k.identities) == 0 {
+		return nil
 	}
-	return wrapped
+	for _, text := range wrapped {
+		plain, err := age.Decrypt(armor.NewReader(strings.NewReader(text)), k.identities...)
+		if err != nil {
+			continue
+		}
+		if key, err := io.ReadAll(plain); err == nil {
+			return key
+		}
+	}
+	return nil
 }

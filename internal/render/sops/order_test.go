@@ -23,7 +23,7 @@ func TestOfSeveralMovedValuesTheFirstIsNamed(t *testing.T) {
 			t.Fatal(err)
 		}
 		data["a"], data["b"], data["c"] = data["b"], data["c"], data["a"]
-		if _, err := keys.Object(manifest.Secret.Named("web", "login"), content); err == nil || !strings.Contains(err.Error(), "stringData.a,") {
+		if _, err := keys.Object(t.Context(), manifest.Secret.Named("web", "login"), content); err == nil || !strings.Contains(err.Error(), "stringData.a,") {
 			t.Fatalf("got %v, want an error that names stringData.a", err)
 		}
 	}

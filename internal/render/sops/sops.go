@@ -1,25 +1,21 @@
-// Package sops opens SOPS-encrypted objects and files: with age keys itself,
-// with other keys through the sops program, and with none by giving each value
-// a placeholder. As in Flux, the MAC is not checked. Start from [Keys].
+// Package sops opens SOPS-encrypted objects and files as Flux does: with age keys
+// itself, with other keys through the sops program, and with none by giving each
+// value a placeholder. Mistakes that show in the file fail with or without a key.
+// As in Flux, the MAC is not checked. Start from [Keys].
 package sops
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"flate/internal/manifest"
-	"flate/internal/manifest/placeholder"
 )
-
-var encryptedValue = regexp.MustCompile(`^ENC\[AES256_GCM,data:(.*),iv:(.+),tag:(.+),type:(.+)\]$`)
 
 // Ciphertext starts every encrypted value.
 const Ciphertext = "ENC[AES256_GCM,"
@@ -29,92 +25,106 @@ func Encrypted(content map[string]any) bool {
 	return manifest.Field[string](content, "sops", "mac") != ""
 }
 
-// An opener replaces the encrypted values of one document.
-type opener struct {
-	// key is the document's data key. Without one, values become placeholders of scope.
-	key   []byte
-	scope string
+// largestFile is Flux's limit on the files that it looks into, encrypted or not.
+const largestFile = 5 << 20
 
-	// secrets collects what was decrypted, and err keeps the first failure.
-	secrets []string
-	err     error
+// File returns the plain form of a file that SOPS wrote in the given format, and the
+// values that were really decrypted. Any other file is returned as it is.
+func (k Keys) File(ctx context.Context, name string, format Format, data []byte) (plain []byte, secrets []string, err error) {
+	if len(data) > largestFile {
+		return nil, nil, fmt.Errorf("cannot decrypt file with size (%d bytes) exceeding limit (%d)", len(data), largestFile)
+	}
+	if !format.codec().isEncrypted(data) {
+		return data, nil, nil
+	}
+	return k.convert(ctx, name, data, format, format)
 }
 
-// value returns what text stands for, as a string, int64, float64 or bool.
-// path holds the map keys above it.
-func (o *opener) value(text string, path []string) any {
-	match := encryptedValue.FindStringSubmatch(text)
-	if match == nil {
-		return text
+// Object decrypts the content of the object id in place: all of it if SOPS
+// wrote it, or else those values of a Secret that are whole SOPS files. It
+// returns the values that were really decrypted.
+func (k Keys) Object(ctx context.Context, id manifest.ID, content map[string]any) ([]string, error) {
+	if !Encrypted(content) {
+		if id.Is(manifest.Secret) {
+			return k.secretValues(ctx, id, manifest.Field[map[string]any](content, "data"))
+		}
+		return nil, nil
 	}
-	if o.key == nil {
-		// It follows the ciphertext, so that a diff sees an edit without the key.
-		return placeholder.For(o.scope+strings.Join(path, ":")+match[3], strings.Join(path[max(len(path)-1, 0):], ""))
-	}
-	plain, err := decrypt(o.key, match[1], match[2], match[3], strings.Join(path, ":")+":")
+	text, _ := manifest.AppendJSON(nil, content) // it has been JSON
+	plain, secrets, err := k.convert(ctx, id.String(), text, JSON, JSON)
 	if err != nil {
-		if o.err == nil && match[4] != "comment" {
-			o.err = fmt.Errorf("cannot decrypt %s, which was moved or edited after it was encrypted: %w", strings.Join(path, "."), err)
+		return nil, err
+	}
+	clear(content)
+	return secrets, json.Unmarshal(plain, &content)
+}
+
+// secretValues prints each file in the format that its key's name stands for (ks-sops-generator-key-format).
+func (k Keys) secretValues(ctx context.Context, id manifest.ID, data map[string]any) ([]string, error) {
+	var all []string
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		file, err := base64.StdEncoding.DecodeString(manifest.Field[string](data, key))
+		found := slices.IndexFunc(codecs, func(c codec) bool { return c.isEncrypted(file) })
+		if err != nil || found < 0 {
+			continue
 		}
-		return text
+		plain, secrets, err := k.convert(ctx, id.String()+"/"+key, file, codecs[found].format, FormatOf(key))
+		if err != nil {
+			return nil, fmt.Errorf("Secret field '%s': %w", key, err) //nolint:staticcheck // it starts with a kind
+		}
+		data[key], all = base64.StdEncoding.EncodeToString(plain), append(all, secrets...)
 	}
-	if match[4] != "comment" {
-		o.secrets = append(o.secrets, plain)
-	}
-	return typed(plain, match[4])
+	return all, nil
 }
 
-func typed(plain, kind string) any {
-	var value any
-	var err error
-	switch kind {
-	case "int":
-		value, err = strconv.ParseInt(plain, 10, 64)
-	case "float":
-		value, err = strconv.ParseFloat(plain, 64)
-	case "bool":
-		value, err = strconv.ParseBool(plain)
-	}
-	if value == nil || err != nil {
-		return plain
-	}
-	return value
+// A FormatError says that a decrypted file cannot be printed in the format that its name asks for.
+type FormatError struct {
+	From, To Format
+	Err      error
 }
 
-func decrypt(key []byte, data, iv, tag, additional string) (string, error) {
-	sealed, err1 := base64.StdEncoding.DecodeString(data)
-	nonce, err2 := base64.StdEncoding.DecodeString(iv)
-	sum, err3 := base64.StdEncoding.DecodeString(tag)
-	block, err4 := aes.NewCipher(key)
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
-		return "", err
+func (e *FormatError) Error() string {
+	return fmt.Sprintf("failed to emit encrypted %s file as decrypted %s: %v", e.From, e.To, e.Err)
+}
+
+// convert decrypts data. Without a key it still goes through the file with placeholders,
+// so that the file's own mistakes are told from a failure of the sops program.
+func (k Keys) convert(ctx context.Context, scope string, data []byte, from, to Format) ([]byte, []string, error) {
+	o := opener{scope: scope}
+	documents, err := from.codec().read(data)
+	if err == nil {
+		o.metadata, err = takeMetadata(documents)
 	}
-	gcm, err := cipher.NewGCMWithNonceSize(block, len(nonce))
 	if err != nil {
-		return "", err
+		return nil, nil, fmt.Errorf("failed to load encrypted %s data: %w", from, err)
 	}
-	plain, err := gcm.Open(nil, nonce, append(sealed, sum...), []byte(additional))
-	return string(plain), err
+	o.key = k.dataKey(o.metadata)
+	if err := o.documents(documents); err != nil {
+		return nil, nil, err
+	}
+	plain, err := to.codec().write(documents)
+	switch {
+	case err != nil:
+		return nil, nil, &FormatError{from, to, err}
+	case o.key != nil:
+		return plain, o.secrets, nil
+	case k.program != "":
+		return k.byProgram(ctx, data, from, to)
+	case k.complete && !o.remote:
+		return nil, nil, ErrNoKey
+	}
+	return plain, nil, nil
 }
 
-// tree replaces the encrypted values below value in place.
-func (o *opener) tree(value any, path []string) any {
-	switch v := value.(type) {
-	case string:
-		return o.value(v, path)
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(v)) { // so that the first failure is always the same
-			v[key] = o.tree(v[key], append(path, key))
-		}
-	case []any:
-		items := v[:0]
-		for _, item := range v {
-			// SOPS stores a comment inside a list as an item.
-			if text, _ := item.(string); !strings.HasSuffix(text, ",type:comment]") {
-				items = append(items, o.tree(item, path))
-			}
-		}
-		return items
+// Hint returns the likely fix for an error of this package.
+func Hint(err error) string {
+	switch {
+	case errors.Is(err, ErrNoKey):
+		return "encrypt it again for the cluster's key with sops updatekeys; Flux reads an age key only from an entry named *.agekey"
+	case errors.As(err, new(*ClearValueError)):
+		return "edit the file with sops, and keep patches, labels and namespaces away from the part that its encrypted_regex covers"
+	case errors.As(err, new(*FormatError)):
+		return "Flux prints a file in the format of its key's name: give the key the file's extension"
 	}
-	return value
+	return "restore the file, and edit it only with sops"
 }

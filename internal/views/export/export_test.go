@@ -97,7 +97,7 @@ data: {a: "yes", b: "0755", c: "2024-01-02", d: "two\nlines \n", e: "1e3", f: ""
 	built := must(krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir))
 	var got, want []string
 	for _, o := range must(manifest.Parse("built", must(built.AsYaml()))) {
-		got = append(got, must(o.Edit(func(content map[string]any) { must(keys.Object(o.ID, content)) })).JSON())
+		got = append(got, must(o.Edit(func(content map[string]any) { must(keys.Object(t.Context(), o.ID, content)) })).JSON())
 	}
 	for _, item := range all {
 		want = append(want, item.JSON())

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -105,7 +106,7 @@ func parse(file []byte) map[string]any {
 // openedBy reports whether keys decrypt a file to the draft's object.
 func (d *draft) openedBy(keys sops.Keys, file []byte) bool {
 	content := parse(file)
-	if _, err := keys.Object(d.ID, content); err != nil {
+	if _, err := keys.Object(context.Background(), d.ID, content); err != nil {
 		return false
 	}
 	plain, err := manifest.AppendJSON(nil, content)
