@@ -119,8 +119,9 @@ var steps = []func(*batch, *subject) []diag.Diagnostic{
 	(*batch).podAdmission,
 	(*batch).limitClaim,
 	(*batch).resizeClaim,
+	(*batch).defaultPriority,
 	(*batch).policies,
-	(*batch).nodePorts,
+	(*batch).allocate,
 }
 
 func (b *batch) admit(s *subject) (found []diag.Diagnostic) {

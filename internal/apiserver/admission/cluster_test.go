@@ -66,7 +66,11 @@ func parseFile(t testing.TB, name string) []*manifest.Object {
 	return parse(t, strings.ReplaceAll(string(data), "<volatile>", "volatile"))
 }
 
-func valid(t testing.TB) []*manifest.Object {
+// valid returns objects that Kubernetes 1.34 accepts.
+func valid(t testing.TB) (objects []*manifest.Object) {
 	t.Helper()
-	return parseFile(t, "testdata/valid.yaml")
+	for _, name := range []string{"common", "pods", "volumes", "others"} {
+		objects = append(objects, parseFile(t, "testdata/valid/"+name+".yaml")...)
+	}
+	return objects
 }

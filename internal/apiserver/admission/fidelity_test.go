@@ -71,7 +71,7 @@ func (tr trial) send(o *manifest.Object, request admission.Request, dryRun bool)
 
 // verdict returns the server's refusal. A node port is checked only when it is stored.
 func (tr trial) verdict(o *manifest.Object, request admission.Request) string {
-	stored := o.ID.Kind == "Service" && strings.Contains(o.JSON(), "nodePort") && !strings.Contains(o.JSON(), "finalizers")
+	stored := o.ID.Kind == "Service" && strings.Contains(o.JSON(), "odePort") && !strings.Contains(o.JSON(), "finalizers")
 	refusal := tr.send(o, request, !stored)
 	if refusal == "" && stored {
 		tr.do(http.MethodDelete, tr.path(o, true), "")
@@ -111,6 +111,9 @@ func TestRealServerAgreesOnMistakes(t *testing.T) {
 		if byServer == "" && byFlate != "" {
 			t.Errorf("flate refuses %s as it is: %s", o.ID, byFlate)
 		}
+		if byServer != "" && *rendered == "" {
+			t.Logf("the server refuses %s as it is: %.300s", o.ID, byServer)
+		}
 		return byServer != ""
 	})
 	bungler := newBungler(*seed, objects)
@@ -122,7 +125,9 @@ func TestRealServerAgreesOnMistakes(t *testing.T) {
 			refused, caught = refused+1, caught+1
 		case byServer != "":
 			refused++
-			t.Logf("missed: %s\n\t%.400s", what, byServer)
+			if !unchecked.MatchString(what) {
+				t.Logf("missed: %s\n\t%.400s", what, byServer)
+			}
 		case byFlate != "":
 			falselyRefused++
 			t.Errorf("false refusal: %s\n\t%.400s", what, byFlate)

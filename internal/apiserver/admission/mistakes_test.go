@@ -90,9 +90,12 @@ func pick[T any](b *bungler, options ...T) T { return options[b.rand.IntN(len(op
 
 // next returns an object with one mistake, and what that is.
 func (b *bungler) next() (*manifest.Object, string) {
+	return b.change(pick(b, pick(b, b.kinds...)...))
+}
+
+func (b *bungler) change(original *manifest.Object) (*manifest.Object, string) {
 	for {
 		var what string
-		original := pick(b, pick(b, b.kinds...)...)
 		changed, err := original.Edit(func(content map[string]any) {
 			p := pick(b, places(content)...)
 			what = p.path + ": " + b.spoil(p)

@@ -1,13 +1,18 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 	podresource "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
@@ -53,11 +58,9 @@ func (b *batch) newPod(s *subject) *corev1.Pod {
 		return nil
 	}
 	for _, item := range b.limitsIn(pod.Namespace, corev1.LimitTypeContainer) {
-		for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-			for i := range containers {
-				r := &containers[i].Resources
-				r.Limits, r.Requests = native.Underlay(r.Limits, item.Default), native.Underlay(r.Requests, item.DefaultRequest)
-			}
+		for _, c := range native.Containers(&pod.Spec) {
+			c.Resources.Limits = native.Underlay(c.Resources.Limits, item.Default)
+			c.Resources.Requests = native.Underlay(c.Resources.Requests, item.DefaultRequest)
 		}
 	}
 	return pod
@@ -73,22 +76,80 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 	if native.Refused(found) {
 		return found
 	}
-	class := func(kind manifest.GroupKind, field, name string) {
-		if id := kind.Named("", name); name != "" && !b.applies(id) && !b.r.Exists(id) && name != "system-cluster-critical" && name != "system-node-critical" {
-			found = append(found, b.absent(diag.MissingObject, field, fmt.Sprintf("no %s with name %s was found", kind.Kind, name),
-				"add it to the tree or, if it is made elsewhere, to --cluster-state")...)
-		}
-	}
-	class(priorityClassKind, "spec.priorityClassName", pod.Spec.PriorityClassName)
-	if name := pod.Spec.RuntimeClassName; name != nil {
-		class(runtimeClassKind, "spec.runtimeClassName", *name)
-	}
-	found = append(found, b.limitPod(pod)...)
-	namespace := b.namespaceOf(pod.Namespace)
-	if violation := native.PodSecurity(namespace.Labels, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, b.server); violation != "" {
-		found = append(found, downgradeUnknown(s, refuse("spec", violation, "harden the pod, or lower the namespace's pod-security.kubernetes.io/enforce label"))...)
+	found = slices.Concat(found, b.podPriority(pod), b.podRuntime(pod), b.limitPod(pod))
+	template := &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	violation := native.PodSecurity(b.namespaceOf(pod.Namespace).Labels, template, b.server)
+	if violation != "" {
+		const hint = "harden the pod, or lower the namespace's pod-security.kubernetes.io/enforce label"
+		found = append(found, downgradeUnknown(s, refuse("spec", violation, hint))...)
 	}
 	return found
+}
+
+// class returns a class that a pod names, or else the report of its absence.
+func (b *batch) class(id manifest.ID, field string) (*manifest.Object, []diag.Diagnostic) {
+	if i := slices.IndexFunc(b.objects, func(o *manifest.Object) bool { return o.ID == id }); i >= 0 {
+		return b.objects[i], nil
+	}
+	if class, known := b.r.Get(id); known {
+		return class, nil
+	}
+	if id.Is(priorityClassKind) && (id.Name == "system-cluster-critical" || id.Name == "system-node-critical") {
+		return nil, nil // a spoke has them too
+	}
+	return nil, b.absent(diag.MissingObject, field, fmt.Sprintf("no %s with name %s was found", id.Kind, id.Name),
+		"add it to the tree or, if it is made elsewhere, to --cluster-state")
+}
+
+// podPriority refuses a priority or preemption policy other than that of the pod's class.
+func (b *batch) podPriority(pod *corev1.Pod) (found []diag.Diagnostic) {
+	var class map[string]any
+	if name := pod.Spec.PriorityClassName; name != "" {
+		named, absence := b.class(priorityClassKind.Named("", name), "spec.priorityClassName")
+		if named == nil {
+			return absence
+		}
+		class = named.Content()
+	} else if pod.Spec.Priority != nil || pod.Spec.PreemptionPolicy != nil {
+		for _, o := range b.r.List(priorityClassKind, isGlobalDefault) {
+			class = o.Content()
+		}
+	}
+	differs := func(name string, given, computed any) {
+		message := fmt.Sprintf("the value of %s (%v) must not be provided in pod spec; "+
+			"priority admission controller computed %v from the given PriorityClass name", name, given, computed)
+		if given != computed {
+			found = append(found, refuse("spec."+name, message, "remove the field, and name a class in priorityClassName")...)
+		}
+	}
+	if priority := pod.Spec.Priority; priority != nil {
+		differs("priority", int64(*priority), manifest.Field[int64](class, "value"))
+	}
+	if policy := pod.Spec.PreemptionPolicy; policy != nil {
+		computed := cmp.Or(manifest.Field[string](class, "preemptionPolicy"), string(corev1.PreemptLowerPriority))
+		differs("preemptionPolicy", string(*policy), computed)
+	}
+	return found
+}
+
+// podRuntime refuses an overhead or node selector other than that of the pod's RuntimeClass.
+func (b *batch) podRuntime(pod *corev1.Pod) []diag.Diagnostic {
+	class := &nodev1.RuntimeClass{}
+	if name := pod.Spec.RuntimeClassName; name != nil {
+		named, absence := b.class(runtimeClassKind.Named("", *name), "spec.runtimeClassName")
+		if named == nil || named.Decode(class) != nil {
+			return absence
+		}
+	}
+	overhead := ptr.Deref(class.Overhead, nodev1.Overhead{}).PodFixed
+	if len(pod.Spec.Overhead) > 0 && !equality.Semantic.DeepEqual(pod.Spec.Overhead, overhead) {
+		return refuse("spec.overhead", "Pod's Overhead doesn't match RuntimeClass's defined Overhead", "remove the field")
+	}
+	selector := ptr.Deref(class.Scheduling, nodev1.Scheduling{}).NodeSelector
+	if labels.Conflicts(selector, pod.Spec.NodeSelector) {
+		return refuse("spec.nodeSelector", "it conflicts with the scheduling.nodeSelector of the RuntimeClass", "")
+	}
+	return nil
 }
 
 func (b *batch) limitPod(pod *corev1.Pod) (found []diag.Diagnostic) {

@@ -77,7 +77,7 @@ func startServer(t *testing.T) *apiServer {
 	}
 	launch(t, dir, "etcd", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://"+freeAddress(t))
 	_, port, _ := net.SplitHostPort(address)
-	launch(t, dir, "kube-apiserver", "--etcd-servers="+etcd, "--watch-cache=false", "--cert-dir=.", "--bind-address=127.0.0.1",
+	launch(t, dir, "kube-apiserver", "--etcd-servers="+etcd, "--watch-cache=false", "--etcd-compaction-interval=0", "--cert-dir=.", "--bind-address=127.0.0.1",
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--secure-port="+port, "--token-auth-file=tokens.csv",
 		"--authorization-mode=RBAC", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.32.0.0/12", "--allow-privileged",

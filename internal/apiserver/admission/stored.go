@@ -3,10 +3,7 @@ package admission
 import (
 	"reflect"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
@@ -131,7 +128,18 @@ func (s *Server) merge(k kind, o *manifest.Object, live map[string]any, force bo
 	if err != nil {
 		return nil, err
 	}
-	return types.Apply(live, k.sent(o), o.Manager, force)
+	merged, err := types.Apply(live, k.sent(o), o.Manager, force)
+	if err == nil && live != nil && s.nullsWhatIsEmptied(k) {
+		err = types.NullEmptied(live, merged)
+	}
+	return merged, err
+}
+
+// nullsWhatIsEmptied reports whether the server makes null of a map or list that
+// an apply empties, as it does before 1.35. A custom resource may be refused for
+// that null, and nothing is refused for a version that is only assumed.
+func (s *Server) nullsWhatIsEmptied(k kind) bool {
+	return s.Facts.Kube.Minor() < 35 && (k.crd == nil || s.Facts.Strict || !s.Facts.KubeAssumed)
 }
 
 func (s *Server) typesOf(k kind) (managed.Types, error) {
@@ -159,25 +167,9 @@ func (s *Server) complete(k kind, o *manifest.Object, live, content map[string]a
 	case typed == nil:
 		return content
 	case live == nil:
-		setDefaultClass(typed, k.defaultClass)
+		native.PrepareCreate(typed, k.defaultClass)
 	default:
 		native.PrepareUpdate(native.Decode(live), typed)
 	}
 	return native.Encode(typed)
-}
-
-func setDefaultClass(obj metav1.Object, class string) {
-	if class == "" {
-		return
-	}
-	switch o := obj.(type) {
-	case *corev1.PersistentVolumeClaim:
-		if o.Spec.StorageClassName == nil && !metav1.HasAnnotation(o.ObjectMeta, corev1.BetaStorageClassAnnotation) {
-			o.Spec.StorageClassName = &class
-		}
-	case *networkingv1.Ingress:
-		if o.Spec.IngressClassName == nil && !metav1.HasAnnotation(o.ObjectMeta, native.IngressClassAnnotation) {
-			o.Spec.IngressClassName = &class
-		}
-	}
 }

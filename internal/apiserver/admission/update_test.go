@@ -38,6 +38,7 @@ func versions(storage string, others ...string) string {
 		spec: {type: object, properties: {
 			size: {type: integer, maximum: 10},
 			mode: {type: string, default: fast},
+			limits: {type: object, additionalProperties: {type: string}},
 			region: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]},
 			readers: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
 				items: {type: object, required: [name], properties: {name: {type: string}}}}}}}}}}`
@@ -115,6 +116,7 @@ func TestUpdates(t *testing.T) {
 		"a policy compares":          {settings, []string{"data: {tier: a}", "data: {tier: b}"}, "invalid"},
 		"a policy forbids":           {settings, []string{"data: {plan: a}", "data: {plan: b}"}, "refused"},
 		"a transition rule":          {queue, []string{"region: a", "region: b"}, "invalid"},
+		"a map is emptied":           {queue, []string{"limits: {a: b}", "limits: {}"}, "invalid"},
 		"a bad value stays":          {queue, []string{"size: 50", "size: 50, mode: slow"}, ""},
 		"nothing changes":            {queue, []string{"size: 50", "size: 50"}, ""},
 		"a bad value changes":        {queue, []string{"size: 50", "size: 40"}, "invalid"},

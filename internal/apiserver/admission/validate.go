@@ -40,7 +40,8 @@ func (s *subject) created() *subject {
 // remembered is [Server.inspect]. That there is nothing to say is remembered,
 // unless a secret value is at stake: even a hash of one would let a guess at it be tested.
 func (b *batch) remembered(s *subject) (found []diag.Diagnostic) {
-	parts := []string{"admission", fmt.Sprint(b.server, s.info.Provider), b.digest(s.crd), s.defaultClass}
+	parts := []string{"admission", b.digest(s.crd), s.defaultClass}
+	parts = append(parts, fmt.Sprint(b.server, s.info.Provider, b.nullsWhatIsEmptied(s.kind)))
 	for o := s.Object; o != nil; o = o.Over {
 		if len(o.Secrets) > 0 || o.ID.Is(manifest.Secret) {
 			return b.inspect(s, b.server)
@@ -122,7 +123,11 @@ func (s *Server) checkRules(o *subject, old, content map[string]any, server nati
 		return found
 	}
 	if o.ID.Is(policy.Kind) {
-		if p, err := s.loadPolicy(o.Object); err == nil {
+		merged, err := manifest.New(content)
+		if err != nil {
+			return nil
+		}
+		if p, err := s.loadPolicy(merged); err == nil {
 			return p.Refusals()
 		}
 	}

@@ -7,8 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"reflect"
+	"slices"
 	"sync"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,8 +22,9 @@ import (
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/kube-openapi/pkg/validation/spec"
-
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // Types knows which lists of a kind merge by key, and which maps are replaced whole.
@@ -78,6 +82,47 @@ func (t Types) Apply(live, applied map[string]any, manager string, force bool) (
 	return runtime.DefaultUnstructuredConverter.ToUnstructured(merged)
 }
 
+// NullEmptied makes null of each map and list in merged that has lost all the entries that it has in live.
+func (t Types) NullEmptied(live, merged map[string]any) error {
+	before, err := t.converter.ObjectToTyped(&unstructured.Unstructured{Object: live}, typed.AllowDuplicates)
+	if err != nil {
+		return err
+	}
+	fields, err := before.ToFieldSet()
+	if err == nil {
+		nullEmptied(fields, merged)
+	}
+	return err
+}
+
+// nullEmptied descends by fields, which does not reach into what is replaced whole.
+func nullEmptied(fields *fieldpath.Set, content any) {
+	fields.Children.Iterate(func(step fieldpath.PathElement) {
+		below, _ := fields.Children.Get(step)
+		if entries, isMap := content.(map[string]any); isMap && step.FieldName != nil {
+			child := reflect.ValueOf(entries[*step.FieldName])
+			if (child.Kind() == reflect.Map || child.Kind() == reflect.Slice) && child.Len() == 0 {
+				entries[*step.FieldName] = nil
+			}
+			nullEmptied(below, entries[*step.FieldName])
+		}
+		items, _ := content.([]any)
+		for _, item := range items {
+			if step.Key != nil && hasKey(item, *step.Key) {
+				nullEmptied(below, item)
+			}
+		}
+	})
+}
+
+// hasKey reports whether an item of a keyed list has a key. A field that it lacks will get its default.
+func hasKey(item any, key value.FieldList) bool {
+	entries, _ := item.(map[string]any)
+	return !slices.ContainsFunc(key, func(f value.Field) bool {
+		return entries[f.Name] != nil && !value.Equals(f.Value, value.NewValueInterface(entries[f.Name]))
+	})
+}
+
 // oneVersion is the scheme of a server whose caller converts objects and gives them defaults.
 type oneVersion struct{}
 
@@ -109,8 +154,8 @@ func Patch(live, previous, next map[string]any) (map[string]any, error) {
 		texts[i] = text
 	}
 	patch := patchJSON
-	if typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: next}).GroupVersionKind()); err == nil {
-		patch = patchByKeys(typed)
+	if model, err := scheme.Scheme.New((&unstructured.Unstructured{Object: next}).GroupVersionKind()); err == nil {
+		patch = patchByKeys(model)
 	}
 	text, err := patch(texts[0], texts[1], texts[2])
 	if err != nil {
@@ -129,9 +174,9 @@ func patchJSON(live, previous, next []byte) ([]byte, error) {
 	return jsonpatch.MergePatch(live, patch)
 }
 
-func patchByKeys(typed runtime.Object) func(live, previous, next []byte) ([]byte, error) {
+func patchByKeys(model runtime.Object) func(live, previous, next []byte) ([]byte, error) {
 	return func(live, previous, next []byte) ([]byte, error) {
-		keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
+		keys, err := strategicpatch.NewPatchMetaFromStruct(model)
 		if err != nil {
 			return nil, err
 		}

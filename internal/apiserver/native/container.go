@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -14,7 +15,7 @@ import (
 
 func protocol(s site, p corev1.Protocol) { mustEnum(s, p, "SCTP", "TCP", "UDP") }
 
-func container(s site, c *corev1.Container, pod *corev1.PodSpec, volumes distinct) {
+func container(s site, c *corev1.Container, pod *corev1.PodSpec, volumes volumeSet) {
 	s.at("name").must(c.Name, dnsLabel)
 	s.at("image").must(c.Image)
 	enum(s.at("imagePullPolicy"), c.ImagePullPolicy, "Always", "IfNotPresent", "Never")
@@ -28,19 +29,57 @@ func container(s site, c *corev1.Container, pod *corev1.PodSpec, volumes distinc
 	}
 	mounts(s, c, volumes)
 	resources(s.at("resources"), &c.Resources)
-	for i, claim := range c.Resources.Claims {
-		declared := slices.ContainsFunc(pod.ResourceClaims, func(p corev1.PodResourceClaim) bool { return p.Name == claim.Name })
-		if !declared && s.minor >= 34 {
-			s.add(field.NotFound(s.at("resources", "claims").index(i).path, claim.Name))
+	containerClaims(s.at("resources", "claims"), c.Resources.Claims, pod)
+	resizePolicy(s.at("resizePolicy"), c.ResizePolicy, pod)
+	restartRules(s, c)
+	containerSecurity(s.at("securityContext"), c.SecurityContext, pod)
+}
+
+func containerClaims(s site, claims []corev1.ResourceClaim, pod *corev1.PodSpec) {
+	if s.minor < 34 {
+		return
+	}
+	for i, claim := range claims {
+		if !slices.ContainsFunc(pod.ResourceClaims, func(p corev1.PodResourceClaim) bool { return p.Name == claim.Name }) {
+			s.add(field.NotFound(s.index(i).path, claim.Name))
+		}
+		s.index(i).at("request").may(claim.Request, dnsLabel)
+		repeats := slices.ContainsFunc(claims[:i], func(earlier corev1.ResourceClaim) bool {
+			return earlier.Name == claim.Name && (earlier.Request == claim.Request || earlier.Request == "" || claim.Request == "")
+		})
+		s.index(i).invalidIf(repeats, claim.Name, "repeats an earlier claim")
+	}
+}
+
+func resizePolicy(s site, policies []corev1.ContainerResizePolicy, pod *corev1.PodSpec) {
+	if s.minor < 33 {
+		return
+	}
+	names := distinct{}
+	for _, policy := range policies {
+		mustEnum(s, policy.ResourceName, "cpu", "memory")
+		names.add(s, string(policy.ResourceName))
+		mustEnum(s, policy.RestartPolicy, "NotRequired", "RestartContainer")
+		s.invalidIf(pod.RestartPolicy == "Never" && policy.RestartPolicy != "NotRequired", policy.RestartPolicy,
+			"must be 'NotRequired' when `restartPolicy` is 'Never'")
+	}
+}
+
+// restartRules checks a container's own way to restart, which 1.34 drops (admit-container-restart-policy).
+func restartRules(s site, c *corev1.Container) {
+	if s.minor < 35 {
+		return
+	}
+	enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always", "Never", "OnFailure")
+	s.at("restartPolicy").requireIf(len(c.RestartPolicyRules) > 0 && c.RestartPolicy == nil,
+		"must specify restartPolicy when restart rules are used")
+	for i, rule := range c.RestartPolicyRules {
+		s := s.at("restartPolicyRules").index(i)
+		s.at("exitCodes").requireIf(rule.ExitCodes == nil, "must be specified")
+		if rule.ExitCodes != nil {
+			enum(s.at("exitCodes", "operator"), rule.ExitCodes.Operator, "In", "NotIn")
 		}
 	}
-	if s.minor >= 33 {
-		for _, policy := range c.ResizePolicy {
-			mustEnum(s.at("resizePolicy"), policy.ResourceName, "cpu", "memory")
-			mustEnum(s.at("resizePolicy"), policy.RestartPolicy, "NotRequired", "RestartContainer")
-		}
-	}
-	containerSecurity(s.at("securityContext"), c.SecurityContext)
 }
 
 // running checks what only a container that keeps running may have.
@@ -55,10 +94,8 @@ func running(s site, c *corev1.Container, grace int64) {
 }
 
 func initContainer(s site, c *corev1.Container, grace int64) {
-	if !s.allows(34, 35) {
+	if s.minor < 34 {
 		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always")
-	} else {
-		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always", "Never", "OnFailure")
 	}
 	if ptr.Deref(c.RestartPolicy, "") == "Always" {
 		running(s, c, grace)
@@ -177,10 +214,10 @@ func resourceFieldRef(s site, ref *corev1.ResourceFieldSelector) {
 	}
 }
 
-func mounts(s site, c *corev1.Container, volumes distinct) {
+func mounts(s site, c *corev1.Container, volumes volumeSet) {
 	volume := func(s site, name string) {
 		s.must(name)
-		if !volumes[name] {
+		if _, declared := volumes[name]; !declared {
 			s.add(field.NotFound(s.path, name))
 		}
 	}
@@ -202,12 +239,17 @@ func mounts(s site, c *corev1.Container, volumes distinct) {
 		if s.minor >= 31 && ptr.Deref(mount.RecursiveReadOnly, "Disabled") != "Disabled" {
 			enumIfSet(s.at("recursiveReadOnly"), mount.RecursiveReadOnly, "Disabled", "Enabled", "IfPossible")
 			s.at("recursiveReadOnly").forbidIf(!mount.ReadOnly, "may only be specified when readOnly is true")
+			s.at("recursiveReadOnly").forbidIf(ptr.Deref(mount.MountPropagation, "None") != "None",
+				"may only be specified when mountPropagation is None or not specified")
 		}
 	}
 	for i, device := range c.VolumeDevices {
 		s := s.at("volumeDevices").index(i)
 		volume(s.at("name"), device.Name)
 		mounted.add(s.at("name"), device.Name)
+		isClaim, declared := volumes[device.Name]
+		s.at("name").invalidIf(declared && !isClaim, device.Name,
+			"can only use volume source type of PersistentVolumeClaim or Ephemeral for block mode")
 		s.at("devicePath").must(device.DevicePath, noBacksteps)
 		paths.add(s.at("devicePath"), device.DevicePath)
 	}
@@ -220,12 +262,27 @@ func isExtended(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), "/") && !strings.Contains(string(name), "kubernetes.io/")
 }
 
+func containerResource(text string) []string {
+	name := corev1.ResourceName(text)
+	standard := name == "cpu" || name == "memory" || name == "ephemeral-storage" || isHugePages(name)
+	switch {
+	case !standard && !strings.Contains(text, "/"):
+		return []string{"must be a standard resource for containers"}
+	case isExtended(name) && strings.HasPrefix(text, "requests."):
+		return []string{"doesn't follow extended resource name standard"}
+	}
+	return qualifiedName(text)
+}
+
 func containerResources(s site, list corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		s, amount := s.key(string(name)), list[name]
-		s.is(string(name), qualifiedName)
-		standard := name == "cpu" || name == "memory" || name == "ephemeral-storage" || isHugePages(name)
-		s.invalidIf(!standard && !strings.Contains(string(name), "/"), name, "must be a standard resource for containers")
+		s.is(string(name), containerResource)
+		if size, huge := strings.CutPrefix(string(name), "hugepages-"); huge {
+			page, err := resource.ParseQuantity(size)
+			whole := err == nil && page.Sign() > 0 && page.MilliValue()%1000 == 0 && amount.Value()%page.Value() == 0
+			s.invalidIf(!whole, amount.String(), "is not positive integer multiple of "+string(name))
+		}
 		s.notNegative(amount)
 		s.invalidIf(isExtended(name) && amount.MilliValue()%1000 != 0, amount.String(), "must be an integer")
 	}

@@ -2,13 +2,14 @@ package native
 
 import (
 	"maps"
-	"strings"
+	"math"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -36,8 +37,8 @@ func ifNil[T any](field **T, value T) *T {
 
 // setDefaults fills in what the server does: rules rely on it, and policies see it.
 func setDefaults(obj metav1.Object) {
-	if spec, _ := PodOf(obj); spec != nil {
-		defaultPodSpec(&spec.Spec)
+	if template, _ := PodOf(obj); template != nil {
+		defaultPodSpec(&template.Spec)
 	}
 	switch o := obj.(type) {
 	case *corev1.Pod:
@@ -51,12 +52,9 @@ func setDefaults(obj metav1.Object) {
 	case *appsv1.ReplicaSet:
 		ifNil(&o.Spec.Replicas, 1)
 	case *corev1.ReplicationController:
-		ifNil(&o.Spec.Replicas, 1)
-		if len(o.Spec.Selector) == 0 && o.Spec.Template != nil {
-			o.Spec.Selector = o.Spec.Template.Labels
-		}
+		defaultReplicationController(o)
 	case *batchv1.Job:
-		defaultJob(&o.Spec)
+		defaultJob(o)
 	case *batchv1.CronJob:
 		orElse(&o.Spec.ConcurrencyPolicy, "Allow")
 		ifNil(&o.Spec.Suspend, false)
@@ -70,22 +68,25 @@ func setDefaults(obj metav1.Object) {
 				orElse(&subset.Ports[i].Protocol, "TCP")
 			}
 		}
+	case *discoveryv1.EndpointSlice:
+		for i := range o.Ports {
+			ifNil(&o.Ports[i].Name, "")
+			ifNil(&o.Ports[i].Protocol, "TCP")
+		}
+	case *networkingv1.IngressClass:
+		if o.Spec.Parameters != nil {
+			ifNil(&o.Spec.Parameters.Scope, "Cluster")
+		}
+	case *networkingv1.NetworkPolicy:
+		defaultNetworkPolicy(&o.Spec)
 	case *corev1.Secret:
-		orElse(&o.Type, "Opaque")
-		if o.Data == nil && len(o.StringData) > 0 {
-			o.Data = map[string][]byte{}
-		}
-		for key, value := range o.StringData {
-			o.Data[key] = []byte(value)
-		}
-		o.StringData = nil
+		defaultSecret(o)
 	case *corev1.Namespace:
 		metav1.SetMetaDataLabel(&o.ObjectMeta, corev1.LabelMetadataName, o.Name)
 	case *corev1.PersistentVolumeClaim:
 		ifNil(&o.Spec.VolumeMode, "Filesystem")
 	case *corev1.PersistentVolume:
-		orElse(&o.Spec.PersistentVolumeReclaimPolicy, "Retain")
-		ifNil(&o.Spec.VolumeMode, "Filesystem")
+		defaultPersistentVolume(&o.Spec)
 	case *corev1.LimitRange:
 		for i := range o.Spec.Limits {
 			if item := &o.Spec.Limits[i]; item.Type == "Container" {
@@ -97,29 +98,19 @@ func setDefaults(obj metav1.Object) {
 		ifNil(&o.ReclaimPolicy, "Delete")
 		ifNil(&o.VolumeBindingMode, "Immediate")
 	case *storagev1.CSIDriver:
-		ifNil(&o.Spec.AttachRequired, true)
-		if len(o.Spec.VolumeLifecycleModes) == 0 {
-			o.Spec.VolumeLifecycleModes = []storagev1.VolumeLifecycleMode{"Persistent"}
-		}
+		defaultCSIDriver(&o.Spec)
 	case *schedulingv1.PriorityClass:
 		ifNil(&o.PreemptionPolicy, "PreemptLowerPriority")
 	case *autoscalingv1.HorizontalPodAutoscaler:
 		ifNil(&o.Spec.MinReplicas, 1)
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		ifNil(&o.Spec.MinReplicas, 1)
-		if len(o.Spec.Metrics) == 0 {
-			target := autoscalingv2.MetricTarget{Type: "Utilization", AverageUtilization: ptr.To[int32](80)}
-			cpu := &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: target}
-			o.Spec.Metrics = []autoscalingv2.MetricSpec{{Type: "Resource", Resource: cpu}}
-		}
-	case *networkingv1.NetworkPolicy:
-		if len(o.Spec.PolicyTypes) == 0 {
-			o.Spec.PolicyTypes = []networkingv1.PolicyType{"Ingress", "Egress"}[:1+min(len(o.Spec.Egress), 1)]
-		}
+		defaultAutoscaler(&o.Spec)
 	case *rbacv1.RoleBinding:
 		defaultBinding(&o.RoleRef, o.Subjects)
 	case *rbacv1.ClusterRoleBinding:
 		defaultBinding(&o.RoleRef, o.Subjects)
+	default:
+		defaultExtension(obj)
 	}
 }
 
@@ -133,147 +124,12 @@ func Underlay(list, defaults corev1.ResourceList) corev1.ResourceList {
 	return merged
 }
 
-// PodOf returns the template of a workload's pods and its field path, or nil.
-// For a Pod it is a copy of its metadata and spec, at the path "".
-func PodOf(obj metav1.Object) (*corev1.PodTemplateSpec, string) {
-	switch o := obj.(type) {
-	case *corev1.Pod:
-		return &corev1.PodTemplateSpec{ObjectMeta: o.ObjectMeta, Spec: o.Spec}, ""
-	case *corev1.PodTemplate:
-		return &o.Template, "template"
-	case *corev1.ReplicationController:
-		return o.Spec.Template, "spec.template"
-	case *appsv1.Deployment:
-		return &o.Spec.Template, "spec.template"
-	case *appsv1.DaemonSet:
-		return &o.Spec.Template, "spec.template"
-	case *appsv1.StatefulSet:
-		return &o.Spec.Template, "spec.template"
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Template, "spec.template"
-	case *batchv1.Job:
-		return &o.Spec.Template, "spec.template"
-	case *batchv1.CronJob:
-		return &o.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template"
-	}
-	return nil, ""
-}
-
-func defaultPod(p *corev1.Pod) {
-	defaultPodSpec(&p.Spec)
-	ifNil(&p.Spec.EnableServiceLinks, true)
-	for _, containers := range containerLists(&p.Spec) {
-		for i := range containers {
-			c := &containers[i]
-			c.Resources.Requests = Underlay(c.Resources.Requests, c.Resources.Limits)
-			for j := range c.Ports {
-				if p.Spec.HostNetwork {
-					orElse(&c.Ports[j].HostPort, c.Ports[j].ContainerPort)
-				}
-			}
-		}
-	}
-}
-
-func defaultPodSpec(spec *corev1.PodSpec) {
-	orElse(&spec.RestartPolicy, "Always")
-	orElse(&spec.DNSPolicy, "ClusterFirst")
-	orElse(&spec.SchedulerName, corev1.DefaultSchedulerName)
-	orElse(&spec.ServiceAccountName, spec.DeprecatedServiceAccount)
-	spec.DeprecatedServiceAccount = spec.ServiceAccountName
-	ifNil(&spec.SecurityContext, corev1.PodSecurityContext{})
-	if grace := ifNil(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds); *grace < 0 {
-		*grace = 1
-	}
-	for _, containers := range containerLists(spec) {
-		for i := range containers {
-			defaultContainer(&containers[i])
-		}
-	}
-	for i := range spec.Volumes {
-		defaultVolume(&spec.Volumes[i].VolumeSource)
-	}
-}
-
-func defaultContainer(c *corev1.Container) {
-	name, _, digested := strings.Cut(c.Image[strings.LastIndex(c.Image, "/")+1:], "@")
-	if _, tag, _ := strings.Cut(name, ":"); tag == "latest" || tag == "" && !digested {
-		orElse(&c.ImagePullPolicy, "Always")
-	}
-	orElse(&c.ImagePullPolicy, "IfNotPresent")
-	orElse(&c.TerminationMessagePath, corev1.TerminationMessagePathDefault)
-	orElse(&c.TerminationMessagePolicy, "File")
-	for i := range c.Ports {
-		orElse(&c.Ports[i].Protocol, "TCP")
-	}
-	for _, env := range c.Env {
-		if env.ValueFrom != nil {
-			defaultFieldRef(env.ValueFrom.FieldRef)
-		}
-	}
-	for _, p := range []*corev1.Probe{c.LivenessProbe, c.ReadinessProbe, c.StartupProbe} {
-		if p != nil {
-			orElse(&p.TimeoutSeconds, 1)
-			orElse(&p.PeriodSeconds, 10)
-			orElse(&p.SuccessThreshold, 1)
-			orElse(&p.FailureThreshold, 3)
-			defaultGet(p.HTTPGet)
-		}
-	}
-	if c.Lifecycle != nil {
-		defaultGet(ptr.Deref(c.Lifecycle.PostStart, corev1.LifecycleHandler{}).HTTPGet)
-		defaultGet(ptr.Deref(c.Lifecycle.PreStop, corev1.LifecycleHandler{}).HTTPGet)
-	}
-}
-
-func defaultGet(get *corev1.HTTPGetAction) {
-	if get != nil {
-		orElse(&get.Path, "/")
-		orElse(&get.Scheme, "HTTP")
-	}
-}
-
-func defaultFieldRef(ref *corev1.ObjectFieldSelector) {
-	if ref != nil {
-		orElse(&ref.APIVersion, "v1")
-	}
-}
-
-func defaultVolume(v *corev1.VolumeSource) {
-	orElse(v, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	files := func(items []corev1.DownwardAPIVolumeFile) {
-		for _, item := range items {
-			defaultFieldRef(item.FieldRef)
-		}
-	}
-	if v.HostPath != nil {
-		ifNil(&v.HostPath.Type, "")
-	}
-	if v.Secret != nil {
-		ifNil(&v.Secret.DefaultMode, 0o644)
-	}
-	if v.ConfigMap != nil {
-		ifNil(&v.ConfigMap.DefaultMode, 0o644)
-	}
-	if v.DownwardAPI != nil {
-		ifNil(&v.DownwardAPI.DefaultMode, 0o644)
-		files(v.DownwardAPI.Items)
-	}
-	if v.Projected != nil {
-		ifNil(&v.Projected.DefaultMode, 0o644)
-		for _, source := range v.Projected.Sources {
-			if source.DownwardAPI != nil {
-				files(source.DownwardAPI.Items)
-			}
-		}
-	}
-}
-
 func defaultDeployment(spec *appsv1.DeploymentSpec) {
 	ifNil(&spec.Replicas, 1)
 	ifNil(&spec.RevisionHistoryLimit, 10)
 	ifNil(&spec.ProgressDeadlineSeconds, 600)
-	if orElse(&spec.Strategy.Type, "RollingUpdate"); spec.Strategy.Type == "RollingUpdate" {
+	orElse(&spec.Strategy.Type, "RollingUpdate")
+	if spec.Strategy.Type == "RollingUpdate" {
 		rolling := ifNil(&spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
 		ifNil(&rolling.MaxUnavailable, intstr.FromString("25%"))
 		ifNil(&rolling.MaxSurge, intstr.FromString("25%"))
@@ -282,7 +138,8 @@ func defaultDeployment(spec *appsv1.DeploymentSpec) {
 
 func defaultDaemonSet(spec *appsv1.DaemonSetSpec) {
 	ifNil(&spec.RevisionHistoryLimit, 10)
-	if orElse(&spec.UpdateStrategy.Type, "RollingUpdate"); spec.UpdateStrategy.Type == "RollingUpdate" {
+	orElse(&spec.UpdateStrategy.Type, "RollingUpdate")
+	if spec.UpdateStrategy.Type == "RollingUpdate" {
 		rolling := ifNil(&spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
 		ifNil(&rolling.MaxUnavailable, intstr.FromInt32(1))
 		ifNil(&rolling.MaxSurge, intstr.FromInt32(0))
@@ -295,32 +152,69 @@ func defaultStatefulSet(spec *appsv1.StatefulSetSpec) {
 	orElse(&spec.PodManagementPolicy, "OrderedReady")
 	if spec.UpdateStrategy.Type == "" {
 		spec.UpdateStrategy.Type = "RollingUpdate"
-		ifNil(&ifNil(&spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
+		ifNil(&spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+	}
+	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil && spec.UpdateStrategy.Type == "RollingUpdate" {
+		ifNil(&rolling.Partition, 0)
 	}
 	retention := ifNil(&spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	orElse(&retention.WhenDeleted, "Retain")
 	orElse(&retention.WhenScaled, "Retain")
 	for i := range spec.VolumeClaimTemplates {
 		claim := &spec.VolumeClaimTemplates[i]
-		claim.TypeMeta, claim.Status = metav1.TypeMeta{}, corev1.PersistentVolumeClaimStatus{}
+		claim.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
+		orElse(&claim.Status.Phase, "Pending")
 		ifNil(&claim.Spec.VolumeMode, "Filesystem")
 	}
 }
 
-func defaultJob(spec *batchv1.JobSpec) {
+func defaultReplicationController(r *corev1.ReplicationController) {
+	ifNil(&r.Spec.Replicas, 1)
+	if r.Spec.Template == nil {
+		return
+	}
+	if len(r.Spec.Selector) == 0 {
+		r.Spec.Selector = r.Spec.Template.Labels
+	}
+	if len(r.Labels) == 0 {
+		r.Labels = r.Spec.Template.Labels
+	}
+}
+
+func defaultJob(job *batchv1.Job) {
+	spec := &job.Spec
+	if len(job.Labels) == 0 {
+		job.Labels = spec.Template.Labels
+	}
 	if spec.Parallelism == nil {
 		ifNil(&spec.Completions, 1)
 	}
 	ifNil(&spec.Parallelism, 1)
+	if spec.BackoffLimitPerIndex != nil {
+		ifNil(&spec.BackoffLimit, math.MaxInt32)
+	}
 	ifNil(&spec.BackoffLimit, 6)
 	ifNil(&spec.CompletionMode, "NonIndexed")
 	ifNil(&spec.Suspend, false)
 	ifNil(&spec.ManualSelector, false)
+	if spec.PodFailurePolicy != nil {
+		ifNil(&spec.PodReplacementPolicy, "Failed")
+		for _, rule := range spec.PodFailurePolicy.Rules {
+			for i := range rule.OnPodConditions {
+				orElse(&rule.OnPodConditions[i].Status, "True")
+			}
+		}
+	}
+	ifNil(&spec.PodReplacementPolicy, "TerminatingOrFailed")
 }
 
 func defaultService(spec *corev1.ServiceSpec) {
 	orElse(&spec.Type, "ClusterIP")
-	if orElse(&spec.SessionAffinity, "None"); spec.SessionAffinity == "ClientIP" {
+	orElse(&spec.SessionAffinity, "None")
+	switch spec.SessionAffinity {
+	case "None":
+		spec.SessionAffinityConfig = nil
+	case "ClientIP":
 		config := ifNil(&spec.SessionAffinityConfig, corev1.SessionAffinityConfig{})
 		ifNil(&ifNil(&config.ClientIP, corev1.ClientIPConfig{}).TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
 	}
@@ -340,6 +234,74 @@ func defaultService(spec *corev1.ServiceSpec) {
 	if spec.Type == "LoadBalancer" {
 		ifNil(&spec.AllocateLoadBalancerNodePorts, true)
 	}
+}
+
+func defaultNetworkPolicy(spec *networkingv1.NetworkPolicySpec) {
+	if len(spec.PolicyTypes) == 0 {
+		spec.PolicyTypes = []networkingv1.PolicyType{"Ingress", "Egress"}[:1+min(len(spec.Egress), 1)]
+	}
+	ports := func(list []networkingv1.NetworkPolicyPort) {
+		for i := range list {
+			ifNil(&list[i].Protocol, "TCP")
+		}
+	}
+	for _, rule := range spec.Ingress {
+		ports(rule.Ports)
+	}
+	for _, rule := range spec.Egress {
+		ports(rule.Ports)
+	}
+}
+
+func defaultSecret(secret *corev1.Secret) {
+	orElse(&secret.Type, "Opaque")
+	if secret.Data == nil && len(secret.StringData) > 0 {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	secret.StringData = nil
+	for key, value := range secret.Data {
+		if value == nil {
+			secret.Data[key] = []byte{}
+		}
+	}
+}
+
+func defaultCSIDriver(spec *storagev1.CSIDriverSpec) {
+	ifNil(&spec.AttachRequired, true)
+	ifNil(&spec.PodInfoOnMount, false)
+	ifNil(&spec.StorageCapacity, false)
+	ifNil(&spec.RequiresRepublish, false)
+	ifNil(&spec.SELinuxMount, false)
+	ifNil(&spec.FSGroupPolicy, "ReadWriteOnceWithFSType")
+	if len(spec.VolumeLifecycleModes) == 0 {
+		spec.VolumeLifecycleModes = []storagev1.VolumeLifecycleMode{"Persistent"}
+	}
+}
+
+func defaultAutoscaler(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
+	ifNil(&spec.MinReplicas, 1)
+	if len(spec.Metrics) == 0 {
+		target := autoscalingv2.MetricTarget{Type: "Utilization", AverageUtilization: ptr.To[int32](80)}
+		cpu := &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: target}
+		spec.Metrics = []autoscalingv2.MetricSpec{{Type: "Resource", Resource: cpu}}
+	}
+	if spec.Behavior == nil {
+		return
+	}
+	rules := func(field **autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy) {
+		r := ifNil(field, autoscalingv2.HPAScalingRules{})
+		ifNil(&r.SelectPolicy, "Max")
+		if r.Policies == nil {
+			r.Policies = policies
+		}
+	}
+	all := autoscalingv2.HPAScalingPolicy{Type: "Percent", Value: 100, PeriodSeconds: 15}
+	rules(&spec.Behavior.ScaleDown, all)
+	rules(&spec.Behavior.ScaleUp, autoscalingv2.HPAScalingPolicy{Type: "Pods", Value: 4, PeriodSeconds: 15}, all)
+	ifNil(&spec.Behavior.ScaleUp.StabilizationWindowSeconds, 0)
 }
 
 func defaultBinding(ref *rbacv1.RoleRef, subjects []rbacv1.Subject) {

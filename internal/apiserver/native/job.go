@@ -1,19 +1,23 @@
 package native
 
 import (
-	"slices"
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // The verdict on a time zone does not depend on the machine.
 
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 )
 
 func job(s site, j *batchv1.Job) {
 	jobSpec(s.at("spec"), &j.Spec)
+	if completions := ptr.Deref(j.Spec.Completions, 0); *j.Spec.CompletionMode == "Indexed" && completions > 0 {
+		s.at("metadata", "name").is(fmt.Sprintf("%s-%d", j.Name, completions-1), dnsLabel) // the last pod's host name
+	}
 	if ptr.Deref(j.Spec.ManualSelector, false) {
 		selects(s.at("spec"), j.Spec.Selector, &j.Spec.Template)
 		return
@@ -50,47 +54,109 @@ func jobSpec(s site, spec *batchv1.JobSpec) {
 	atLeast(s.at("ttlSecondsAfterFinished"), spec.TTLSecondsAfterFinished, 0)
 	atLeast(s.at("backoffLimitPerIndex"), spec.BackoffLimitPerIndex, 0)
 	atLeast(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0)
-	s.at("backoffLimitPerIndex").requireIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil, "when maxFailedIndexes is specified")
+	s.at("backoffLimitPerIndex").requireIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil,
+		"when maxFailedIndexes is specified")
+	if manager := spec.ManagedBy; manager != nil && s.minor >= 32 {
+		s.add(validation.IsDomainPrefixedPath(s.at("managedBy").path, *manager)...)
+		s.at("managedBy").is(*manager, maxLength(63))
+	}
 	enumIfSet(s.at("completionMode"), spec.CompletionMode, "NonIndexed", "Indexed")
 	if ptr.Deref(spec.CompletionMode, "") == "Indexed" {
-		s.at("completions").requireIf(spec.Completions == nil, "when completion mode is Indexed")
+		indexedJob(s, spec)
 	} else {
 		s.at("backoffLimitPerIndex").forbidIf(spec.BackoffLimitPerIndex != nil, "requires indexed completion mode")
 		s.at("successPolicy").forbidIf(spec.SuccessPolicy != nil && s.minor >= 31, "requires indexed completion mode")
 	}
 	podTemplate(s.at("template"), &spec.Template)
-	restart := s.at("template", "spec", "restartPolicy")
-	if policy := spec.Template.Spec.RestartPolicy; policy == "Always" {
-		restart.required(`valid values: "OnFailure", "Never"`)
-	} else {
-		restart.invalidIf(spec.PodFailurePolicy != nil && policy != "Never", policy, `only "Never" is supported when podFailurePolicy is specified`)
-	}
+	restart, policy := s.at("template", "spec", "restartPolicy"), spec.Template.Spec.RestartPolicy
+	restart.requireIf(policy == "Always", `valid values: "OnFailure", "Never"`)
 	if spec.PodFailurePolicy == nil {
 		enumIfSet(s.at("podReplacementPolicy"), spec.PodReplacementPolicy, "Failed", "TerminatingOrFailed")
 		return
 	}
+	restart.invalidIf(policy == "OnFailure", policy, `only "Never" is supported when podFailurePolicy is specified`)
 	enumIfSet(s.at("podReplacementPolicy"), spec.PodReplacementPolicy, "Failed")
 	for i, rule := range spec.PodFailurePolicy.Rules {
-		s := s.at("podFailurePolicy", "rules").index(i)
-		mustEnum(s.at("action"), rule.Action, "Count", "FailIndex", "FailJob", "Ignore")
-		s.exactlyOne("`onExitCodes` or `onPodConditions`", rule.OnExitCodes != nil, len(rule.OnPodConditions) > 0)
-		for j, condition := range rule.OnPodConditions {
-			s.at("onPodConditions").index(j).at("type").must(string(condition.Type), qualifiedName)
-			mayEnum(s.at("onPodConditions").index(j).at("status"), condition.Status, "True", "False", "Unknown")
+		failureRule(s.at("podFailurePolicy", "rules").index(i), rule, spec)
+	}
+}
+
+func indexedJob(s site, spec *batchv1.JobSpec) {
+	const manyPods = 100_000
+	between(s.at("parallelism"), spec.Parallelism, 0, manyPods)
+	if spec.Completions == nil {
+		s.at("completions").required("when completion mode is Indexed")
+		return
+	}
+	completions := *spec.Completions
+	between(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0, min(completions, manyPods))
+	if completions > manyPods && spec.BackoffLimitPerIndex != nil {
+		s.at("maxFailedIndexes").requireIf(spec.MaxFailedIndexes == nil, "must be specified when completions is above 100000")
+		between(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0, manyPods/10)
+		between(s.at("parallelism"), spec.Parallelism, 0, manyPods/10)
+	}
+	if spec.SuccessPolicy == nil || s.minor < 31 {
+		return
+	}
+	s = s.at("successPolicy", "rules")
+	s.requireIf(len(spec.SuccessPolicy.Rules) == 0, "at least one rules must be specified")
+	for i, rule := range spec.SuccessPolicy.Rules {
+		s, most := s.index(i), completions
+		s.requireIf(rule.SucceededIndexes == nil && rule.SucceededCount == nil,
+			"at least one of succeededCount or succeededIndexes must be specified")
+		if rule.SucceededIndexes != nil {
+			most = s.at("succeededIndexes").indexes(*rule.SucceededIndexes, completions)
 		}
-		if codes := rule.OnExitCodes; codes != nil {
-			if name := codes.ContainerName; name != nil {
-				named := slices.ContainsFunc(slices.Concat(spec.Template.Spec.Containers, spec.Template.Spec.InitContainers), func(c corev1.Container) bool { return c.Name == *name })
-				s.at("onExitCodes", "containerName").invalidIf(!named, *name, "must be one of the container or initContainer names in the pod template")
-			}
-			mustEnum(s.at("onExitCodes", "operator"), codes.Operator, "In", "NotIn")
-			s.at("onExitCodes", "values").requireIf(len(codes.Values) == 0, "at least one value is required")
-			for j, code := range codes.Values {
-				s := s.at("onExitCodes", "values").index(j)
-				s.invalidIf(code == 0 && codes.Operator == "In", code, "must not be 0 for the In operator")
-				s.invalidIf(j > 0 && code <= codes.Values[max(j-1, 0)], code, "must be ordered and distinct")
-			}
+		between(s.at("succeededCount"), rule.SucceededCount, 0, most)
+	}
+}
+
+// indexes checks a list such as "0,2-4", and returns how many it names.
+func (s site) indexes(list string, completions int32) (total int32) {
+	if list == "" {
+		return 0
+	}
+	previous := int64(-1)
+	for interval := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(interval, "-")
+		if !isRange {
+			to = from
 		}
+		first, firstErr := strconv.ParseInt(from, 10, 32)
+		last, lastErr := strconv.ParseInt(to, 10, 32)
+		if firstErr != nil || lastErr != nil || first <= previous || isRange && last <= first || last >= int64(completions) {
+			s.invalid(list, "must be increasing indexes and ranges below completions")
+			return completions
+		}
+		total += int32(last-first) + 1 //nolint:gosec // both lie below completions
+		previous = last
+	}
+	return total
+}
+
+func failureRule(s site, rule batchv1.PodFailurePolicyRule, spec *batchv1.JobSpec) {
+	mustEnum(s.at("action"), rule.Action, "Count", "FailIndex", "FailJob", "Ignore")
+	s.at("action").invalidIf(rule.Action == "FailIndex" && spec.BackoffLimitPerIndex == nil, rule.Action,
+		"requires the backoffLimitPerIndex to be set")
+	s.exactlyOne("`onExitCodes` or `onPodConditions`", rule.OnExitCodes != nil, len(rule.OnPodConditions) > 0)
+	for i, condition := range rule.OnPodConditions {
+		s.at("onPodConditions").index(i).at("type").must(string(condition.Type), qualifiedName)
+		mayEnum(s.at("onPodConditions").index(i).at("status"), condition.Status, "True", "False", "Unknown")
+	}
+	s, codes := s.at("onExitCodes"), rule.OnExitCodes
+	if codes == nil {
+		return
+	}
+	if name := codes.ContainerName; name != nil {
+		s.at("containerName").invalidIf(!hasContainer(&spec.Template.Spec, *name), *name,
+			"must be one of the container or initContainer names in the pod template")
+	}
+	mustEnum(s.at("operator"), codes.Operator, "In", "NotIn")
+	s.at("values").requireIf(len(codes.Values) == 0, "at least one value is required")
+	for i, code := range codes.Values {
+		s := s.at("values").index(i)
+		s.invalidIf(code == 0 && codes.Operator == "In", code, "must not be 0 for the In operator")
+		s.invalidIf(i > 0 && code <= codes.Values[max(i-1, 0)], code, "must be ordered and distinct")
 	}
 }
 

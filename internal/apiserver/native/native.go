@@ -2,7 +2,7 @@
 // as it needs nothing but the object: call [Decode], then [Validate].
 //
 // To add a rule, write a line in the function of its kind; a new kind also gets
-// a line in validateKind. Where the server's behaviour is in doubt, accept.
+// a place in kindRules. Where the server's behaviour is in doubt, accept.
 package native
 
 import (
@@ -126,31 +126,37 @@ func validate(s site, obj metav1.Object) []diag.Diagnostic {
 	return append(Metadata(obj, nameFormat(s, obj)), Refusals(*s.errs)...)
 }
 
-// validateKind reports whether there are rules for the kind.
-func validateKind(s site, obj metav1.Object) bool {
-	return rule(s, obj, configMap) || rule(s, obj, secret) || rule(s, obj, service) || rule(s, obj, serviceAccount) ||
-		rule(s, obj, deployment) || rule(s, obj, statefulSet) || rule(s, obj, daemonSet) || rule(s, obj, replicaSet) ||
-		rule(s, obj, pod) || rule(s, obj, barePodTemplate) || rule(s, obj, replicationController) ||
-		rule(s, obj, job) || rule(s, obj, cronJob) ||
-		rule(s, obj, role) || rule(s, obj, clusterRole) || rule(s, obj, roleBinding) || rule(s, obj, clusterRoleBinding) ||
-		rule(s, obj, ingress) || rule(s, obj, ingressClass) || rule(s, obj, networkPolicy) ||
-		rule(s, obj, endpoints) || rule(s, obj, endpointSlice) ||
-		rule(s, obj, claim) || rule(s, obj, persistentVolume) || rule(s, obj, storageClass) ||
-		rule(s, obj, csiDriver) || rule(s, obj, volumeAttributesClass) ||
-		rule(s, obj, autoscaler) || rule(s, obj, autoscalerV1) || rule(s, obj, disruptionBudget) ||
-		rule(s, obj, namespace) || rule(s, obj, resourceQuota) || rule(s, obj, limitRange) ||
-		rule(s, obj, priorityClass) || rule(s, obj, runtimeClass) || rule(s, obj, lease) ||
-		rule(s, obj, validatingWebhooks) || rule(s, obj, mutatingWebhooks) ||
-		rule(s, obj, admissionPolicy) || rule(s, obj, admissionPolicyBinding) || rule(s, obj, apiService)
+// A rule validates an object and reports true, if that is of its kind.
+type rule func(s site, obj any) bool
+
+// kindRules has a row for each kind that has rules.
+var kindRules = []rule{
+	on(configMap), on(secret), on(serviceAccount), on(namespace), on(lease),
+	on(deployment), on(statefulSet), on(daemonSet), on(replicaSet), on(replicationController),
+	on(pod), on(barePodTemplate), on(job), on(cronJob),
+	on(role), on(clusterRole), on(roleBinding), on(clusterRoleBinding),
+	on(service), on(endpoints), on(endpointSlice), on(serviceCIDR), on(ingress), on(ingressClass), on(networkPolicy),
+	on(claim), on(persistentVolume), on(storageClass), on(csiDriver), on(volumeAttributesClass),
+	on(autoscaler), on(autoscalerV1), on(disruptionBudget),
+	on(resourceQuota), on(limitRange), on(priorityClass), on(runtimeClass),
+	on(deviceClass), on(resourceClaim), on(resourceClaimTemplate),
+	on(validatingWebhooks), on(mutatingWebhooks), on(admissionPolicy), on(admissionPolicyBinding),
+	on(apiService), on(flowSchema), on(priorityLevel),
 }
 
-// rule calls validate if obj is of its type.
-func rule[T any](s site, obj any, validate func(site, *T)) bool {
-	typed, ok := obj.(*T)
-	if ok {
-		validate(s, typed)
+func on[T any](validate func(site, *T)) rule {
+	return func(s site, obj any) bool {
+		typed, ok := obj.(*T)
+		if ok {
+			validate(s, typed)
+		}
+		return ok
 	}
-	return ok
+}
+
+// validateKind reports whether there are rules for the kind.
+func validateKind(s site, obj metav1.Object) bool {
+	return slices.ContainsFunc(kindRules, func(validate rule) bool { return validate(s, obj) })
 }
 
 func nameFormat(s site, obj metav1.Object) format {
@@ -168,8 +174,8 @@ func nameFormat(s site, obj metav1.Object) format {
 // Metadata applies the rules that all kinds share, with name as the format of the name.
 func Metadata(obj metav1.Object, name func(string) []string) []diag.Diagnostic {
 	valid := func(text string, prefix bool) []string {
-		if prefix {
-			return nil // generateName plays no part in an apply
+		if prefix && len(text) > 1 && strings.HasSuffix(text, "-") {
+			text = text[:len(text)-2] + "a" // as the server does for generateName
 		}
 		return name(text)
 	}

@@ -25,14 +25,14 @@ func (s site) serviceName() format {
 	return validation.IsDNS1035Label
 }
 
-// IngressClassAnnotation is the older way to name the class of an Ingress.
-const IngressClassAnnotation = "kubernetes.io/ingress.class"
+// ingressClassAnnotation is the older way to name the class of an Ingress.
+const ingressClassAnnotation = "kubernetes.io/ingress.class"
 
 func ingress(s site, in *networkingv1.Ingress) {
 	spec := &in.Spec
-	class, annotated := in.Annotations[IngressClassAnnotation]
+	class, annotated := in.Annotations[ingressClassAnnotation]
 	if annotated && !s.updating && spec.IngressClassName != nil && class != *spec.IngressClassName {
-		s.at("metadata", "annotations").key(IngressClassAnnotation).
+		s.at("metadata", "annotations").key(ingressClassAnnotation).
 			invalid(class, "must match `ingressClassName` when both are specified")
 	}
 	s = s.at("spec")

@@ -1,10 +1,12 @@
 package native
 
 import (
-	"maps"
+	"encoding/json"
+	"iter"
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,26 +17,51 @@ import (
 )
 
 func pod(s site, p *corev1.Pod) {
+	s.inPod = true
 	podAnnotations(s.at("metadata", "annotations"), p.Annotations, &p.Spec)
 	podSpec(s.at("spec"), &p.Spec, nil)
-	for name, containers := range containerLists(&p.Spec) {
-		for i, c := range containers {
-			s.at("spec", name).index(i).at("image").invalidIf(c.Image != strings.TrimSpace(c.Image), c.Image,
-				"must not have leading or trailing whitespace")
+	profilesAgree(s.at("spec"), p.Annotations, &p.Spec)
+	s.at("spec", "nodeName").forbidIf(p.Spec.NodeName != "" && len(p.Spec.SchedulingGates) > 0,
+		"cannot be set until all schedulingGates have been cleared")
+	for s, c := range s.at("spec").containers(&p.Spec) {
+		s.at("image").may(c.Image, unpadded)
+	}
+}
+
+// containers yields the containers and then the init containers of the spec at s, each with its site.
+func (s site) containers(spec *corev1.PodSpec) iter.Seq2[site, *corev1.Container] {
+	return func(yield func(site, *corev1.Container) bool) {
+		for i := range spec.Containers {
+			if !yield(s.at("containers").index(i), &spec.Containers[i]) {
+				return
+			}
+		}
+		for i := range spec.InitContainers {
+			if !yield(s.at("initContainers").index(i), &spec.InitContainers[i]) {
+				return
+			}
 		}
 	}
 }
 
-func containerLists(spec *corev1.PodSpec) func(func(string, []corev1.Container) bool) {
-	return func(yield func(string, []corev1.Container) bool) {
-		_ = yield("containers", spec.Containers) && yield("initContainers", spec.InitContainers)
+// Containers returns the containers and the init containers of a pod.
+func Containers(spec *corev1.PodSpec) []*corev1.Container {
+	var all []*corev1.Container
+	for _, c := range (site{}).containers(spec) {
+		all = append(all, c)
 	}
+	return all
+}
+
+func hasContainer(spec *corev1.PodSpec, name string) bool {
+	return slices.ContainsFunc(Containers(spec), func(c *corev1.Container) bool { return c.Name == name })
 }
 
 // podTemplate checks a template whose pods also get the volumes named in claims.
 func podTemplate(s site, t *corev1.PodTemplateSpec, claims ...string) {
 	templateMetadata(s, t)
 	podSpec(s.at("spec"), &t.Spec, claims)
+	profilesAgree(s.at("spec"), t.Annotations, &t.Spec)
 }
 
 func templateMetadata(s site, t *corev1.PodTemplateSpec) {
@@ -44,21 +71,22 @@ func templateMetadata(s site, t *corev1.PodTemplateSpec) {
 	podAnnotations(s.at("annotations"), t.Annotations, &t.Spec)
 }
 
+var plainInteger = regexp.MustCompile(`^(0$|[-1-9])`)
+
 func podAnnotations(s site, annotations map[string]string, spec *corev1.PodSpec) {
-	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		value := annotations[key]
-		if name, ok := strings.CutPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix); ok {
-			named := func(c corev1.Container) bool { return c.Name == name }
-			s.key(key).invalidIf(!slices.ContainsFunc(spec.Containers, named) && !slices.ContainsFunc(spec.InitContainers, named),
-				name, "container not found")
-			known := value == "" || value == "runtime/default" || value == "unconfined" || strings.HasPrefix(value, "localhost/")
-			s.key(key).invalidIf(!known, value, "invalid AppArmor profile name")
-		}
-		if key == corev1.SeccompPodAnnotationKey || strings.HasPrefix(key, corev1.SeccompContainerAnnotationKeyPrefix) {
-			known := value == "runtime/default" || value == "docker/default" || value == "unconfined" || strings.HasPrefix(value, "localhost/")
-			s.key(key).invalidIf(!known, value, "must be a valid seccomp profile")
-		}
+	profileAnnotations(s, annotations, spec)
+	if cost, set := annotations[corev1.PodDeletionCost]; set {
+		_, err := strconv.ParseInt(cost, 10, 32)
+		s.key(corev1.PodDeletionCost).invalidIf(err != nil || !plainInteger.MatchString(cost), cost, "must be a 32bit integer")
 	}
+	if text := annotations[corev1.TolerationsAnnotationKey]; text != "" {
+		var list []corev1.Toleration
+		s := s.key(corev1.TolerationsAnnotationKey)
+		s.invalidIf(json.Unmarshal([]byte(text), &list) != nil, text, "must be a list of tolerations in JSON")
+		tolerations(s, list)
+	}
+	_, mirror := annotations[corev1.MirrorPodAnnotationKey]
+	s.key(corev1.MirrorPodAnnotationKey).forbidIf(mirror && spec.NodeName == "", "must set spec.nodeName")
 }
 
 // podResources checks the budget of a whole pod, which is dropped before 1.34.
@@ -67,13 +95,44 @@ func podResources(s site, spec *corev1.PodSpec) {
 		return
 	}
 	resources(s, spec.Resources)
-	needed := podresource.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, podresource.PodResourcesOptions{})
-	for name, request := range spec.Resources.Requests {
-		s.at("requests").key(string(name)).invalidIf(request.Cmp(needed[name]) < 0, request.String(), "must be greater than or equal to aggregate container requests")
+	s.at("claims").forbidIf(spec.Resources.Claims != nil, "claims may not be set for Resources at pod-level")
+	supported := func(s site, name corev1.ResourceName) {
+		if !isHugePages(name) {
+			enum(s, name, "cpu", "memory")
+		}
 	}
+	whole := &corev1.Pod{Spec: *spec}
+	requested := podresource.AggregateContainerRequests(whole, podresource.PodResourcesOptions{})
+	for name, request := range spec.Resources.Requests {
+		s := s.at("requests").key(string(name))
+		supported(s, name)
+		s.invalidIf(request.Cmp(requested[name]) < 0, request.String(),
+			"must be greater than or equal to aggregate container requests")
+	}
+	limited := podresource.AggregateContainerLimits(whole, podresource.PodResourcesOptions{})
 	for name, limit := range spec.Resources.Limits {
-		exceeded := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return limit.Cmp(c.Resources.Limits[name]) < 0 })
-		s.at("limits").key(string(name)).invalidIf(exceeded, limit.String(), "must be greater than or equal to the limit of each container")
+		s := s.at("limits").key(string(name))
+		supported(s, name)
+		exceeds := func(c corev1.Container) bool { return limit.Cmp(c.Resources.Limits[name]) < 0 }
+		exceeded := slices.ContainsFunc(spec.Containers, exceeds) || isHugePages(name) && limit.Cmp(limited[name]) < 0
+		s.invalidIf(exceeded, limit.String(), "must be greater than or equal to the limit of each container")
+	}
+}
+
+// podClaims checks the claims of devices, which are dropped before 1.34.
+func podClaims(s site, claims []corev1.PodResourceClaim) {
+	if s.minor < 34 {
+		return
+	}
+	names := distinct{}
+	for i, claim := range claims {
+		s := s.index(i)
+		s.at("name").must(claim.Name, dnsLabel)
+		names.add(s.at("name"), claim.Name)
+		s.exactlyOne("`resourceClaimName` or `resourceClaimTemplateName`",
+			claim.ResourceClaimName != nil, claim.ResourceClaimTemplateName != nil)
+		s.at("resourceClaimName").ifSet(claim.ResourceClaimName, dnsSubdomain)
+		s.at("resourceClaimTemplateName").ifSet(claim.ResourceClaimTemplateName, dnsSubdomain)
 	}
 }
 
@@ -108,18 +167,12 @@ func podSpec(s site, spec *corev1.PodSpec, claims []string) {
 	s.at("runtimeClassName").ifSet(spec.RuntimeClassName, dnsSubdomain)
 	enumIfSet(s.at("preemptionPolicy"), spec.PreemptionPolicy, "PreemptLowerPriority", "Never")
 	between(s.at("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds, 1, math.MaxInt32)
-	s.at("shareProcessNamespace").invalidIf(spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false), true,
-		"ShareProcessNamespace and HostPID cannot both be enabled")
-	if s.minor >= 33 && s.minor < 35 && !ptr.Deref(spec.HostUsers, true) {
-		s.at("hostUsers").forbidIf(spec.HostNetwork || spec.HostPID || spec.HostIPC, "may not be false with hostNetwork, hostPID or hostIPC")
-	}
-	if spec.OS != nil {
-		mustEnum(s.at("os", "name"), spec.OS.Name, "linux", "windows")
-	}
+	podClaims(s.at("resourceClaims"), spec.ResourceClaims)
+	resources(s.at("overhead"), &corev1.ResourceRequirements{Limits: spec.Overhead})
 	for i, gate := range spec.ReadinessGates {
 		s.at("readinessGates").index(i).at("conditionType").is(string(gate.ConditionType), qualifiedName)
 	}
-	podSecurity(s.at("securityContext"), spec)
+	podSecurity(s, spec)
 	podDNS(s, spec)
 	scheduling(s, spec)
 }
@@ -151,69 +204,5 @@ func podDNS(s site, spec *corev1.PodSpec) {
 	}
 	for i, option := range config.Options {
 		s.at("options").index(i).requireIf(option.Name == "", "must not be empty")
-	}
-}
-
-func unixID(s site, id *int64) { between(s, id, 0, math.MaxInt32) }
-
-var sysctlName = regexp.MustCompile(`^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`)
-
-func podSecurity(s site, spec *corev1.PodSpec) {
-	c := spec.SecurityContext
-	if c == nil {
-		return
-	}
-	unixID(s.at("fsGroup"), c.FSGroup)
-	unixID(s.at("runAsUser"), c.RunAsUser)
-	unixID(s.at("runAsGroup"), c.RunAsGroup)
-	for i := range c.SupplementalGroups {
-		unixID(s.at("supplementalGroups").index(i), &c.SupplementalGroups[i])
-	}
-	enumIfSet(s.at("fsGroupChangePolicy"), c.FSGroupChangePolicy, "Always", "OnRootMismatch")
-	if s.minor >= 33 {
-		enumIfSet(s.at("supplementalGroupsPolicy"), c.SupplementalGroupsPolicy, "Merge", "Strict")
-		enumIfSet(s.at("seLinuxChangePolicy"), c.SELinuxChangePolicy, "MountOption", "Recursive")
-	}
-	names := distinct{}
-	for i, sysctl := range c.Sysctls {
-		s := s.at("sysctls").index(i).at("name")
-		s.invalidIf(!sysctlName.MatchString(sysctl.Name), sysctl.Name, "must match regex "+sysctlName.String())
-		names.add(s, sysctl.Name)
-	}
-	profiles(s, c.SeccompProfile, c.AppArmorProfile)
-}
-
-func containerSecurity(s site, c *corev1.SecurityContext) {
-	if c == nil {
-		return
-	}
-	unixID(s.at("runAsUser"), c.RunAsUser)
-	unixID(s.at("runAsGroup"), c.RunAsGroup)
-	if s.minor >= 33 {
-		enumIfSet(s.at("procMount"), c.ProcMount, "Default", "Unmasked")
-	}
-	if !ptr.Deref(c.AllowPrivilegeEscalation, true) {
-		s.invalidIf(ptr.Deref(c.Privileged, false), "privileged", "cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
-		s.invalidIf(c.Capabilities != nil && slices.Contains(c.Capabilities.Add, "CAP_SYS_ADMIN"), "CAP_SYS_ADMIN",
-			"cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN")
-	}
-	profiles(s, c.SeccompProfile, c.AppArmorProfile)
-}
-
-func profiles(s site, seccomp *corev1.SeccompProfile, appArmor *corev1.AppArmorProfile) {
-	profile := func(s site, kind string, local *string) {
-		mustEnum(s.at("type"), kind, "Localhost", "RuntimeDefault", "Unconfined")
-		s.at("localhostProfile").requireIf(kind == "Localhost" && local == nil, "must be set when type is Localhost")
-		s.at("localhostProfile").forbidIf(kind != "Localhost" && local != nil, "can only be set when type is Localhost")
-	}
-	if seccomp != nil {
-		profile(s.at("seccompProfile"), string(seccomp.Type), seccomp.LocalhostProfile)
-		s.at("seccompProfile", "localhostProfile").ifSet(seccomp.LocalhostProfile, descendingPath)
-	}
-	if appArmor != nil {
-		profile(s.at("appArmorProfile"), string(appArmor.Type), appArmor.LocalhostProfile)
-		if name := appArmor.LocalhostProfile; name != nil {
-			s.at("appArmorProfile", "localhostProfile").invalidIf(*name == "" || *name != strings.TrimSpace(*name), *name, "must not be empty or padded with whitespace")
-		}
 	}
 }

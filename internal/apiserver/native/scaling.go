@@ -50,18 +50,15 @@ func autoscaler(s site, h *autoscalingv2.HorizontalPodAutoscaler) {
 
 func metric(s site, m *autoscalingv2.MetricSpec) {
 	mustEnum(s.at("type"), m.Type, "ContainerResource", "External", "Object", "Pods", "Resource")
-	// source reports whether a block is there to be checked; only the one that type names may be.
 	source := func(kind autoscalingv2.MetricSourceType, name string, set bool) bool {
-		s.at(name).requireIf(m.Type == kind && !set, "must populate information for the given metric source")
-		s.at(name).forbidIf(m.Type != kind && set, "must populate the given metric source only")
-		return set
+		return s.at(name).chosen(m.Type == kind, set)
 	}
 	if source("Resource", "resource", m.Resource != nil) {
 		s.at("resource", "name").must(string(m.Resource.Name))
 		utilizationTarget(s.at("resource", "target"), m.Resource.Target)
 	}
 	if source("ContainerResource", "containerResource", m.ContainerResource != nil) {
-		s.at("containerResource", "name").must(string(m.ContainerResource.Name))
+		s.at("containerResource", "name").must(string(m.ContainerResource.Name), containerResource)
 		s.at("containerResource", "container").must(m.ContainerResource.Container, dnsLabel)
 		utilizationTarget(s.at("containerResource", "target"), m.ContainerResource.Target)
 	}
@@ -108,6 +105,7 @@ func scalingRules(s site, r *autoscalingv2.HPAScalingRules) {
 	}
 	between(s.at("stabilizationWindowSeconds"), r.StabilizationWindowSeconds, 0, 3600)
 	enumIfSet(s.at("selectPolicy"), r.SelectPolicy, "Disabled", "Max", "Min")
+	s.at("policies").requireIf(len(r.Policies) == 0, "must specify at least one Policy")
 	for i, policy := range r.Policies {
 		s := s.at("policies").index(i)
 		enum(s.at("type"), policy.Type, "Percent", "Pods")

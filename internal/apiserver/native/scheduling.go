@@ -9,11 +9,15 @@ import (
 func scheduling(s site, spec *corev1.PodSpec) {
 	s.at("nodeSelector").labels(spec.NodeSelector)
 	tolerations(s.at("tolerations"), spec.Tolerations)
+	gates, spreads := distinct{}, distinct{}
 	for i, gate := range spec.SchedulingGates {
+		gates.add(s.at("schedulingGates").index(i), gate.Name)
 		s.at("schedulingGates").index(i).is(gate.Name, qualifiedName)
 	}
-	for i := range spec.TopologySpreadConstraints {
-		spread(s.at("topologySpreadConstraints").index(i), &spec.TopologySpreadConstraints[i])
+	for i, constraint := range spec.TopologySpreadConstraints {
+		s := s.at("topologySpreadConstraints").index(i)
+		spread(s, &constraint)
+		spreads.add(s, constraint.TopologyKey+", "+string(constraint.WhenUnsatisfiable))
 	}
 	if spec.Affinity == nil {
 		return
@@ -75,6 +79,9 @@ func nodeTerm(s site, term corev1.NodeSelectorTerm, checkValues bool) {
 		enum(s.at("key"), r.Key, "metadata.name")
 		enum(s.at("operator"), r.Operator, "In", "NotIn")
 		s.at("values").requireIf(len(r.Values) != 1, "must be only one value for node field selector")
+		for j, name := range r.Values {
+			s.at("values").index(j).is(name, dnsSubdomain)
+		}
 	}
 }
 
@@ -99,6 +106,10 @@ func podTerm(s site, term corev1.PodAffinityTerm) {
 	if s.minor >= 31 {
 		labelKeys(s.at("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector != nil)
 		labelKeys(s.at("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector != nil)
+		for i, key := range term.MatchLabelKeys {
+			s.at("matchLabelKeys").index(i).invalidIf(slices.Contains(term.MismatchLabelKeys, key), key,
+				"exists in both matchLabelKeys and mismatchLabelKeys")
+		}
 	}
 }
 

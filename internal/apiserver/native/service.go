@@ -6,10 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	netutils "k8s.io/utils/net"
 	"k8s.io/utils/ptr"
 )
 
 func service(s site, svc *corev1.Service) {
+	serviceAnnotations(s.at("metadata", "annotations"), svc)
 	s, spec := s.at("spec"), &svc.Spec
 	headless := spec.ClusterIP == "None" || spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] == "None"
 	balanced := spec.Type == "LoadBalancer"
@@ -56,6 +60,25 @@ func service(s site, svc *corev1.Service) {
 	}
 }
 
+func serviceAnnotations(s site, svc *corev1.Service) {
+	mode, hasMode := svc.Annotations[corev1.AnnotationTopologyMode]
+	hints, hasHints := svc.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints]
+	s.key(corev1.AnnotationTopologyMode).invalidIf(hasMode && hasHints && mode != hints, mode,
+		"must match annotations["+corev1.DeprecatedAnnotationTopologyAwareHints+"] when both are specified")
+
+	ranges, annotated := svc.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]
+	if !annotated || len(svc.Spec.LoadBalancerSourceRanges) > 0 {
+		return
+	}
+	s = s.key(corev1.AnnotationLoadBalancerSourceRangesKey)
+	s.forbidIf(svc.Spec.Type != "LoadBalancer", "may only be used when `type` is 'LoadBalancer'")
+	if strings.TrimSpace(ranges) != "" {
+		for block := range strings.SplitSeq(ranges, ",") {
+			s.cidr(strings.TrimSpace(block))
+		}
+	}
+}
+
 func onNodes(spec *corev1.ServiceSpec) bool {
 	return spec.Type == "LoadBalancer" || spec.Type == "NodePort"
 }
@@ -74,6 +97,19 @@ func clusterAddresses(s site, spec *corev1.ServiceSpec) {
 	}
 	if len(spec.ClusterIPs) > 0 {
 		s.at("clusterIPs").invalidIf(spec.ClusterIPs[0] != spec.ClusterIP, spec.ClusterIPs, "first value must match `clusterIP`")
+	}
+	addressed := distinct{}
+	for i, address := range spec.ClusterIPs {
+		s := s.at("clusterIPs").index(i)
+		if address == "None" {
+			s.invalidIf(len(spec.ClusterIPs) > 1, address, "'None' must be the first and only value")
+			continue
+		}
+		family := "IPv" + string(netutils.IPFamilyOf(s.ip(address)))
+		addressed.add(s, family)
+		if i < len(spec.IPFamilies) {
+			s.invalidIf(family != string(spec.IPFamilies[i]), address, "must be of the family in `ipFamilies`")
+		}
 	}
 	enumIfSet(s.at("ipFamilyPolicy"), spec.IPFamilyPolicy, "PreferDualStack", "RequireDualStack", "SingleStack")
 	families := distinct{}
@@ -126,6 +162,7 @@ func endpoints(s site, e *corev1.Endpoints) { //nolint:staticcheck // it is stil
 			s.at("name").may(port.Name, dnsLabel)
 			s.at("port").port(port.Port)
 			protocol(s.at("protocol"), port.Protocol)
+			s.at("appProtocol").ifSet(port.AppProtocol, qualifiedName)
 		}
 	}
 }
@@ -136,10 +173,17 @@ func endpointSlice(s site, e *discoveryv1.EndpointSlice) {
 		s := s.at("endpoints").index(i)
 		s.at("addresses").requireIf(len(endpoint.Addresses) == 0, "must contain at least 1 address")
 		for j, address := range endpoint.Addresses {
-			if s := s.at("addresses").index(j); e.AddressType != "FQDN" {
-				s.routableIP(address)
-				s.invalidIf(strings.Contains(address, ":") != (e.AddressType == "IPv6"), address, "must be an "+string(e.AddressType)+" address")
+			s := s.at("addresses").index(j)
+			if e.AddressType == "FQDN" {
+				s.add(validation.IsFullyQualifiedDomainName(s.path, address)...)
+				continue
 			}
+			s.routableIP(address)
+			s.invalidIf(strings.Contains(address, ":") != (e.AddressType == "IPv6"), address,
+				"must be an "+string(e.AddressType)+" address")
+		}
+		if endpoint.Hints != nil {
+			endpointHints(s.at("hints"), endpoint.Hints)
 		}
 		s.at("hostname").ifSet(endpoint.Hostname, dnsLabel)
 		s.at("nodeName").ifSet(endpoint.NodeName, dnsSubdomain)
@@ -150,5 +194,31 @@ func endpointSlice(s site, e *discoveryv1.EndpointSlice) {
 		s.at("name").may(ptr.Deref(port.Name, ""), dnsLabel)
 		names.add(s.at("name"), ptr.Deref(port.Name, ""))
 		protocol(s.at("protocol"), ptr.Deref(port.Protocol, "TCP"))
+		s.at("appProtocol").ifSet(port.AppProtocol, qualifiedName)
+	}
+}
+
+func endpointHints(s site, hints *discoveryv1.EndpointHints) {
+	zones, nodes := distinct{}, distinct{}
+	for i, zone := range hints.ForZones {
+		s.at("forZones").index(i).at("name").is(zone.Name, labelValue)
+		zones.add(s.at("forZones").index(i).at("name"), zone.Name)
+	}
+	if s.minor < 34 {
+		return
+	}
+	for i, node := range hints.ForNodes {
+		s.at("forNodes").index(i).at("name").is(node.Name, dnsSubdomain)
+		nodes.add(s.at("forNodes").index(i).at("name"), node.Name)
+	}
+}
+
+func serviceCIDR(s site, c *networkingv1.ServiceCIDR) {
+	s = s.at("spec", "cidrs")
+	s.requireIf(len(c.Spec.CIDRs) == 0, "at least one CIDR required")
+	families := distinct{}
+	for i, block := range c.Spec.CIDRs {
+		s.add(validation.IsValidCIDR(s.index(i).path, block)...)
+		families.add(s.index(i), string(netutils.IPFamilyOfCIDRString(block)))
 	}
 }

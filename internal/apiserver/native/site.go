@@ -26,6 +26,8 @@ type site struct {
 	allGates bool
 	// updating is set if the object replaces a live one.
 	updating bool
+	// inPod is set in a Pod, and not in a template of one.
+	inPod bool
 }
 
 func newSite(server Server) site {
@@ -238,6 +240,13 @@ func (s site) exactlyOne(what string, set ...bool) {
 	}
 }
 
+// chosen checks one member of a union that has a field to choose it, and reports whether it is there.
+func (s site) chosen(isChosen, isSet bool) bool {
+	s.requireIf(isChosen && !isSet, "must be given for this type")
+	s.forbidIf(!isChosen && isSet, "may not be given for this type")
+	return isSet
+}
+
 func count(set ...bool) (n int) {
 	for _, isSet := range set {
 		if isSet {
@@ -259,6 +268,20 @@ func descendingPath(path string) []string {
 		return []string{"must be a relative path"}
 	}
 	return noBacksteps(path)
+}
+
+func unpadded(text string) []string {
+	if text == "" || text != strings.TrimSpace(text) {
+		return []string{"must not be empty, or have leading or trailing whitespace"}
+	}
+	return nil
+}
+
+func hostAndPort(address string) []string {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return []string{"must be a host:port pair"}
+	}
+	return nil
 }
 
 func absolutePath(path string) []string {

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"path"
 	"reflect"
 	"slices"
 
@@ -32,6 +33,7 @@ func claimSpec(s site, spec *corev1.PersistentVolumeClaimSpec) {
 	storageSize(s.at("resources", "requests"), spec.Resources.Requests)
 	s.at("storageClassName").may(ptr.Deref(spec.StorageClassName, ""), dnsSubdomain)
 	enumIfSet(s.at("volumeMode"), spec.VolumeMode, "Block", "Filesystem")
+	attributesClass(s, spec.VolumeAttributesClassName)
 	ref, source := spec.DataSourceRef, spec.DataSource
 	if ref != nil && ptr.Deref(ref.Namespace, "") == "" {
 		s.at("dataSourceRef", "name").must(ref.Name)
@@ -41,10 +43,15 @@ func claimSpec(s site, spec *corev1.PersistentVolumeClaimSpec) {
 			"must be 'PersistentVolumeClaim' when referencing the default apiGroup")
 		s.at("dataSource").forbidIf(source != nil && (source.Kind != ref.Kind || source.Name != ref.Name), "must match dataSourceRef")
 	}
-	// Alone, a dataSource of any other kind is dropped.
-	if source != nil && (source.Kind == "PersistentVolumeClaim" && ptr.Deref(source.APIGroup, "") == "" ||
-		source.Kind == "VolumeSnapshot" && ptr.Deref(source.APIGroup, "") == "snapshot.storage.k8s.io") {
+	if source != nil && canBeDataSource(source) {
 		s.at("dataSource", "name").must(source.Name)
+	}
+}
+
+// attributesClass checks a field that is dropped before 1.34.
+func attributesClass(s site, name *string) {
+	if s.minor >= 34 {
+		s.at("volumeAttributesClassName").may(ptr.Deref(name, ""), dnsSubdomain)
 	}
 }
 
@@ -56,7 +63,14 @@ func persistentVolume(s site, v *corev1.PersistentVolume) {
 	enum(s.at("persistentVolumeReclaimPolicy"), spec.PersistentVolumeReclaimPolicy, "Delete", "Recycle", "Retain")
 	s.at("storageClassName").may(spec.StorageClassName, dnsSubdomain)
 	enumIfSet(s.at("volumeMode"), spec.VolumeMode, "Block", "Filesystem")
-	s.exactlyOne("volume type", members(&spec.PersistentVolumeSource)...)
+	attributesClass(s, spec.VolumeAttributesClassName)
+	if class := spec.VolumeAttributesClassName; class != nil && s.minor >= 34 {
+		s.at("volumeAttributesClassName").must(*class)
+		s.at("csi").requireIf(spec.CSI == nil, "has to be specified when using volumeAttributesClassName")
+	}
+	oneSource(s, &spec.PersistentVolumeSource)
+	recyclesRoot := spec.PersistentVolumeReclaimPolicy == "Recycle" && spec.HostPath != nil && path.Clean(spec.HostPath.Path) == "/"
+	s.at("persistentVolumeReclaimPolicy").forbidIf(recyclesRoot, "may not be 'recycle' for a hostPath mount of '/'")
 	hostPath(s.at("hostPath"), spec.HostPath)
 	nfs(s.at("nfs"), spec.NFS)
 	if spec.Local != nil {
@@ -111,7 +125,12 @@ func csiDriver(s site, d *storagev1.CSIDriver) {
 	for _, mode := range d.Spec.VolumeLifecycleModes {
 		enum(s.at("volumeLifecycleModes"), mode, "Persistent", "Ephemeral")
 	}
+	if s.minor >= 35 {
+		atLeast(s.at("nodeAllocatableUpdatePeriodSeconds"), d.Spec.NodeAllocatableUpdatePeriodSeconds, 10)
+	}
+	audiences := distinct{}
 	for i, request := range d.Spec.TokenRequests {
+		audiences.add(s.at("tokenRequests").index(i).at("audience"), request.Audience)
 		between(s.at("tokenRequests").index(i).at("expirationSeconds"), request.ExpirationSeconds, 600, 1<<32)
 	}
 }
@@ -119,4 +138,6 @@ func csiDriver(s site, d *storagev1.CSIDriver) {
 func volumeAttributesClass(s site, c *storagev1.VolumeAttributesClass) {
 	s.at("driverName").must(c.DriverName, anyCase(qualifiedName))
 	s.at("parameters").requireIf(len(c.Parameters) == 0, "must contain at least one key/value pair")
+	_, unnamed := c.Parameters[""]
+	s.at("parameters").invalidIf(unnamed, "", "field can not be empty.")
 }

@@ -5,7 +5,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
-	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -184,6 +183,7 @@ func jobUpdate(s site, a, b *batchv1.Job) {
 	s.at("podFailurePolicy").fixed(a.Spec.PodFailurePolicy, b.Spec.PodFailurePolicy)
 	s.at("backoffLimitPerIndex").fixed(a.Spec.BackoffLimitPerIndex, b.Spec.BackoffLimitPerIndex)
 	s.at("successPolicy").fixed(a.Spec.SuccessPolicy, b.Spec.SuccessPolicy)
+	s.at("manualSelector").forbidIf(*a.Spec.ManualSelector && !*b.Spec.ManualSelector, "the selector is not generated")
 	s.at("managedBy").fixed(a.Spec.ManagedBy, b.Spec.ManagedBy)
 	s.at("selector").fixed(a.Spec.Selector, b.Spec.Selector)
 }
@@ -193,10 +193,8 @@ func dropNodeAffinity(spec *corev1.PodSpec) {
 }
 
 func dropResources(spec *corev1.PodSpec) {
-	for _, containers := range containerLists(spec) {
-		for i := range containers {
-			containers[i].Resources = corev1.ResourceRequirements{}
-		}
+	for _, c := range Containers(spec) {
+		c.Resources = corev1.ResourceRequirements{}
 	}
 }
 
@@ -212,18 +210,20 @@ func podUpdate(s site, a, b *corev1.Pod) {
 	if before, after := a.Spec.ActiveDeadlineSeconds, b.Spec.ActiveDeadlineSeconds; before != nil {
 		s.at("activeDeadlineSeconds").forbidIf(after == nil || *after > *before, "may only be lowered")
 	}
+	for key, value := range a.Spec.NodeSelector {
+		s.at("nodeSelector").key(key).fixed(value, b.Spec.NodeSelector[key])
+	}
 	gated := len(a.Spec.SchedulingGates) > 0
 	rest := func(p *corev1.Pod) *corev1.PodSpec {
 		spec := p.Spec.DeepCopy()
 		spec.Tolerations, spec.ActiveDeadlineSeconds, spec.SchedulingGates = nil, nil, nil
+		spec.Priority, spec.PreemptionPolicy = nil, nil // the server has set them from the class
 		if gated {
 			spec.NodeSelector = nil
 			dropNodeAffinity(spec)
 		}
-		for _, containers := range containerLists(spec) {
-			for i := range containers {
-				containers[i].Image = ""
-			}
+		for _, c := range Containers(spec) {
+			c.Image = ""
 		}
 		return spec
 	}
@@ -254,9 +254,9 @@ func claimUpdate(s site, a, b *corev1.PersistentVolumeClaim) {
 	s.at("accessModes").fixed(a.Spec.AccessModes, b.Spec.AccessModes)
 	s.at("volumeMode").fixed(a.Spec.VolumeMode, b.Spec.VolumeMode)
 	s.at("selector").fixed(a.Spec.Selector, b.Spec.Selector)
+	// This stands for dataSourceRef too, but for one into another namespace, which is behind a gate.
 	s.at("dataSource").fixed(a.Spec.DataSource, b.Spec.DataSource)
-	s.at("dataSourceRef").fixed(a.Spec.DataSourceRef, b.Spec.DataSourceRef)
-	s.at("resources", "limits").fixed(a.Spec.Resources.Limits, b.Spec.Resources.Limits)
+	s.at("resources").fixed(lessSize(a.Spec.Resources), lessSize(b.Spec.Resources))
 	if a.Spec.StorageClassName != nil {
 		s.at("storageClassName").fixed(a.Spec.StorageClassName, b.Spec.StorageClassName)
 	}
@@ -267,6 +267,12 @@ func claimUpdate(s site, a, b *corev1.PersistentVolumeClaim) {
 	s.at("resources", "requests", "storage").forbidIf(shrinks, "field can not be less than previous value")
 }
 
+func lessSize(resources corev1.VolumeResourceRequirements) *corev1.VolumeResourceRequirements {
+	rest := resources.DeepCopy()
+	delete(rest.Requests, corev1.ResourceStorage)
+	return rest
+}
+
 func volumeUpdate(s site, a, b *corev1.PersistentVolume) {
 	s = s.at("spec")
 	before, after := a.Spec.PersistentVolumeSource, b.Spec.PersistentVolumeSource.DeepCopy()
@@ -275,6 +281,8 @@ func volumeUpdate(s site, a, b *corev1.PersistentVolume) {
 	}
 	s.forbidIf(!equality.Semantic.DeepEqual(before, *after), "the source of a volume is immutable")
 	s.at("volumeMode").fixed(a.Spec.VolumeMode, b.Spec.VolumeMode)
+	s.at("volumeAttributesClassName").forbidIf(
+		a.Spec.VolumeAttributesClassName != nil && b.Spec.VolumeAttributesClassName == nil && s.minor >= 34, "cannot be unset")
 	if a.Spec.NodeAffinity != nil {
 		s.at("nodeAffinity").fixed(a.Spec.NodeAffinity, b.Spec.NodeAffinity)
 	}
@@ -293,52 +301,5 @@ func configMapUpdate(s site, a, b *corev1.ConfigMap) {
 		s.at("immutable").fixed(a.Immutable, b.Immutable)
 		s.at("data").fixed(a.Data, b.Data)
 		s.at("binaryData").fixed(a.BinaryData, b.BinaryData)
-	}
-}
-
-// PrepareUpdate makes the changes that the server makes to an object that replaces old, before it validates.
-func PrepareUpdate(old, obj metav1.Object) {
-	onUpdate(prepareService)(site{}, old, obj)
-	onUpdate(func(_ site, a, b *certificatesv1.CertificateSigningRequest) { b.Spec = a.Spec })(site{}, old, obj)
-}
-
-// prepareService keeps what was allocated, and drops what a new type has no use for unless the update changes it.
-func prepareService(_ site, old, svc *corev1.Service) {
-	before, after := &old.Spec, &svc.Spec
-	switch {
-	case before.Type == "ExternalName":
-	case after.Type == "ExternalName":
-		dropUnchanged(before.ClusterIP, &after.ClusterIP)
-		dropUnchanged(before.ClusterIPs, &after.ClusterIPs)
-		dropUnchanged(before.IPFamilies, &after.IPFamilies)
-		dropUnchanged(before.IPFamilyPolicy, &after.IPFamilyPolicy)
-		after.InternalTrafficPolicy = nil
-	default:
-		orElse(&after.ClusterIP, before.ClusterIP)
-	}
-	if onNodes(before) && !onNodes(after) {
-		for i := range after.Ports {
-			port := &after.Ports[i]
-			if slices.ContainsFunc(before.Ports, func(p corev1.ServicePort) bool { return p.NodePort == port.NodePort }) {
-				port.NodePort = 0
-			}
-		}
-	}
-	if before.Type == "LoadBalancer" && after.Type != "LoadBalancer" {
-		dropUnchanged(before.AllocateLoadBalancerNodePorts, &after.AllocateLoadBalancerNodePorts)
-		dropUnchanged(before.LoadBalancerClass, &after.LoadBalancerClass)
-	}
-	if checksHealth(before) && !checksHealth(after) {
-		dropUnchanged(before.HealthCheckNodePort, &after.HealthCheckNodePort)
-	}
-	if external(before) && !external(after) {
-		dropUnchanged(before.ExternalTrafficPolicy, &after.ExternalTrafficPolicy)
-	}
-}
-
-func dropUnchanged[T any](before T, after *T) {
-	if equality.Semantic.DeepEqual(before, *after) {
-		var unset T
-		*after = unset
 	}
 }

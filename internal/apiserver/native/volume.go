@@ -7,40 +7,64 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
-// podVolumes returns the names that containers can mount. A claim template
-// takes the place of a volume of its name, which is then not looked at.
-func podVolumes(s site, volumes []corev1.Volume, claims []string) distinct {
-	names := distinct{}
+// A volumeSet holds the volumes that containers can mount, and whether each is a claim.
+type volumeSet map[string]bool
+
+// podVolumes checks the volumes of a pod. A claim template takes the place of a
+// volume of its name, which is then not looked at.
+func podVolumes(s site, volumes []corev1.Volume, claims []string) volumeSet {
+	set, names := volumeSet{}, distinct{}
 	for i := range volumes {
 		s, v := s.index(i), &volumes[i]
 		if slices.Contains(claims, v.Name) {
 			continue
 		}
+		if v.Image != nil && s.minor < 35 {
+			set[v.Name] = false // it is dropped, with its mounts
+			continue
+		}
 		s.at("name").must(v.Name, dnsLabel)
 		names.add(s.at("name"), v.Name)
 		volumeSource(s, &v.VolumeSource)
+		if v.ISCSI != nil && v.ISCSI.InitiatorName != nil {
+			s.at("name").is(v.Name+":"+v.ISCSI.TargetPortal, maxLength(64))
+		}
+		set[v.Name] = v.PersistentVolumeClaim != nil || v.Ephemeral != nil
 	}
 	for _, name := range claims {
-		names[name] = true
-	}
-	return names
-}
-
-// members says, for a struct of pointers, which of them are set.
-func members(union any) []bool {
-	v := reflect.ValueOf(union).Elem()
-	set := make([]bool, v.NumField())
-	for i := range set {
-		set[i] = !v.Field(i).IsZero()
+		set[name] = true
 	}
 	return set
 }
 
+// setFields returns the names, as in YAML, of the fields that a pointer to a struct has set.
+func setFields(pointer any) (names []string) {
+	for f, value := range reflect.ValueOf(pointer).Elem().Fields() {
+		empty := value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
+		if !empty {
+			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// oneSource checks a *corev1.VolumeSource or *corev1.PersistentVolumeSource as a whole.
+func oneSource(s site, source any) {
+	names := setFields(source)
+	s.requireIf(len(names) == 0, "must specify a volume type")
+	s.forbidIf(len(names) > 1, "may not specify more than 1 volume type")
+	if len(names) == 1 && (requiredOfDisk[names[0]] != nil || diskRules[names[0]] != nil) {
+		disks(s, source)
+	}
+}
+
 func volumeSource(s site, v *corev1.VolumeSource) {
-	s.exactlyOne("volume type", members(v)...)
+	oneSource(s, v)
 	if v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil {
 		s.at("emptyDir", "sizeLimit").notNegative(*v.EmptyDir.SizeLimit)
 	}
@@ -77,15 +101,21 @@ func volumeSource(s site, v *corev1.VolumeSource) {
 		if t := v.Ephemeral.VolumeClaimTemplate; t == nil {
 			s.required("")
 		} else {
-			s.at("metadata", "labels").labels(t.Labels)
-			s.add(apivalidation.ValidateAnnotations(t.Annotations, s.at("metadata", "annotations").path)...)
-			s.at("metadata", "name").forbidIf(t.Name != "", "cannot be set")
+			claimTemplateMetadata(s.at("metadata"), &t.ObjectMeta)
 			claimSpec(s.at("spec"), &t.Spec)
 		}
 	}
-	if v.ISCSI != nil {
-		s.at("iscsi", "targetPortal").must(v.ISCSI.TargetPortal)
-		s.at("iscsi", "iqn").must(v.ISCSI.IQN)
+	if v.Image != nil {
+		mayEnum(s.at("image", "pullPolicy"), v.Image.PullPolicy, "Always", "IfNotPresent", "Never")
+		s.at("image", "reference").requireIf(s.inPod && v.Image.Reference == "", "")
+	}
+}
+
+func claimTemplateMetadata(s site, meta *metav1.ObjectMeta) {
+	s.at("labels").labels(meta.Labels)
+	s.add(apivalidation.ValidateAnnotations(meta.Annotations, s.at("annotations").path)...)
+	for _, name := range setFields(meta) {
+		s.at(name).forbidIf(name != "labels" && name != "annotations", "cannot be set")
 	}
 }
 
@@ -150,7 +180,7 @@ func projected(s site, v *corev1.ProjectedVolumeSource) {
 	paths := distinct{}
 	for i, source := range v.Sources {
 		s := s.at("sources").index(i)
-		s.forbidIf(count(members(&source)...) > 1, "may not specify more than 1 volume type per source")
+		s.forbidIf(len(setFields(&source)) > 1, "may not specify more than 1 volume type per source")
 		if p := source.Secret; p != nil {
 			s.at("secret", "name").must(p.Name)
 			keyFiles(s.at("secret"), p.Items, paths)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -95,8 +96,19 @@ func operationRule(s site, r registrationv1.RuleWithOperations) {
 	s.requireIf(len(r.Resources) == 0, "")
 	for i, name := range r.Resources {
 		s.index(i).must(name)
+		// The server looks only at the wildcards before an entry.
+		resource, subresource, _ := strings.Cut(name, "/")
+		for _, wildcard := range []string{resource + "/*", "*/" + subresource} {
+			s.index(i).invalidIf(name != resource && slices.Contains(r.Resources[:i], wildcard), name,
+				fmt.Sprintf("if '%s' is present, must not specify %s", wildcard, name))
+		}
 	}
-	s.invalidIf(len(r.Resources) > 1 && slices.Contains(r.Resources, "*/*"), r.Resources, "if '*/*' is present, must not specify other resources")
+	s.invalidIf(len(r.Resources) > 1 && slices.Contains(r.Resources, "*/*"), r.Resources,
+		"if '*/*' is present, must not specify other resources")
+	// Of the entries without a subresource, only the last counts.
+	plain := slices.DeleteFunc(slices.Clone(r.Resources), func(name string) bool { return strings.Contains(name, "/") })
+	s.invalidIf(slices.Contains(plain, "*") && plain[len(plain)-1] != "*", r.Resources,
+		"if '*' is present, must not specify other resources without subresources")
 }
 
 func matchConditions(s site, conditions []registrationv1.MatchCondition) {
@@ -112,11 +124,18 @@ func matchResources(s site, m *registrationv1.MatchResources) {
 	enumIfSet(s.at("matchPolicy"), m.MatchPolicy, "Equivalent", "Exact")
 	s.at("namespaceSelector").selector(m.NamespaceSelector)
 	s.at("objectSelector").selector(m.ObjectSelector)
-	for i, rule := range m.ResourceRules {
-		operationRule(s.at("resourceRules").index(i), rule.RuleWithOperations)
-	}
-	for i, rule := range m.ExcludeResourceRules {
-		operationRule(s.at("excludeResourceRules").index(i), rule.RuleWithOperations)
+	namedRules(s.at("resourceRules"), m.ResourceRules)
+	namedRules(s.at("excludeResourceRules"), m.ExcludeResourceRules)
+}
+
+func namedRules(s site, rules []registrationv1.NamedRuleWithOperations) {
+	for i, rule := range rules {
+		operationRule(s.index(i), rule.RuleWithOperations)
+		names := distinct{}
+		for j, name := range rule.ResourceNames {
+			s.index(i).at("resourceNames").index(j).is(name, pathSegment)
+			names.add(s.index(i).at("resourceNames").index(j), name)
+		}
 	}
 }
 
@@ -144,8 +163,15 @@ func admissionPolicy(s site, p *registrationv1.ValidatingAdmissionPolicy) {
 		s.at("message").invalidIf(strings.Contains(strings.TrimSpace(v.Message), "\n"), v.Message, "message must not contain line breaks")
 		enumIfSet(s.at("reason"), v.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid, metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnauthorized)
 	}
+	keys := distinct{}
+	for i, annotation := range spec.AuditAnnotations {
+		s := s.at("auditAnnotations").index(i)
+		s.at("key").is(p.Name+"/"+annotation.Key, qualifiedName)
+		keys.add(s.at("key"), annotation.Key)
+		s.at("valueExpression").must(strings.TrimSpace(annotation.ValueExpression))
+	}
 	for i, v := range spec.Variables {
-		s.at("variables").index(i).at("name").must(v.Name)
+		s.at("variables").index(i).at("name").must(v.Name, validation.IsCIdentifier)
 		s.at("variables").index(i).at("expression").must(strings.TrimSpace(v.Expression))
 	}
 }

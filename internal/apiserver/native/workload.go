@@ -14,23 +14,25 @@ func selects(s site, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec) 
 		return
 	}
 	s.at("selector").selector(selector)
-	s.at("selector").invalidIf(len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, "", "empty selector is invalid")
-	if matcher, err := metav1.LabelSelectorAsSelector(selector); err == nil && !matcher.Matches(labels.Set(t.Labels)) {
+	matcher, err := metav1.LabelSelectorAsSelector(selector)
+	if err == nil && !matcher.Matches(labels.Set(t.Labels)) {
 		s.at("template", "metadata", "labels").invalid(t.Labels, "`selector` does not match template `labels`")
 	}
 }
 
-// perpetual checks what sets the pods of a long-running workload apart from a Job's.
-func perpetual(s site, t *corev1.PodTemplateSpec) {
+// perpetual checks what sets a long-running workload apart from a Job.
+func perpetual(s site, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec) {
+	selects(s, selector, t)
+	s.at("selector").invalidIf(selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, "",
+		"empty selector is invalid")
 	s = s.at("template", "spec")
 	enum(s.at("restartPolicy"), t.Spec.RestartPolicy, "Always")
 	s.at("activeDeadlineSeconds").forbidIf(t.Spec.ActiveDeadlineSeconds != nil, "activeDeadlineSeconds is not supported in this kind of workload")
 }
 
 func replicated(s site, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec, minReadySeconds int32) {
-	selects(s, selector, t)
+	perpetual(s, selector, t)
 	podTemplate(s.at("template"), t)
-	perpetual(s, t)
 	atLeast(s.at("minReadySeconds"), &minReadySeconds, 0)
 }
 
@@ -82,8 +84,7 @@ func daemonSet(s site, d *appsv1.DaemonSet) {
 
 func statefulSet(s site, set *appsv1.StatefulSet) {
 	s, spec := s.at("spec"), &set.Spec
-	selects(s, spec.Selector, &spec.Template)
-	perpetual(s, &spec.Template)
+	perpetual(s, spec.Selector, &spec.Template)
 	atLeast(s.at("replicas"), spec.Replicas, 0)
 	atLeast(s.at("minReadySeconds"), &spec.MinReadySeconds, 0)
 	enum(s.at("podManagementPolicy"), spec.PodManagementPolicy, "OrderedReady", "Parallel")
@@ -109,6 +110,7 @@ func statefulSet(s site, set *appsv1.StatefulSet) {
 	var claims []string
 	for i := range spec.VolumeClaimTemplates {
 		claims = append(claims, spec.VolumeClaimTemplates[i].Name)
+		s.at("volumeClaimTemplates").index(i).at("metadata", "name").must(claims[i], dnsLabel)
 		claim(s.at("volumeClaimTemplates").index(i), &spec.VolumeClaimTemplates[i])
 	}
 	// The controller sets these two on each pod.

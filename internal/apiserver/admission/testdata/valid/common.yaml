@@ -1,4 +1,4 @@
-# Objects that every supported server accepts, with as many fields as fit. Tests make mistakes in them.
+# The objects that most repositories hold. Tests make mistakes in them.
 apiVersion: v1
 kind: Namespace
 metadata:
