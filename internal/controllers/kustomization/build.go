@@ -79,8 +79,8 @@ func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 }
 
 func (k *reconciliation) buildFailure(r *store.Reader, out kustomize.Output) store.Status {
-	status := store.Fail(meta.BuildFailedReason, "%s", out.Failure.Message)
-	cause := out.Failure.Cause
+	status := store.Fail(meta.BuildFailedReason, "%s", out.Message)
+	cause := *out.Failure
 	if out.FetchErr != nil {
 		// The cluster may reach a host that this machine cannot.
 		status = access.Anonymous(r, k.Facts, k.object).Failure(out.FetchErr, meta.BuildFailedReason, "kustomize build failed")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
@@ -33,27 +32,31 @@ func (k *reconciliation) finish(r *store.Reader, objects []rendered, detail Deta
 	detail.Built = make(map[manifest.ID]*manifest.Object, len(objects))
 	seen := make(map[store.Type]map[manifest.ID]bool)
 	for _, o := range objects {
-		var s substitution
-		if v != nil && v.active() && !exempt(o.plain) {
-			s = v.substitute(o.plain)
-		} else {
-			s.content = o.plain.Copy()
-		}
-		outcome.Warnings = append(outcome.Warnings, s.warnings...)
-		if broken = append(broken, s.failures...); len(s.failures) > 0 || !isApplied(s.content) {
+		s := v.apply(o.plain)
+		outcome.Warnings, broken = append(outcome.Warnings, s.warnings...), append(broken, s.failures...)
+		if len(s.failures) > 0 {
 			continue
 		}
-		object, warnings, err := k.prepare(s.content, o.plain, s.secrets)
-		if outcome.Warnings = append(outcome.Warnings, warnings...); err != nil {
-			refused = append(refused, diag.Diagnostic{Object: o.plain, Message: err.Error()})
-			continue
+		drafts, cause := s.readBack(o.plain)
+		if cause != nil {
+			broken = append(broken, *cause)
 		}
-		if repeated(seen, object) {
-			broken = append(broken, diag.Diagnostic{
-				Object: o.plain, Field: "metadata.name", Message: fmt.Sprintf("after substitution two objects are %s", object.ID),
-			})
+		for _, draft := range drafts {
+			object, err := k.prepare(&draft, o.plain)
+			if err != nil {
+				refused = append(refused, diag.Diagnostic{Object: o.plain, Message: err.Error()})
+				continue
+			}
+			if repeated(seen, object) {
+				message := fmt.Sprintf("after substitution two objects are %s", object.ID)
+				broken = append(broken, diag.Diagnostic{Object: o.plain, Field: "metadata.name", Message: message})
+			}
+			outcome.Warnings = append(outcome.Warnings, draft.Warnings...)
+			ready, detail.Built[object.ID] = append(ready, object), o.built
 		}
-		ready, detail.Built[object.ID] = append(ready, object), o.built
+	}
+	if len(ready) > 0 {
+		refused = append(refused, k.checkIgnoreRules()...)
 	}
 	detail.Prepared = ready
 	switch {
@@ -82,13 +85,6 @@ func (k *reconciliation) variablesFor(r *store.Reader, objects []rendered, detai
 	return nil, &status
 }
 
-// isApplied is false for what Flux drops when it reads its own output back.
-func isApplied(content map[string]any) bool {
-	apiVersion, kind := manifest.Field[string](content, "apiVersion"), manifest.Field[string](content, "kind")
-	return apiVersion != "" && kind != "" && manifest.Field[string](content, "metadata", "name") != "" &&
-		(kind != "Kustomization" || !strings.HasPrefix(apiVersion, "kustomize.config.k8s.io"))
-}
-
 // repeated notes an object, and reports whether kustomize would take it for an earlier one.
 func repeated(seen map[store.Type]map[manifest.ID]bool, o *manifest.Object) bool {
 	kind, id := store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}, o.ID
@@ -103,12 +99,11 @@ func repeated(seen map[store.Type]map[manifest.ID]bool, o *manifest.Object) bool
 	return before
 }
 
-func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, secrets []manifest.Mark) (*manifest.Object, []diag.Diagnostic, error) {
-	draft := apply.Draft{Content: content}
-	encrypted := sops.Encrypted(content)
+func (k *reconciliation) prepare(draft *apply.Draft, from *manifest.Object) (*manifest.Object, error) {
+	encrypted := sops.Encrypted(draft.Content)
 	draft.Own(group, k.object.ID)
-	if err := k.Applier.Normalize(&draft); err != nil {
-		return nil, nil, err
+	if err := k.Applier.Normalize(draft); err != nil {
+		return nil, err
 	}
 	if common := k.spec.CommonMetadata; common != nil {
 		draft.SetMetadata("labels", common.Labels)
@@ -117,14 +112,13 @@ func (k *reconciliation) prepare(content map[string]any, from *manifest.Object, 
 	if encrypted && !opensItself(from.ID) {
 		// Only a Secret that did not fit its Go type still has the field (ks-sops-without-decryption).
 		if from.ID.Is(manifest.Secret) && draft.Content["sops"] != nil {
-			return nil, nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled", from.ID)
+			return nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled", from.ID)
 		}
 		draft.Warnings = append(draft.Warnings, diag.Diagnostic{
 			Code: diag.SOPSCiphertext, Message: "it is SOPS encrypted and would be applied as ciphertext",
 			Hint: "set spec.decryption.provider: sops on " + k.object.ID.String(),
 		})
 	}
-	draft.Secrets = slices.Concat(redact.OwnerLabels(k.object, group), redact.CommonMetadata(k.object), secrets, from.Secrets)
-	object, err := draft.Object(from.Origin)
-	return object, draft.Warnings, err
+	draft.Secrets = slices.Concat(redact.OwnerLabels(k.object, group), redact.CommonMetadata(k.object), draft.Secrets)
+	return draft.Object(from.Origin)
 }

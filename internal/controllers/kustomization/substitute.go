@@ -16,6 +16,7 @@ import (
 	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/quickyaml"
 	"flate/internal/manifest/yamlguard"
+	"flate/internal/render/kustomize"
 )
 
 // mostSubstituted bounds the text that variables add to one object.
@@ -30,47 +31,55 @@ func exempt(o *manifest.Object) bool {
 // A substitution is the result for one object.
 type substitution struct {
 	content map[string]any
+	// ordinary tells that printing content and parsing it again would not change it.
+	ordinary bool
 	// secrets marks the fields that a secret value went into.
 	secrets            []manifest.Mark
 	warnings, failures []diag.Diagnostic
 }
 
+// apply substitutes an object unless Flux would leave it alone. v may be nil.
+func (v *variables) apply(o *manifest.Object) substitution {
+	ordinary := kustomize.Ordinary(o.JSON())
+	hasVariables := strings.Contains(o.JSON(), "${") || strings.Contains(o.JSON(), "$$")
+	if v == nil || !v.active() || exempt(o) || ordinary && !hasVariables {
+		return substitution{content: o.Copy(), ordinary: ordinary}
+	}
+	return v.substitute(o, ordinary)
+}
+
 // substitute prints an object, expands the text and parses it as YAML 1.1, so a
 // value takes the type that it looks like (ks-subst-types).
-func (v *variables) substitute(o *manifest.Object) substitution {
-	s := substitution{content: o.Copy()}
-	if !strings.Contains(o.JSON(), "${") && !strings.Contains(o.JSON(), "$$") {
-		return s
+func (v *variables) substitute(o *manifest.Object, ordinary bool) substitution {
+	prefix := "post build failed for '" + o.ID.Name + "': "
+	text, err := asYAML(o, ordinary)
+	if err != nil {
+		return substitution{failures: []diag.Diagnostic{unprintable(o, prefix+err.Error())}}
 	}
-	printed, err := quickyaml.Marshal(s.content)
-	text, asked := string(printed), map[string]Variable{}
-	var expanded string
-	if err == nil {
-		expanded, err = v.expand(text, v.strict, asked)
-	}
-	if err != nil && v.strict {
-		// Without strictness it goes on, and so finds every unset variable and not just the first.
-		if _, other := v.expand(text, false, asked); other != nil {
-			err = other
-		} else if s.failures = v.unset(o, text, asked, "post build failed for '"+o.ID.Name+"': envsubst error: variable not set (strict mode): %q"); len(s.failures) > 0 {
-			return s
+	// It goes on past an unset variable, and so finds all of them and not just the first.
+	asked := map[string]Variable{}
+	expanded, err := v.expand(text, false, asked)
+	if err == nil && v.strict && anyUnset(asked) {
+		if _, err = v.expand(text, true, asked); err != nil {
+			unset := v.unset(o, text, asked, prefix+"envsubst error: variable not set (strict mode): %q")
+			if len(unset) > 0 {
+				return substitution{failures: unset}
+			}
 		}
 	}
+	var s substitution
 	if err == nil {
 		s.content, err = parse(expanded)
 	}
 	if err != nil {
-		cause := diag.Diagnostic{
-			Object: o, Message: fmt.Sprintf("post build failed for '%s': envsubst error: %v", o.ID.Name, v.maskFailure(o, asked, err)), Field: faultyField(o),
-			Hint: "write $$ for a dollar sign that is not Flux's, or label the object " + group + "/substitute: disabled",
+		message := prefix + "envsubst error: " + v.maskFailure(o, asked, err)
+		return substitution{failures: []diag.Diagnostic{brokenText(o, message, expanded)}}
+	}
+	s.ordinary = ordinary && isOrdinary(s.content)
+	if !s.ordinary {
+		if s.content, err = substituteByFlux(o, asked); err != nil {
+			return substitution{failures: []diag.Diagnostic{unprintable(o, prefix+secretsIn(o, asked).Text(err.Error()))}}
 		}
-		cause.Certainty = diag.Certain
-		if placeholder.CouldPass(expanded, func(replace func(string) string) bool { return parses(replace(expanded)) }) {
-			cause.Certainty = diag.InDoubt
-			cause.Message += "; a value that is not known offline may be the cause"
-		}
-		s.failures = []diag.Diagnostic{cause}
-		return s
 	}
 	s.secrets = v.traceSecrets(o, asked, s.content)
 	s.warnings = v.unset(o, text, asked, "the variable %q is not set, and so becomes empty")
@@ -78,6 +87,42 @@ func (v *variables) substitute(o *manifest.Object) substitution {
 		s.warnings[i].Code = diag.EmptyVariable
 	}
 	return s
+}
+
+func anyUnset(asked map[string]Variable) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(asked)), func(v Variable) bool { return v.From.IsZero() })
+}
+
+// asYAML returns the text in which Flux substitutes.
+func asYAML(o *manifest.Object, ordinary bool) (string, error) {
+	if ordinary {
+		text, err := quickyaml.Marshal(o.Copy())
+		return string(text), err
+	}
+	resource, err := kustomize.Resource(o.JSON())
+	if err != nil {
+		return "", err
+	}
+	text, err := resource.AsYAML()
+	return string(text), err
+}
+
+func isOrdinary(content map[string]any) bool {
+	text, err := manifest.AppendJSON(nil, content)
+	return err == nil && kustomize.Ordinary(string(text))
+}
+
+// brokenText describes an object that cannot be expanded, or that is no YAML afterwards.
+func brokenText(o *manifest.Object, message, expanded string) diag.Diagnostic {
+	cause := diag.Diagnostic{
+		Object: o, Message: message, Field: faultyField(o), Certainty: diag.Certain,
+		Hint: "write $$ for a dollar sign that is not Flux's, or label the object " + group + "/substitute: disabled",
+	}
+	if placeholder.CouldPass(expanded, func(replace func(string) string) bool { return parses(replace(expanded)) }) {
+		cause.Certainty = diag.InDoubt
+		cause.Message += "; a value that is not known offline may be the cause"
+	}
+	return cause
 }
 
 // expand notes in asked each variable that text uses.

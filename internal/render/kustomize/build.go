@@ -46,9 +46,11 @@ type Request struct {
 type Output struct {
 	// Objects holds what kustomize gave, with lists flattened.
 	Objects []*manifest.Object `json:"-"`
-	// Warnings and the cause of a Failure name files of the artifact, but not the source.
+	// Warnings and Failure name files of the artifact, but not the source.
 	Warnings []diag.Diagnostic
-	Failure  *Failure
+	// Failure is the last link of kustomize's chain of causes, and Message all of it, in Flux's words.
+	Failure *diag.Diagnostic
+	Message string
 	// FetchErr is set beside Failure when a remote entry could not be fetched.
 	FetchErr error `json:"-"`
 
@@ -135,8 +137,8 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 func (b *build) run() Output {
 	objects, err := b.objects()
 	if err != nil {
-		failure := b.explain(trouble.Note(b.ctx, err))
-		return Output{Warnings: b.warnings, Failure: failure, FetchErr: b.fetchErr}
+		message, failure := b.explain(trouble.Note(b.ctx, err))
+		return Output{Warnings: b.warnings, Failure: failure, Message: message, FetchErr: b.fetchErr}
 	}
 	return Output{Objects: b.trace(objects), Warnings: b.warnings}
 }
@@ -175,8 +177,9 @@ func Transform(ctx context.Context, documents []byte, spec Spec) (resmap.ResMap,
 		TypeMeta:  types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind},
 		Resources: []string{file},
 	}
-	if err := spec.mergeInto(top, nil); err != nil {
-		return nil, err
+	top.Patches = spec.patches()
+	for _, image := range spec.Images { // unlike a Kustomization's, those of one name are not merged
+		top.Images = append(top.Images, imageOf(image))
 	}
 	b := newBuild(ctx, Request{FS: fstest.MapFS{file: {Data: documents}}}, nil)
 	return b.kustomize(sourceRoot+"/kustomization.yaml", top)

@@ -35,7 +35,7 @@ func TestAFailureNamesItsFileLineAndFix(t *testing.T) {
 			t.Errorf("%s: no failure", name)
 			continue
 		}
-		cause := out.Failure.Cause
+		cause := out.Failure
 		if got := fmt.Sprintf("%s:%d: %s; %s", cause.File, cause.Line, cause.Message, cause.Hint); !strings.Contains(got, c.want) {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}

@@ -21,14 +21,6 @@ import (
 	"flate/internal/render/sops"
 )
 
-// A Failure says why a build failed.
-type Failure struct {
-	// Message is in Flux's words, with kustomize's whole chain of causes.
-	Message string
-	// Cause is the last link of that chain, with its file and the likely fix.
-	Cause diag.Diagnostic
-}
-
 // wrapping matches what kustomize puts in front of a cause for each directory on the way to it.
 var wrapping = regexp.MustCompile(`^(?s:.*)(?:recursed (?:accumulation of|merging from) path '[^']*'|couldn't make target for path '[^']*'|kustomize build failed|accumulating (?:resources|components)): `)
 
@@ -43,25 +35,25 @@ func lastCause(message string) string {
 
 // explain works out which file a failed build stumbled over. kustomize's errors
 // are text only, so this goes by what the build last did to its file system.
-func (b *build) explain(err error) *Failure {
-	message := strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(b.mask(err.Error()))
-	f := &Failure{Message: message, Cause: diag.Diagnostic{Message: lastCause(message)}}
+func (b *build) explain(err error) (message string, cause *diag.Diagnostic) {
+	message = strings.NewReplacer(sourceRoot+"/", "", sourceRoot, ".").Replace(b.mask(err.Error()))
+	cause = &diag.Diagnostic{Message: lastCause(message)}
 	entry, listed := b.mentions[b.view.lastMissed]
 	switch {
 	case b.failedEntry.file != "":
-		b.point(&f.Cause, b.failedEntry)
+		b.point(cause, b.failedEntry)
 	case listed && strings.Contains(message, entry.text):
-		f.Cause.Message, f.Cause.Hint = entry.text+" does not exist in the source", b.hintMissing(b.view.lastMissed)
-		b.point(&f.Cause, entry)
+		cause.Message, cause.Hint = entry.text+" does not exist in the source", b.hintMissing(b.view.lastMissed)
+		b.point(cause, entry)
 	case b.view.abort != nil:
-		b.point(&f.Cause, mention{file: b.view.lastRead})
+		b.point(cause, mention{file: b.view.lastRead})
 		if b.decryptErr != nil {
-			f.Cause.Hint = sops.Hint(b.decryptErr)
+			cause.Hint = sops.Hint(b.decryptErr)
 		}
-	case !b.blameFile(&f.Cause, b.view.lastRead, message):
-		b.blameAnyFile(&f.Cause, message)
+	case !b.blameFile(cause, b.view.lastRead, message):
+		b.blameAnyFile(cause, message)
 	}
-	return f
+	return message, cause
 }
 
 // point sets the file and line of an entry, or of the local entry that leads to it if it is in a remote base.

@@ -97,6 +97,9 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 			b.failedEntry = mention{file, e.text}
 			return nil, err
 		}
+		if !e.base && isKustomizationFile(local) {
+			local = b.asData(dir, local)
+		}
 		if local != e.text {
 			e.set(local)
 			changed = true
@@ -111,10 +114,38 @@ func (b *build) prepare(file string, data []byte) ([]byte, error) {
 		}
 		b.noteUse(target, e.use)
 	}
-	if !changed {
+	modernized := modernize(&k)
+	if !changed && !modernized {
 		return data, nil
 	}
 	return yaml.Marshal(k)
+}
+
+// asData returns another name for a file that is named like a kustomization
+// file, so that it is not taken for one (ks-generator-embeds-kustomization).
+func (b *build) asData(dir, name string) string {
+	data, err := b.view.raw(path.Join(dir, name))
+	if err != nil {
+		return name
+	}
+	b.view.made[path.Join(dir, name+".data")] = data
+	return name + ".data"
+}
+
+// modernize rewrites the deprecated fields that have an exact equivalent, and reports
+// whether there were any. kustomize would warn of them on the standard error of the process.
+//
+//nolint:staticcheck // the deprecated fields are still in use
+func modernize(k *types.Kustomization) bool {
+	if k.Bases == nil && k.ImageTags == nil && k.CommonLabels == nil {
+		return false
+	}
+	k.Resources, k.Images = append(k.Resources, k.Bases...), append(k.Images, k.ImageTags...)
+	if len(k.CommonLabels) > 0 {
+		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
+	}
+	k.Bases, k.ImageTags, k.CommonLabels = nil, nil, nil
+	return true
 }
 
 // noteUse keeps the first use of a file in which it is secret. Flux decrypts it for all.
@@ -206,6 +237,7 @@ func (all *entries) addSources(sources *types.KvPairSources, secret bool) {
 			key, name = path.Base(source), source
 		}
 		e := as(secretFile, sops.FormatOf(key))
+		e.isText = true
 		e.text, e.set = name, func(text string) { sources.FileSources[i] = key + "=" + text }
 		*all = append(*all, e)
 	}

@@ -159,9 +159,7 @@ func (s Spec) mergeInto(k *types.Kustomization, exists func(component string) bo
 	if len(s.BuildMetadata) > 0 {
 		k.BuildMetadata = s.BuildMetadata
 	}
-	for _, patch := range s.Patches {
-		k.Patches = append(k.Patches, types.Patch{Patch: patch.Patch, Target: selector(patch.Target)})
-	}
+	k.Patches = append(k.Patches, s.patches()...)
 	for _, component := range s.Components {
 		if _, remote := parseRemote(component); remote || path.IsAbs(component) {
 			return fmt.Errorf("component path '%s' must be local and relative", component)
@@ -171,7 +169,7 @@ func (s Spec) mergeInto(k *types.Kustomization, exists func(component string) bo
 		}
 	}
 	for _, image := range s.Images {
-		entry := types.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest}
+		entry := imageOf(image)
 		i := slices.IndexFunc(k.Images, func(other types.Image) bool { return other.Name == image.Name })
 		switch {
 		case i < 0:
@@ -186,6 +184,18 @@ func (s Spec) mergeInto(k *types.Kustomization, exists func(component string) bo
 		}
 	}
 	return nil
+}
+
+func (s Spec) patches() []types.Patch {
+	var patches []types.Patch
+	for _, patch := range s.Patches {
+		patches = append(patches, types.Patch{Patch: patch.Patch, Target: selector(patch.Target)})
+	}
+	return patches
+}
+
+func imageOf(image fluxapi.Image) types.Image {
+	return types.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest}
 }
 
 func selector(target *fluxapi.Selector) *types.Selector {
