@@ -11,23 +11,20 @@ import (
 // A Review holds what flate diff -o json prints, and encodes to that JSON.
 type Review diff.Review
 
+// Failed reports whether the change turns something red. A failure that the baseline has too does not count.
+func (r *Review) Failed() bool { return len(r.NewFailures) > 0 }
+
 // Diff lands the work tree on a cluster that runs a Git revision, and reviews what happens.
 // An empty base is the merge base with the default branch. With [ErrIncomplete] it still returns the review.
 func (w *Workspace) Diff(ctx context.Context, base string) (*Review, error) {
 	var selection workspace.Selection
-	var strip []string
-	opened, err := w.open("diff", append(selection.Keys(), config.WordsKey("strip-attr", &strip))...)
+	options := diff.Options{Keep: selection.Keeps}
+	task := workspace.Task{Base: &workspace.Base{Revision: base}, Review: true}
+	opened, result, err := w.run(ctx, "diff", task, &selection, config.WordsKey("strip-attr", &options.Strip),
+		config.WordsKey("accept-danger", &options.Accept), config.WordsKey("data-kinds", &options.DataKinds))
 	if err != nil {
 		return nil, err
 	}
-	defer opened.Close()
-	if err := selection.Compile(); err != nil {
-		return nil, err
-	}
-	sides, err := opened.Compare(ctx, workspace.Base{Revision: base}, workspace.Task{})
-	if err != nil {
-		return nil, err
-	}
-	review := diff.Compare(sides.Clusters, diff.Options{Keep: selection.Keeps, Strip: strip, ShowSecrets: opened.ShowSecrets})
-	return (*Review)(review), incomplete(sides.After.Verdict())
+	options.ShowSecrets = opened.ShowSecrets
+	return (*Review)(diff.Compare(result, options)), incomplete(result.Verdict())
 }

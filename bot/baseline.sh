@@ -1,4 +1,4 @@
-# Sourced by review.sh. It sets $base to what flate diff compares with, and fetches what the checkout lacks of it.
+# Sourced by review.sh. It sets $base to what flate diff compares with and $commit to its commit, and fetches what the checkout lacks of it.
 # Nothing here fails the step: flate says what is still missing.
 # shellcheck shell=bash disable=SC2154
 

@@ -27,9 +27,10 @@ flate:
     - mkdir -p .git/info && printf '%s\n' /.flate-cache /flate.xml /review.md >> .git/info/exclude
     - if [ "$CI_MERGE_REQUEST_SOURCE_PROJECT_ID" != "$CI_MERGE_REQUEST_PROJECT_ID" ]; then export FLATE_ANONYMOUS=true; fi
     - status=0
-    - flate test -o junit --output-file flate.xml || status=$?
     # A merged results pipeline runs on the target branch with the request merged in.
-    - flate diff -o markdown --output-file review.md --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" || status=$?
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - flate test --base "$base" -o junit --output-file flate.xml || status=$?
+    - flate diff --base "$base" --only-new -o markdown --output-file review.md || status=$?
     - flate comment review.md
     - exit "$status"
   artifacts:

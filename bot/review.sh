@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The main step of action.yml: test, diff and comment. It fails if test or diff does, once the comment is posted.
+# The main step of action.yml: test, diff and comment. It fails for what the change brings, once the comment is posted.
 set -eo pipefail
 
 # Only git and the comment get the token, and nothing that the pull request names gets the runner's logins.
@@ -20,11 +20,12 @@ review=$work/review.md
 echo "file=$review" >>"$GITHUB_OUTPUT"
 
 tested=0 compared=0
-flate test -o github "${args[@]}" || tested=$?
+[[ $base != HEAD ]] || commit= # a first commit is all new
+flate test -o github --base "${commit:-}" "${args[@]}" || tested=$?
 
 pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$pause"
-flate diff -o markdown --output-file "$work/diff.md" --base "$base" "${args[@]}" "${diff_args[@]}" 2>&1 || compared=$?
+flate diff --only-new -o markdown --output-file "$work/diff.md" --base "$base" "${args[@]}" "${diff_args[@]}" 2>&1 || compared=$?
 
 log="[the log]($GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID)"
 {

@@ -27,3 +27,19 @@ func (f *baselineFlags) choose(flags *pflag.FlagSet) (workspace.Base, error) {
 	}
 	return f.Base, nil
 }
+
+// A mergeFlag is the --base of a command that is about a first install unless it is given.
+type mergeFlag struct{ revision string }
+
+func (f *mergeFlag) register(flags *pflag.FlagSet, usage string) {
+	flags.StringVar(&f.revision, "base", "", usage+"; only the flag sets it")
+	markForbidden(flags, "base")
+	mark(flags, typedMark, "true", "base") // FLATE_BASE is that of diff
+}
+
+func (f *mergeFlag) base() *workspace.Base {
+	if f.revision == "" {
+		return nil
+	}
+	return &workspace.Base{Revision: f.revision}
+}

@@ -21,6 +21,7 @@ type buildOptions struct {
 	Target    string
 	KeepGoing bool
 	Watch     bool
+	merge     mergeFlag
 	out       outputFile
 }
 
@@ -35,7 +36,8 @@ KIND (all, ks, hr or rs) and NAME choose the owners whose objects are printed. A
 in the tree only the errors are printed, unless --keep-going.`,
 		Example: `  flate build ./clusters/prod
   flate build hr podinfo ./clusters/prod
-  flate build ./clusters/prod -n monitoring -o json`,
+  flate build ./clusters/prod -n monitoring -o json
+  flate build ./clusters/prod --base main`,
 		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := opts.parseArgs(args)
@@ -50,6 +52,7 @@ in the tree only the errors are printed, unless --keep-going.`,
 	opts.selection.register(flags)
 	opts.registerSkipKinds(flags)
 	opts.out.register(flags)
+	opts.merge.register(flags, "print what stands once the work tree has landed on a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
 	addChoice(cmd, &opts.Format, "output", "o", "the format", "yaml", "json")
 	flags.StringVar(&opts.Target, "target", "", "print only what is applied through the kubeConfig `NAMESPACE/NAME`, or with \"hub\" through none")
@@ -62,7 +65,7 @@ func runBuild(ctx context.Context, w *invocation, opts *buildOptions) error {
 	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{})
+	result, err := w.simulate(ctx, workspace.Task{Base: opts.merge.base()})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"flate/internal/analysis/diff"
-	"flate/internal/views/listing"
+	"flate/internal/views/report"
 	"flate/internal/views/review"
 )
 
@@ -24,12 +24,13 @@ type diffOptions struct {
 
 	baseline baselineFlags
 	// Images asks for the new images instead of the review.
-	Images bool
-	Strip  []string
-	FailOn string
-	Color  string
-	format review.Options
-	out    outputFile
+	Images  bool
+	FailOn  string
+	OnlyNew bool
+	Color   string
+	compare diff.Options
+	format  review.Options
+	out     outputFile
 }
 
 func newDiffCommand(env *Env) *cobra.Command {
@@ -37,18 +38,19 @@ func newDiffCommand(env *Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [KIND [NAME]] [PATH]",
 		Short: "Review what a change would do to the cluster",
-		Long: `Render the work tree and a baseline, and show what would change in the cluster: dangers and failures
-first, then bumps of charts and images, then each object. No change prints nothing.
+		Long: `Land the work tree on a cluster that runs a baseline, and show what happens: the plan, what turns red, what
+Helm does, the dangers, bumps of charts and images, and then each object. No change prints nothing.
 
 KIND (all, ks, hr or rs) and NAME choose the owners whose objects are compared; the KIND images lists the
-images that are new. The exit code is 1 if the work tree has failures, whatever the baseline has.`,
+images that are new. The exit code is 1 if something is red after the merge, whatever the baseline has.`,
 		Example: `  flate diff
   flate diff hr podinfo ./clusters/prod --base HEAD
   flate diff -o markdown --output-file review.md --fail-on danger
   flate diff images -o json`,
 		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if opts.Images = len(args) > 0 && (args[0] == "images" || args[0] == "image"); opts.Images {
+			opts.Images = len(args) > 0 && (args[0] == "images" || args[0] == "image")
+			if opts.Images {
 				args = args[1:]
 			}
 			path, err := opts.parseArgs(args)
@@ -74,7 +76,11 @@ images that are new. The exit code is 1 if the work tree has failures, whatever 
 	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
 	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
 	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", review.DefaultLimit))
-	flags.StringSliceVar(&opts.Strip, "strip-attr", nil, "hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
+	flags.StringSliceVar(&opts.compare.Strip, "strip-attr", nil,
+		"hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
+	flags.BoolVar(&opts.OnlyNew, "only-new", false, "neither print nor fail for the errors and warnings that the baseline has too")
+	flags.StringSliceVar(&opts.compare.Accept, "accept-danger", nil, "take the danger `CODE:KIND/NAMESPACE/NAME` as intended, so that --fail-on passes it")
+	flags.StringSliceVar(&opts.compare.DataKinds, "data-kinds", nil, "further `KINDS` whose deletion loses data, as Kind or Kind.group")
 	markNarrowing(flags, "strip-attr")
 	return cmd
 }
@@ -103,6 +109,9 @@ func (opts *diffOptions) settle(w *invocation) error {
 	case opts.Images && isSet("output") && f.Format != review.Text && f.Format != review.JSON:
 		return errors.New("images are listed with -o text or -o json")
 	}
+	if err := diff.CheckKeys(opts.compare.Accept); err != nil {
+		return fmt.Errorf("--accept-danger: %w", err)
+	}
 	f.Context = min(f.Context, 1<<30)
 	return opts.Compile()
 }
@@ -115,22 +124,18 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	if err != nil {
 		return err
 	}
-	meter := w.startProgress()
-	sides, err := w.Compare(ctx, base, workspace.Task{Progress: meter.update})
-	meter.stop()
-	w.tell()
+	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true})
 	if err != nil {
 		return err
 	}
-	before, after := sides.Before, sides.After
-	if w.flags.Timings {
-		listing.WriteTimings(w.env.Stderr, after)
-	}
-	problem := w.problems(after)
-	if err := opts.Check(before, after); err != nil && after.Verdict() == simulate.Green {
+	options := w.reportOptions()
+	options.OnlyNew = opts.OnlyNew
+	problem := w.printProblems(report.New(result, options))
+	if err := opts.Check(result.Baseline, result); err != nil && result.Verdict() == simulate.Green {
 		return err
 	}
-	changes := diff.Compare(sides.Clusters, diff.Options{Keep: opts.Keeps, Strip: opts.Strip, ShowSecrets: w.ShowSecrets})
+	opts.compare.Keep, opts.compare.ShowSecrets = opts.Keeps, w.ShowSecrets
+	changes := diff.Compare(result, opts.compare)
 	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error {
 		if opts.Images {
 			return review.WriteImages(out, changes, opts.format.Format)
@@ -140,9 +145,14 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 		return err
 	}
 	changed := !changes.Empty() && (!opts.Images || len(changes.NewImages) > 0)
-	if opts.FailOn == "danger" && len(changes.Dangers) > 0 || opts.FailOn == "change" && changed {
-		w.env.note("the exit code is 1 because of --fail-on %s", opts.FailOn)
-		return errFailures
+	dangers := changes.Unaccepted()
+	switch {
+	case opts.FailOn == "danger" && len(dangers) > 0:
+		w.env.note("the exit code is 1 because of --fail-on danger; if one is intended, accept it as in --accept-danger %s", dangers[0].Key())
+	case opts.FailOn == "change" && changed:
+		w.env.note("the exit code is 1 because of --fail-on change")
+	default:
+		return problem
 	}
-	return problem
+	return errFailures
 }

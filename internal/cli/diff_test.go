@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,9 +76,9 @@ func (w world) files() hosttest.Files {
 		"b/release.yaml":           release("api", fmt.Sprint("inline: ", w[3])),
 		"extra/kustomization.yaml": "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, resources: [extra.yaml]}",
 		"extra/extra.yaml":         data("extra", []string{"x", "${value}", "y"}[w[4]]),
-		"chart/Chart.yaml":         fmt.Sprintf("{apiVersion: v2, name: app, version: 1.%d.0}", w[5]),
+		"chart/Chart.yaml":         fmt.Sprintf("{apiVersion: v2, name: app, version: %d.%d.%d}", w[5], w[6], w[7]),
 		"chart/values.yaml":        fmt.Sprint("file: ", w[6]),
-		"chart/templates/a.yaml": data("'{{ .Release.Name }}'", `{{ .Values.inline }} {{ .Values.file }} {{ randAlpha 4 }} {{ (lookup "v1" "ConfigMap" "flux-system" "seen").data }}`) +
+		"chart/templates/a.yaml": data("'{{ .Release.Name }}'", `{{ .Values.inline }} {{ .Values.file }}`) +
 			[]string{"", data("'{{ .Release.Name }}-version'", "{{ .Chart.Version }}"), "# a comment"}[w[7]],
 		[]string{"a", "b", "unused"}[w[8]] + "/moving.yaml": data("moving", "m"),
 		"README.md": fmt.Sprint(w[9]),
@@ -101,9 +102,9 @@ func outputOf(t *testing.T, args ...string) []byte {
 }
 
 // fullRender builds a directory with no cache, and returns its objects by name.
-func fullRender(t *testing.T, dir string) map[string]any {
+func fullRender(t *testing.T, dir string, flags ...string) map[string]any {
 	var list struct{ Items []map[string]any }
-	if err := json.Unmarshal(outputOf(t, "build", dir, "--no-cache", "-o", "json"), &list); err != nil || len(list.Items) == 0 {
+	if err := json.Unmarshal(outputOf(t, append([]string{"build", dir, "--no-cache", "-o", "json"}, flags...)...), &list); err != nil || len(list.Items) == 0 {
 		t.Fatalf("%d objects, %v", len(list.Items), err)
 	}
 	objects := map[string]any{}
@@ -126,7 +127,8 @@ func leaves(found map[string]string, at string, before, after any) {
 	}
 }
 
-func TestADiffEqualsTheComparisonOfTwoFullRenders(t *testing.T) {
+// No chart of a world has a history: none looks anything up, and each edit has a version of its own.
+func TestAMergeWithNoHistoryEndsWhereAFreshBuildDoes(t *testing.T) {
 	r, repo, cache := rand.New(rand.NewPCG(5, 5)), t.TempDir(), t.TempDir()
 	hosttest.Git(t, repo, "init", "-q")
 	place := func(w world) {
@@ -151,6 +153,9 @@ func TestADiffEqualsTheComparisonOfTwoFullRenders(t *testing.T) {
 		place(w)
 		after, want, got := fullRender(t, repo), map[string]string{}, map[string]string{}
 		leaves(want, "", before, after)
+		if d := cmp.Diff(after, fullRender(t, repo, "--base", "HEAD")); d != "" {
+			t.Fatalf("round %d (-fresh +merged):\n%s", round, d)
+		}
 
 		text := outputOf(t, "diff", repo, "--base", "HEAD", "--cache-dir", cache, "-o", "json")
 		var review struct {
@@ -173,13 +178,34 @@ func TestADiffEqualsTheComparisonOfTwoFullRenders(t *testing.T) {
 		if d := cmp.Diff(want, got); d != "" {
 			t.Fatalf("round %d (-full renders +diff):\n%s", round, d)
 		}
-		if other := outputOf(t, "diff", repo, "--path-orig", orig, "--no-cache", "-o", "json"); !bytes.Equal(text, other) {
+		other := outputOf(t, "diff", repo, "--path-orig", orig, "--no-cache", "-o", "json")
+		if commit := regexp.MustCompile(`sha1:\w+`); !bytes.Equal(commit.ReplaceAll(text, nil), commit.ReplaceAll(other, nil)) {
 			t.Fatalf("round %d (-revision +directory):\n%s", round, cmp.Diff(string(text), string(other)))
 		}
 		before, changes = after, changes+len(got)
 	}
 	if changes < 80 {
 		t.Errorf("the edits made only %d changes", changes)
+	}
+}
+
+// The charts have a history here, which a merge without a cause to upgrade must not stir.
+func TestATreeMergedOntoItselfHasNoEffect(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range 15 {
+		var w world
+		for i := range w {
+			w[i] = r.IntN(3)
+		}
+		files, before, after := w.files(), t.TempDir(), t.TempDir()
+		files["chart/templates/history.yaml"] = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-history"},
+  data: {a: "{{ .Release.Revision }} {{ randAlpha 4 }} {{ len (lookup "v1" "ConfigMap" "flux-system" "seen") }}"}}`
+		files.Write(t, before)
+		files["README.md"] = "another commit"
+		files.Write(t, after)
+		if review := outputOf(t, "diff", after, "--path-orig", before, "--no-cache"); len(review) > 0 {
+			t.Fatalf("%v gives\n%s", w, review)
+		}
 	}
 }
 
@@ -190,8 +216,9 @@ func TestTheREADMEShowsARealComment(t *testing.T) {
 		writeFile(t, after, file, edits.Replace(readText(t, filepath.Join(before, file))))
 	}
 	var quoted strings.Builder
-	for line := range bytes.Lines(bytes.TrimSpace(outputOf(t, "diff", after, "--path-orig", before, "--no-cache", "-o", "markdown"))) {
-		quoted.WriteString(strings.TrimSpace("> "+string(line)) + "\n")
+	comment := transcribe(t, "diff", after, "--path-orig", before, "--no-cache", "-o", "markdown").Stdout
+	for line := range strings.Lines(strings.TrimSpace(comment)) {
+		quoted.WriteString(strings.TrimSpace("> "+line) + "\n")
 	}
 	if !strings.Contains(readText(t, "../../README.md"), quoted.String()) {
 		t.Errorf("README.md does not show:\n%s", &quoted)

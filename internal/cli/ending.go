@@ -14,7 +14,10 @@ func (w *invocation) reportOptions() report.Options {
 // problems prints the errors and warnings of a result on stderr. It returns the
 // error that the command is to end with: for a failure, or for a warning that was made an error.
 func (w *invocation) problems(result *simulate.Result) error {
-	r := report.New(result, w.reportOptions())
+	return w.printProblems(report.New(result, w.reportOptions()))
+}
+
+func (w *invocation) printProblems(r *report.Report) error {
 	_ = r.WriteProblems(w.env.Stderr, report.Style{Colour: w.env.colours(w.env.Stderr)}) // there is nowhere else to say it
 	return ending(r.Verdict())
 }

@@ -16,7 +16,11 @@ func TestRecordingsOfRealFlux(t *testing.T) {
 	t.Parallel()
 	recording.Each(t, recordedCases, func(t *testing.T, c *recording.Case) {
 		replayBuild(t, c)
-		replayTest(t, c)
+		if c.Merge {
+			replayDiff(t, c)
+		} else {
+			replayTest(t, c)
+		}
 		if changes := hosttest.Git(t, c.Repo, "status", "--porcelain"); changes != "" {
 			t.Errorf("the checkout was changed:\n%s", changes)
 		}
@@ -63,5 +67,20 @@ func replayTest(t *testing.T, c *recording.Case) {
 	}
 	if red := run.Code == ExitFailures; red != c.Want.Failed() {
 		t.Errorf("test exits with %d", run.Code)
+	}
+}
+
+func replayDiff(t *testing.T, c *recording.Case) {
+	t.Helper()
+	run := replay(t, c, "diff", "--strict", "-o", "json")
+	var review recording.Review
+	if err := json.Unmarshal([]byte(run.Stdout), &review); err != nil {
+		t.Fatal(err)
+	}
+	for _, fault := range c.Want.CompareReview(review) {
+		t.Error(fault)
+	}
+	if red := run.Code == ExitFailures; red != c.Want.Failed() {
+		t.Errorf("diff exits with %d", run.Code)
 	}
 }

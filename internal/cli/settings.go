@@ -18,6 +18,8 @@ const (
 	forbiddenMark = "flate/forbidden"
 	narrowingMark = "flate/narrows"
 	aliasMark     = "flate/alias"
+	// typedMark marks a flag that has no variable.
+	typedMark = "flate/typed"
 	// originMark holds the variable that set a flag, or config.Name.
 	originMark = "flate/origin"
 )
@@ -54,7 +56,7 @@ func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) error {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := config.Variable(flag.Name)
 		target := flags.Lookup(cmp.Or(marked(flag, aliasMark), flag.Name))
-		if getenv(name) == "" || typed(target) || flag.Name == "help" {
+		if getenv(name) == "" || typed(target) || marked(target, typedMark) != "" || flag.Name == "help" {
 			return
 		}
 		if err := flags.Set(flag.Name, getenv(name)); err != nil {

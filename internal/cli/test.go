@@ -22,6 +22,7 @@ type testOptions struct {
 	Verbose      bool
 	ListWarnings bool
 	Watch        bool
+	merge        mergeFlag
 	out          outputFile
 }
 
@@ -36,6 +37,7 @@ would become ready. Each cause is printed once, with the file and line to edit.
 KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they apply and what holds them back.`,
 		Example: `  flate test
   flate test ./clusters/prod --kube-version 1.33 --strict
+  flate test --base origin/main
   flate test --error-on dropped-field --silence two-owners
   flate test -o junit --output-file flate.xml`,
 		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
@@ -54,6 +56,7 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	opts.renderFlags.register(cmd)
 	opts.selection.register(flags)
 	opts.out.register(flags)
+	opts.merge.register(flags, "judge only what the work tree brings to a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
 	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats...)
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
@@ -66,12 +69,12 @@ func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
 	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Admit: true})
+	result, err := w.simulate(ctx, workspace.Task{Admit: true, Base: opts.merge.base()})
 	if err != nil {
 		return err
 	}
 	options := w.reportOptions()
-	options.Complete = opts.Name != ""
+	options.Complete, options.OnlyNew = opts.Name != "", result.Baseline != nil
 	if options.Selected, err = opts.Reported(result); err != nil {
 		return err
 	}

@@ -79,6 +79,18 @@ func (d Diagnostic) Subject() manifest.ID {
 	return d.Unit
 }
 
+// An Identity is what a finding keeps from one state of a repository to the next, though lines and list items move.
+type Identity struct {
+	Severity      Severity
+	Unit, Subject manifest.ID
+	File, Message string
+}
+
+// Identity returns that of the diagnostic.
+func (d Diagnostic) Identity() Identity {
+	return Identity{d.Severity, d.Unit, d.Subject(), d.File, d.Message}
+}
+
 // Downgrade returns an error as a warning with an id, and a hint that says why it is no error.
 func (d Diagnostic) Downgrade(code, hint string) Diagnostic {
 	d.Severity, d.Code, d.Hint = Warning, code, hint

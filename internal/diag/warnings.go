@@ -61,6 +61,8 @@ var (
 		"A Kustomization needs something that only it applies.")
 	SOPSCiphertext = declare("sops-ciphertext",
 		"A SOPS-encrypted object would be applied as ciphertext.")
+	StaleChart = declare("stale-chart",
+		"A change edits a chart in Git and not its version, so Flux does not package it again.")
 	SuspendedDependency = declare("suspended-dependency",
 		"Something waits for a suspended object.")
 	TwoOwners = declare("two-owners",

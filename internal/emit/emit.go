@@ -16,14 +16,18 @@ type Emitter struct {
 	// outputs holds the keys that each owner has a claim on, in the order emitted.
 	// The zero owner has what exists before Flux starts: the roots.
 	outputs map[manifest.ID][]store.Key
+	// inherited holds those that it had when the round began. No emission withdraws them.
+	inherited map[manifest.ID][]store.Key
 }
 
 // A Change is what an emission did to the store.
 type Change struct {
 	// Topics holds those whose readers may have to run again.
 	Topics []store.Topic
-	// Objects names the objects of the hub that came, changed or went, in the order they did.
+	// Objects names the objects of the hub that were emitted or withdrawn, in the order they were.
 	Objects []manifest.ID
+	// Stale holds what the owner had when the round began, and has not emitted now.
+	Stale []store.Key
 }
 
 // New returns an Emitter for an empty store.
@@ -32,8 +36,8 @@ func New(s *store.Store) *Emitter {
 }
 
 // Emit makes children the output of owner in the target cluster. With prune its
-// earlier children go; without, they stay unless replaced. Of two children with
-// one ID the last counts.
+// earlier children of this round go; without, they stay unless replaced. Of two
+// children with one ID the last counts.
 func (e *Emitter) Emit(owner manifest.ID, target string, children []*manifest.Object, prune bool) Change {
 	var change Change
 	latest := make(map[store.Key]*manifest.Object, len(children))
@@ -55,11 +59,17 @@ func (e *Emitter) Emit(owner manifest.ID, target string, children []*manifest.Ob
 			}
 		}
 	}
+	inherited := map[store.Key]bool{}
+	for _, key := range e.inherited[owner] {
+		if latest[key] == nil {
+			inherited[key], change.Stale = true, append(change.Stale, key)
+		}
+	}
 	lostOwner := false
 	for _, key := range e.outputs[owner] {
 		switch {
 		case latest[key] != nil:
-		case prune:
+		case prune && !inherited[key]:
 			e.put(&change, key, owner, nil)
 			lostOwner = lostOwner || len(e.outputs[key.ID]) > 0
 		default:
@@ -81,15 +91,12 @@ func isLeaf(id manifest.ID) bool {
 
 func (e *Emitter) put(change *Change, key store.Key, owner manifest.ID, object *manifest.Object) {
 	topics := e.store.Put(key, owner, object)
-	if len(topics) == 0 {
-		return
-	}
 	change.Topics = append(change.Topics, topics...)
 	if key.Target != "" {
 		return
 	}
 	change.Objects = append(change.Objects, key.ID)
-	if object != nil && owner != key.ID {
+	if len(topics) > 0 && object != nil && owner != key.ID {
 		// A parent's new version replaces what the child made of the old one.
 		change.Topics = append(change.Topics, e.store.Put(key, key.ID, nil)...)
 	}
@@ -99,7 +106,10 @@ func (e *Emitter) put(change *Change, key store.Key, owner manifest.ID, object *
 // Counting owners would not do: a Kustomization that applies itself has one for ever.
 func (e *Emitter) retractUnreachable(change *Change) {
 	reached := map[manifest.ID]bool{{}: true}
-	for todo := []manifest.ID{{}}; len(todo) > 0; todo = todo[1:] {
+	for owner := range e.inherited {
+		reached[owner] = true
+	}
+	for todo := slices.Collect(maps.Keys(reached)); len(todo) > 0; todo = todo[1:] {
 		for _, key := range e.outputs[todo[0]] {
 			if key.Target == "" && !reached[key.ID] && len(e.outputs[key.ID]) > 0 {
 				reached[key.ID], todo = true, append(todo, key.ID)

@@ -59,7 +59,7 @@ func TestReplayPublishesNothingAndKeepsProvenance(t *testing.T) {
 	first, again := ConfigMap("shared", "a", "1"), ConfigMap("shared", "a", "1")
 	again.Origin.Files = []string{"moved.yaml"}
 	e.Emit(ks("one"), "", list(first), true)
-	equal(t, "objects of a replay", nil, e.Emit(ks("one"), "", list(again), true).Objects)
+	equal(t, "topics of a replay", 0, len(e.Emit(ks("one"), "", list(again), true).Topics))
 
 	e.Emit(ks("two"), "", list(first), true)
 	claims := s.Claims(store.Key{ID: first.ID})

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -57,6 +59,8 @@ type Object struct {
 	// Seeded marks output of a chart's random, time or key functions, which is
 	// predictable here and must not be applied.
 	Seeded bool
+	// Assumed marks a root object that nothing spells out, and that flate has made up.
+	Assumed bool
 	// AnyKey marks a promised Secret or ConfigMap that may hold keys beyond those it lists.
 	AnyKey bool
 	// Exports is the JSON of the status.exportedInputs that an input provider was
@@ -70,6 +74,8 @@ type Object struct {
 	ClientSide bool
 	// Over is the live object that the apply landed on, which may have an Over of its own. It is nil for a creation.
 	Over *Object
+	// Record is what a controller keeps in an Internal object for its later reconciliations. The content changes when it does.
+	Record fmt.Stringer
 
 	body *body
 }
@@ -152,6 +158,17 @@ func (o *Object) Decode(into any) error {
 		})
 	}
 	return fmt.Errorf("%s is malformed: %w", o.ID, err)
+}
+
+// SameField reports whether two objects have the same value at a path.
+func SameField(a, b *Object, path ...string) bool {
+	return a.JSON() == b.JSON() || reflect.DeepEqual(Field[any](a.Content(), path...), Field[any](b.Content(), path...))
+}
+
+// IsHook reports whether the object is annotated as a hook of Helm.
+func (o *Object) IsHook() bool {
+	const annotation = "helm.sh/hook"
+	return strings.Contains(o.JSON(), annotation) && o.Annotations()[annotation] != ""
 }
 
 // Labels returns the labels that are strings.

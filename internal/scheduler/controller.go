@@ -38,11 +38,52 @@ type Outcome struct {
 	Complete bool
 	Status   store.Status
 
+	// Delete names objects in Target that it wants gone, besides those that it no longer applies.
+	Delete []manifest.ID
+	// Prune decides what becomes of both sorts, at the end of the round. Nil deletes what has no other owner.
+	Prune Prune
+	// Actions holds what it has done that its objects do not show.
+	Actions []Action
+	// Skipped holds the changes that it has left unapplied on purpose.
+	Skipped []Skip
+
 	// Warnings add up over the steps.
 	Warnings []diag.Diagnostic
 	// Detail is the controller's own account of the run, for views of the result.
 	// The last step that sets it counts.
 	Detail Detail
+}
+
+// A Prune returns the fate of an object that its owner gives up. live is the object as it is then.
+type Prune func(r *store.Reader, live *manifest.Object) Fate
+
+// A Fate is what becomes of such an object. The zero Fate leaves it in the cluster.
+type Fate struct {
+	Delete bool
+	// Why follows "would be deleted by OWNER" or "would be left behind by OWNER".
+	Why string
+	// Hint gives the steps that keep an object which is deleted.
+	Hint string
+}
+
+// An Action is one thing that Helm has done to a release.
+type Action struct {
+	// Verb is install, upgrade, rollback or uninstall.
+	Verb string
+	// Release has the storage namespace and the name, and Chart is the name of its chart.
+	Release manifest.ID
+	Chart   string
+	// Why is set for an uninstall that an install follows.
+	Why   string
+	Hooks []*manifest.Object
+	// By is the version of the HelmRelease that did it. The scheduler sets it.
+	By *manifest.Object
+}
+
+// A Skip is an object as its owner would apply it, were it not for a setting.
+type Skip struct {
+	Object  *manifest.Object
+	Setting string
 }
 
 // Detail is implemented by each controller's account of a run.
@@ -67,4 +108,14 @@ type Binding struct {
 	// Fetches marks a controller that mostly waits for the network. It starts at
 	// once and does not count against the concurrency.
 	Fetches bool
+	// Finalize is set for a kind that applies objects. It gives the Delete, Prune and Actions of one that is deleted.
+	// Without it, what an object has led to goes with it.
+	Finalize func(object *manifest.Object, r *store.Reader) Outcome
+	// Resume, if set, takes from an object's content what suspends it.
+	Resume func(content map[string]any)
 }
+
+func (b Binding) applies() bool { return b.Finalize != nil }
+
+// complete reports whether Children is all that the unit applies.
+func (o Outcome) complete() bool { return o.Complete || o.Status.State == store.Ready }

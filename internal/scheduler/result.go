@@ -16,8 +16,12 @@ type Result struct {
 	Store *store.Store
 	// Units is sorted by ID.
 	Units []*Unit
+	// Removals and Actions hold what has happened on the way, in its order.
+	Removals []*Removal
+	Actions  []Action
 
 	byID map[manifest.ID]*Unit
+	end  state
 }
 
 // A Unit is an object that has a controller, and what became of it.
@@ -33,6 +37,9 @@ type Unit struct {
 	Target   string
 	// Complete tells that Children is all that it applies, so that Flux prunes the rest.
 	Complete bool
+	// Applies marks a kind that applies objects: one that has a [Binding.Finalize].
+	Applies  bool
+	Skipped  []Skip
 	Warnings []diag.Diagnostic
 	Detail   Detail
 	// Reads names the objects whose content or status decided its outcome, absent ones too.
@@ -77,14 +84,17 @@ func (r *Result) Owners(id manifest.ID) []manifest.ID {
 }
 
 func (s *scheduler) result(ctx context.Context) *Result {
-	r := &Result{Store: s.store, byID: make(map[manifest.ID]*Unit, len(s.units))}
+	r := &Result{
+		Store: s.store, Removals: s.removals, Actions: s.actions, end: s.state,
+		byID: make(map[manifest.ID]*Unit, len(s.units)),
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
 		u, claims := s.units[id], s.store.Claims(store.Key{ID: id})
 		final := &Unit{
-			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: s.emitter.Output(id), Target: u.committed.Target,
+			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: slices.DeleteFunc(s.emitter.Output(id), isRecord), Target: u.committed.Target,
 			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""),
 			Detail:   u.committed.Detail, Reads: u.reads(), Spent: u.spent,
-			Complete: u.committed.Complete || u.committed.Status.State == store.Ready,
+			Complete: u.committed.complete(), Applies: u.binding.applies(), Skipped: u.committed.Skipped,
 		}
 		// A seed is a root even if something applies it again.
 		if !slices.ContainsFunc(claims, func(c store.Claim) bool { return c.Owner.IsZero() }) {
@@ -119,3 +129,6 @@ func attributed(diagnostics []diag.Diagnostic, unit manifest.ID, severity diag.S
 	}
 	return diagnostics
 }
+
+// isRecord reports whether an object is of no use but to the controller that keeps it.
+func isRecord(o *manifest.Object) bool { return o.Record != nil }

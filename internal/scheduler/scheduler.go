@@ -1,6 +1,11 @@
-// Package scheduler runs controllers until nothing changes any more. Call [Run].
+// Package scheduler runs controllers until nothing changes any more. Call [Run]
+// for a first install, and [Result.Merge] to land a commit on what that has left.
 //
-// The answer is that of a plain loop: take the first unit of a queue, reconcile
+// A run is a series of rounds. Within one, controllers only apply, on top of what
+// the round before has left. What they delete goes at its end, and then another
+// round follows. So no controller can undo what its own outcome rests on.
+//
+// The answer of a round is that of a plain loop: take the first unit of a queue, reconcile
 // it, commit its outcome, and queue the units that it made or whose reads it
 // changed. Workers only run ahead of that loop. What they produce is committed
 // in the queue's order, and only if everything that they read still holds, so
@@ -31,13 +36,18 @@ type Options struct {
 	// Priority, if set, decides which work starts first, the lowest before the others.
 	// It cannot change the result, which is what tests use it for.
 	Priority func() int
+	// Last names the units that see a commit only once all others have settled.
+	Last []manifest.ID
+	// Supply, if set, is asked when a round has settled, for further objects that exist outside the tree.
+	Supply func(*Result) []*manifest.Object
 }
 
+// A scheduler runs one round.
 type scheduler struct {
-	Options
-	store   *store.Store
-	emitter *emit.Emitter
-	units   map[manifest.ID]*unit
+	*timeline
+	units map[manifest.ID]*unit
+	// idle is set once the units that were emitted have settled, and waiting once one is held for the next round.
+	idle, waiting bool
 
 	// queue holds the units that await a commit, in the order they will get it.
 	queue list.List
@@ -52,21 +62,16 @@ type scheduler struct {
 	finished chan *run
 }
 
-// Run seeds a store with what exists before Flux starts, and returns the fixed
-// point. It fails only if ctx ends or the tree grows past a limit.
-func Run(ctx context.Context, seeds []*manifest.Object, options Options) (*Result, error) {
-	if options.Limits == (Limits{}) {
-		options.Limits = DefaultLimits
-	}
+// settle runs a round to its fixed point. It fails only if ctx ends or the tree grows past a limit.
+func (t *timeline) settle(ctx context.Context) (*scheduler, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cluster := store.New()
 	s := &scheduler{
-		Options: options, store: cluster, emitter: emit.New(cluster), units: map[manifest.ID]*unit{},
-		readers: map[store.Topic]map[*unit]struct{}{}, history: map[manifest.ID]*history{}, finished: make(chan *run),
+		timeline: t, units: map[manifest.ID]*unit{}, finished: make(chan *run),
+		readers: map[store.Topic]map[*unit]struct{}{}, history: map[manifest.ID]*history{},
 	}
-	s.propagate(&unit{}, s.emitter.Emit(manifest.ID{}, "", seeds, true))
-	for s.queue.Len() > 0 {
+	s.start(&unit{})
+	for s.queue.Len() > 0 || s.startRest(ctx) {
 		s.dispatch(ctx)
 		head, _ := s.queue.Front().Value.(*unit)
 		var next chan struct{} // stays nil, and so blocks, until the head can be committed
@@ -84,10 +89,46 @@ func Run(ctx context.Context, seeds []*manifest.Object, options Options) (*Resul
 			return nil, context.Cause(ctx)
 		}
 	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	return s, context.Cause(ctx)
+}
+
+// start queues the units among what an owner has, unless they have run.
+func (s *scheduler) start(owner *unit) {
+	var change emit.Change
+	for _, key := range s.emitter.Keys(owner.id) {
+		if key.Target == "" && s.units[key.ID] == nil {
+			change.Objects = append(change.Objects, key.ID)
+		}
 	}
-	return s.result(ctx), nil
+	s.propagate(owner, change)
+}
+
+// startRest finds work once the queue is empty, and reports whether there is any. First come the units that their
+// owner has not emitted, because it fails, waits or has dropped them: they go on under their old spec.
+func (s *scheduler) startRest(ctx context.Context) bool {
+	s.idle = true
+	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
+		s.start(s.units[id])
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(s.finalizing), manifest.ID.Compare) {
+		s.start(&unit{id: id, held: true})
+	}
+	if s.queue.Len() == 0 && s.Supply != nil && !s.waiting && !s.collects() {
+		for _, o := range s.Supply(s.result(ctx)) {
+			s.propagate(&unit{}, s.emitter.Seed(store.Key{ID: o.ID}, o))
+		}
+	}
+	return s.queue.Len() > 0
+}
+
+// collects reports whether a unit will delete something at the end of the round.
+func (s *scheduler) collects() bool {
+	for _, u := range s.units {
+		if len(u.collection.keys) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // proceed is a channel that never blocks.
@@ -186,9 +227,15 @@ func (s *scheduler) commit(u *unit) error {
 	s.queue.Remove(u.place)
 	u.place, u.committedAs = nil, u.object
 	outcome := s.withinLimits(u, u.latest)
+	outcome.Status = s.keepArtifact(u, outcome.Status)
 	u.committed = outcome
-	change := s.emitter.Emit(u.id, outcome.Target, outcome.Children, outcome.Complete || outcome.Status.State == store.Ready)
-	change.Topics = append(change.Topics, s.store.SetStatus(u.id, outcome.Status)...)
+	change := s.emitter.Emit(u.id, outcome.Target, outcome.Children, outcome.complete())
+	s.plan(u, change.Stale)
+	status := outcome.Status
+	if len(u.collection.keys) > 0 && u.binding.applies() {
+		status = progressing
+	}
+	change.Topics = append(change.Topics, s.store.SetStatus(u.id, status)...)
 	if len(change.Topics) > 0 {
 		s.historyOf(u.id).record(outcome)
 	}
@@ -235,8 +282,15 @@ func (s *scheduler) track(id manifest.ID, binding Binding, parent *unit) []store
 	case u == nil:
 		u = &unit{id: id, binding: binding, parent: parent, depth: parent.depth + 1}
 		s.units[id] = u
+		s.rest(u)
+	case s.holds(u, parent):
+		s.waiting = true
+		return nil
 	}
 	u.object, u.steps = claims[0].Object, nil
 	s.enqueue(u, parent.id)
-	return nil
+	if parent == u {
+		return nil
+	}
+	return s.store.SetStatus(id, store.Status{}) // it is about an earlier spec
 }

@@ -26,6 +26,8 @@ type unit struct {
 	wokenBy manifest.ID
 	// frozen is set once it is found not to settle. It does not run again.
 	frozen bool
+	// resting is set if it does not reconcile in this round, and held if what it has applied waits too.
+	resting, held bool
 
 	// steps holds the steps of the latest run that need not run again.
 	steps  []step
@@ -34,6 +36,8 @@ type unit struct {
 	committed   Outcome
 	committedAs *manifest.Object
 	spent       time.Duration
+	// collection is what it will delete at the end of the round.
+	collection collection
 }
 
 type phase uint8

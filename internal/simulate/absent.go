@@ -118,8 +118,7 @@ func (c *Cluster) unrenderedMaker(id manifest.ID) *scheduler.Unit {
 		if detail, ok := u.Detail.(*kustomization.Detail); ok && detail.MayHold(id) {
 			return u
 		}
-		makes := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.ResourceSet) ||
-			u.ID.Is(manifest.HelmRelease) && isData(id) && u.ID.Namespace == id.Namespace
+		makes := u.Applies && (!u.ID.Is(manifest.HelmRelease) || isData(id) && u.ID.Namespace == id.Namespace)
 		if makes && u.Status.State == store.Unknown && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) {
 			return u
 		}

@@ -25,20 +25,23 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted}
 	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
+	kustomizations := &kustomization.Controller{
+		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys,
+		Scan: discovery.Objects, Prefetch: sources.Prefetch,
+	}
+	releases := &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}
+	sets := &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}
 	bindings := map[manifest.GroupKind]scheduler.Binding{
-		manifest.Kustomization: {Controller: &kustomization.Controller{
-			Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys,
-			Scan: discovery.Objects, Prefetch: sources.Prefetch,
-		}},
-		manifest.HelmRelease: {Controller: &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}},
-		manifest.ResourceSet: {Controller: &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}},
+		manifest.Kustomization: {Controller: kustomizations, Finalize: kustomizations.Finalize, Resume: dropSuspend},
+		manifest.HelmRelease:   {Controller: releases, Finalize: releases.Finalize, Resume: dropSuspend},
+		manifest.ResourceSet:   {Controller: sets, Finalize: sets.Finalize, Resume: resourceset.Resume},
 
 		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts}},
 		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
 		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
 	}
 	for _, kind := range source.Kinds {
-		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true}
+		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true, Resume: dropSuspend}
 	}
 	for _, rule := range r.Operators {
 		bindings[rule.GroupKind()] = scheduler.Binding{Controller: &operator.Controller{Rule: rule, Readiness: checker}}
@@ -51,9 +54,10 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 			}
 		}
 	}
-	if r.Preview {
-		for _, kind := range []manifest.GroupKind{manifest.Kustomization, manifest.HelmRelease, manifest.ResourceSet} {
-			bindings[kind] = scheduler.Binding{Controller: previewer{bindings[kind].Controller}}
+	for kind, binding := range bindings {
+		if binding.Resume != nil && (r.preview || r.running) {
+			binding.Controller = previewer{binding}
+			bindings[kind] = binding
 		}
 	}
 	checker.Reconciled = func(kind manifest.GroupKind) bool { return bindings[kind].Controller != nil }

@@ -21,6 +21,14 @@ func (r *Result) Masked() *Result {
 	for i, c := range r.Clusters {
 		masked.Clusters[i] = c.masked()
 	}
+	if r.Baseline != nil {
+		masked.Baseline = r.Baseline.Masked()
+		for _, c := range masked.Clusters {
+			if i := slices.Index(r.Baseline.Clusters, c.Before); i >= 0 {
+				c.Before = masked.Baseline.Clusters[i]
+			}
+		}
+	}
 	return &masked
 }
 

@@ -5,15 +5,17 @@ import (
 	"slices"
 
 	"flate/internal/manifest"
-	"flate/internal/render/settemplate"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
 
 // A previewer applies what a suspended object would once it is resumed, and
-// leaves it suspended. To a diff, suspending an object then deletes nothing, and
-// an edit beneath it is seen.
-type previewer struct{ scheduler.Controller }
+// leaves it suspended. In a running cluster it was most likely suspended after it had applied that.
+type previewer struct{ scheduler.Binding }
+
+func dropSuspend(content map[string]any) {
+	delete(manifest.Field[map[string]any](content, "spec"), "suspend")
+}
 
 // Reconcile implements [scheduler.Controller].
 func (p previewer) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
@@ -21,16 +23,15 @@ func (p previewer) Reconcile(ctx context.Context, o *manifest.Object, r *store.R
 	if outcome.Status.State != store.Suspended {
 		return outcome
 	}
-	resumed, _ := o.Edit(func(content map[string]any) { // removing fields cannot fail
-		delete(manifest.Field[map[string]any](content, "spec"), "suspend")
-		delete(manifest.Field[map[string]any](content, "metadata", "annotations"), settemplate.Reconcile)
-	})
+	resumed, _ := o.Edit(p.Resume) // removing fields cannot fail
 	return endingIn(outcome.Status, p.Controller.Reconcile(ctx, resumed, r))
 }
 
 // endingIn gives the last step of an outcome another status, and all steps no warnings.
 func endingIn(status store.Status, outcome scheduler.Outcome) scheduler.Outcome {
-	outcome.Complete, outcome.Status, outcome.Warnings = outcome.Complete || outcome.Status.State == store.Ready, status, nil
+	outcome.Complete = outcome.Complete || outcome.Status.State == store.Ready
+	status.Artifact = outcome.Status.Artifact
+	outcome.Status, outcome.Warnings = status, nil
 	if next := outcome.Then; next != nil {
 		outcome.Then = func(ctx context.Context, r *store.Reader) scheduler.Outcome { return endingIn(status, next(ctx, r)) }
 	}

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -23,6 +24,10 @@ type Result struct {
 	Checkout *checkout.Checkout
 	// Clusters is in the order of [Options.Entries].
 	Clusters []*Cluster
+	// Baseline is set for a merge. Its clusters are the [Cluster.Before] of these, and those that the change removes.
+	Baseline *Result
+	// Changes is set for a merge that was reviewed. It is never masked.
+	Changes []*Change
 
 	// unmasked is set in a result that [Result.Masked] has made.
 	unmasked *Result
@@ -46,12 +51,16 @@ type Cluster struct {
 	Assumptions []string
 	// Diagnostics holds the findings that no controller raised. An error among them fails the cluster.
 	Diagnostics []diag.Diagnostic
+	// Before is the running cluster that a change has landed on. It is nil for a first install.
+	Before *Cluster
 
+	// land runs the cluster again, with some units last.
+	land func(ctx context.Context, last []manifest.ID) (*scheduler.Result, error)
 	// assumed names the absent objects that were taken to exist because of [Settings.Assume].
 	assumed []manifest.ID
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
-	fetches   fetches
+	fetches   *fetches
 	// secretNames holds the IDs that a secret went into. unmasked is set in a masked cluster.
 	secretNames *redact.Names
 	unmasked    *Cluster
@@ -103,7 +112,7 @@ func (c *Cluster) Applied() iter.Seq2[*scheduler.Unit, *manifest.Object] {
 // holdsNoFlux reports whether the root is all that there is of Flux.
 func (c *Cluster) holdsNoFlux() bool {
 	root := c.Unit(c.Root)
-	if root == nil || root.Status.State != store.Ready {
+	if root == nil || root.Status.State != store.Ready || c.Before != nil && !c.Before.holdsNoFlux() {
 		return false
 	}
 	for _, o := range c.Applied() {

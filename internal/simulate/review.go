@@ -24,9 +24,11 @@ func (r *run) review(c *Cluster) {
 			c.warn(c.Root, diag.AssumedSecret, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
 		}
 	}
-	r.checkRoot(c)
+	if c.Unit(c.Root) != nil { // a merge may delete it
+		r.checkRoot(c)
+		r.checkCopies(c)
+	}
 	r.checkShards(c)
-	r.checkCopies(c)
 	if !c.Admitted {
 		c.checkFluxKinds()
 	}

@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/apiserver/kinds"
 	"flate/internal/facts"
+	"flate/internal/fetch"
 	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -30,6 +31,7 @@ type run struct {
 	checkout *checkout.Checkout
 	entry    discovery.Entry
 	progress func(cluster string, settled, known int)
+	pins     fetch.Answers
 
 	// installed holds the FluxInstance and the controllers' Deployments, as far as they are known.
 	installed    []*manifest.Object
@@ -42,30 +44,40 @@ type run struct {
 	adopted start
 	// assumed holds the absent sources and data that are taken to exist.
 	assumed []*manifest.Object
+
+	// before is the running cluster that the checkout lands on, or nil for a first install.
+	before *Cluster
+	// running marks a baseline that is taken to work, and dormant a cluster that holds what suspended objects would apply.
+	running, dormant bool
+	// preview has all applied that the tree asks for: nothing is suspended or refused.
+	preview bool
 }
 
-// mostAttempts bounds the corrections. Each layer of absent objects takes one.
-const mostAttempts = 20
+// mostCorrections allows for the root, its patches, the installation, and what that in turn installs.
+const mostCorrections = 4
 
 func (r *run) settle(ctx context.Context) (*Cluster, error) {
-	r.bootstrapped = r.entry.Installed(r.checkout.Tree())
-	r.installed = slices.Concat(r.State, r.bootstrapped)
+	if !r.patched {
+		r.bootstrapped = r.entry.Installed(r.checkout.Tree())
+	}
+	r.installed = slices.Concat(r.installed, r.State, r.bootstrapped)
 	if r.entry.Instance != nil {
 		r.installed = append(r.installed, r.entry.Instance)
 	}
 	r.installation = install.Read(ctx, r.installed)
-	for attempt := 1; ; attempt++ {
+	for corrections := 0; ; corrections++ {
 		c, from, err := r.attempt(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if attempt == mostAttempts || !r.correctInstallation(ctx, c, from) && !r.correctRoot(ctx, c, from) && !r.assumeAbsent(c) {
-			if r.Preview {
-				c.excuseDormant()
-			}
-			r.review(c)
-			return c, nil
+		if corrections < mostCorrections && (r.correctInstallation(ctx, c, from) || r.correctRoot(ctx, c, from)) {
+			continue
 		}
+		if r.dormant {
+			c.excuseDormant()
+		}
+		r.review(c)
+		return c, nil
 	}
 }
 
@@ -91,17 +103,29 @@ func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
 	}
 	c := &Cluster{
 		Name: r.entry.Name, Path: r.entry.Dir, Facts: f, Kinds: kinds.New(f), Root: from.root.ID, RootSource: from.source.ID,
-		Admitted: r.Admit || r.Strict, Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
-	}
-	seeds, err := r.seeds(c, from)
-	if err != nil {
-		return nil, from, err
+		Admitted: (r.Admit || r.Strict) && !r.preview, Before: r.before, fetches: &fetches{},
+		Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
 	}
 	options := scheduler.Options{Slots: r.slots, Controllers: c.fetches.trace(r.controllers(c, from))}
+	options.Supply = r.assumeAbsent
 	if r.progress != nil {
 		options.Progress = func(settled, known int) { r.progress(c.Name, settled, known) }
 	}
-	c.Result, err = scheduler.Run(ctx, seeds, options)
+	c.land = func(ctx context.Context, last []manifest.ID) (*scheduler.Result, error) {
+		if r.pins != nil {
+			ctx = fetch.WithPins(ctx, r.pins)
+		}
+		seeds, err := r.seeds(c, from)
+		if err != nil {
+			return nil, err
+		}
+		if r.before == nil {
+			return scheduler.Run(ctx, seeds, options)
+		}
+		options.Last = last
+		return r.before.Merge(ctx, seeds, options)
+	}
+	c.Result, err = c.land(ctx, nil)
 	return c, from, err
 }
 
@@ -119,7 +143,8 @@ func (r *run) seeds(c *Cluster, from start) ([]*manifest.Object, error) {
 			}
 		})
 		if err == nil {
-			if seed.Role = manifest.Preexisting; i < len(r.StandIns) {
+			seed.Role = manifest.Preexisting
+			if i < len(r.StandIns) {
 				seed, err = placeholder.Promise(seed)
 			}
 		}
@@ -148,20 +173,27 @@ func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) b
 	return false
 }
 
-// assumeAbsent adds the absent objects that the user has vouched for, and reports whether there were any.
-func (r *run) assumeAbsent(c *Cluster) bool {
-	before := len(r.assumed)
+// assumeAbsent returns the absent objects that are taken to exist: those that the user has
+// vouched for, and the data that a running cluster must have got from outside Git.
+func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
+	c, known := &Cluster{Result: result}, len(r.assumed)
 	for _, u := range c.Units {
 		for _, id := range c.Absent(u) {
 			switch {
 			case slices.ContainsFunc(r.assumed, func(o *manifest.Object) bool { return o.ID == id }):
 			case r.mapped(id):
 				r.assumed = append(r.assumed, r.assumedSource(id, ""))
-			case slices.Contains(r.Assume, id.GroupKind()):
+			case slices.Contains(r.Assume, id.GroupKind()), r.running && c.madeOutside(id):
 				promised, _ := placeholder.Promise(sketch("v1", id, nil)) // it has no data that could fail
 				r.assumed = append(r.assumed, promised)
 			}
 		}
 	}
-	return len(r.assumed) > before
+	return r.assumed[known:]
+}
+
+// madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for.
+func (c *Cluster) madeOutside(id manifest.ID) bool {
+	_, nearMiss := c.hintAbsent(id)
+	return isData(id) && !nearMiss && c.unrenderedMaker(id) == nil
 }

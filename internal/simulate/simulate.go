@@ -1,6 +1,6 @@
 // Package simulate finds the clusters below a path, seeds their roots, wires the
 // controllers and runs each cluster to its fixed point. Make one [Shared] for a
-// command and call [Run]; every command is a view of the [Result].
+// command and call [Run] or [Merge]; every command is a view of the [Result].
 package simulate
 
 import (
@@ -52,7 +52,8 @@ func NewShared(client *fetch.Client, table *memo.Table, concurrency int) *Shared
 // Options describe one run over one state of a repository.
 type Options struct {
 	Checkout *checkout.Checkout
-	// Entries are the clusters to run: see [discovery.Find].
+	// Entries are the clusters to run: see [discovery.Find]. Dir is the directory that they were looked for in.
+	Dir     string
 	Entries []discovery.Entry
 	// Pins are those of the checkout's lock file. Nil leaves any that the context has.
 	Pins fetch.Answers
@@ -70,8 +71,6 @@ type Settings struct {
 	Strict bool
 	// Admit has the API server judge what is applied.
 	Admit bool
-	// Preview has suspended objects apply what they would once resumed.
-	Preview bool
 	// APIVersions declares kinds that are served although no CRD is known.
 	APIVersions []string
 	// State holds the objects that exist before Flux starts, and StandIns those
@@ -95,20 +94,33 @@ type Settings struct {
 // result; an error means wrong settings, a [*NoFluxError], a checkout that
 // cannot be read, a cluster past the scheduler's limits, or that ctx has ended.
 func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) {
-	result := &Result{Checkout: options.Checkout, Clusters: make([]*Cluster, len(options.Entries))}
-	runs := make([]*run, len(options.Entries))
-	for i, entry := range options.Entries {
-		settings, err := options.Settings(entry)
+	runs, err := options.runs(shared)
+	if err != nil {
+		return nil, err
+	}
+	defer shared.memo.Flush()
+	result, err := options.settle(ctx, runs)
+	if err != nil {
+		return nil, err
+	}
+	return result, options.check(runs, result)
+}
+
+func (o Options) runs(shared *Shared) ([]*run, error) {
+	runs := make([]*run, len(o.Entries))
+	for i, entry := range o.Entries {
+		settings, err := o.Settings(entry)
 		if err != nil {
 			return nil, err
 		}
-		settings.Mappings = settings.Mappings.For(options.Checkout)
-		runs[i] = &run{Shared: shared, Settings: settings, checkout: options.Checkout, entry: entry, progress: options.Progress}
+		settings.Mappings = settings.Mappings.For(o.Checkout)
+		runs[i] = &run{Shared: shared, Settings: settings, checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins}
 	}
-	if options.Pins != nil {
-		ctx = fetch.WithPins(ctx, options.Pins)
-	}
-	defer shared.memo.Flush()
+	return runs, nil
+}
+
+func (o Options) settle(ctx context.Context, runs []*run) (*Result, error) {
+	result := &Result{Checkout: o.Checkout, Clusters: make([]*Cluster, len(runs))}
 	group, ctx := errgroup.WithContext(ctx)
 	for i, r := range runs {
 		group.Go(func() (err error) {
@@ -118,14 +130,16 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 	}
 	err := group.Wait()
 	// Files that could not be read come first: they may have hidden a cluster, or have led to err.
-	if err = cmp.Or(unreadable(options.Checkout, runs), err); err != nil {
-		return nil, err
-	}
+	return result, cmp.Or(unreadable(o.Checkout, runs), err)
+}
+
+// check tells the user of a path or a --source that names nothing.
+func (o Options) check(runs []*run, result *Result) error {
 	if len(runs) == 1 && result.Clusters[0].holdsNoFlux() {
-		return nil, &NoFluxError{Dir: runs[0].entry.Dir, Found: discovery.All(options.Checkout.Tree())}
+		return &NoFluxError{Dir: runs[0].entry.Dir, Found: discovery.All(o.Checkout.Tree())}
 	}
 	warnOfUnusedMappings(runs, result.Clusters)
-	return result, nil
+	return nil
 }
 
 // unreadable returns the first trouble with the checkout, or with a directory that stands for a source.

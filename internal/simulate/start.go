@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
 	"flate/internal/diag/suggest"
 	"flate/internal/fetch/transport"
@@ -20,7 +21,7 @@ import (
 	"flate/internal/store"
 )
 
-// A start is the pair of objects that Flux starts from. One that is assumed has no Origin.
+// A start is the pair of objects that Flux starts from.
 type start struct {
 	root, source *manifest.Object
 	// within is the directory of the checkout that CI pushes to the source, if that is not the whole.
@@ -41,7 +42,7 @@ func (r *run) start(namespace string) start {
 			s = start{root: o, source: s.source}
 		}
 	}
-	id := sourceOf(s.root)
+	id := kustomization.SourceOf(s.root)
 	if i := slices.IndexFunc(r.State, func(o *manifest.Object) bool { return o.ID == id }); i >= 0 {
 		s.source = r.State[i]
 	} else if s.source == nil || s.source.ID != id {
@@ -52,11 +53,11 @@ func (r *run) start(namespace string) start {
 
 func (r *run) statedStart(namespace string) start {
 	if root := r.installation.Root; root != nil {
-		s := start{root: root, source: stated(r.installation.Source)}
+		s := start{root: root, source: r.installation.Source}
 		if within, ok := r.syncs(root); ok {
-			s.root, s.within = stated(root), within
+			s.root, s.within = root, within
 		} else {
-			s.root = r.assumedRoot(root.ID, sourceOf(root))
+			s.root = r.assumedRoot(root.ID, kustomization.SourceOf(root))
 		}
 		return s
 	}
@@ -65,12 +66,12 @@ func (r *run) statedStart(namespace string) start {
 		return start{root: r.assumedRoot(manifest.Kustomization.Named(namespace, "flux-system"), manifest.GitRepository.Named(namespace, "flux-system"))}
 	}
 	s := start{root: r.bootstrapped[i]}
-	if i = slices.IndexFunc(r.bootstrapped, func(o *manifest.Object) bool { return o.ID == sourceOf(s.root) }); i >= 0 {
+	if i = slices.IndexFunc(r.bootstrapped, func(o *manifest.Object) bool { return o.ID == kustomization.SourceOf(s.root) }); i >= 0 {
 		s.source = r.bootstrapped[i]
 	}
 	if !r.patched {
 		// The plain root applies the real one, and so finds its patches.
-		s.root = r.assumedRoot(s.root.ID, sourceOf(s.root))
+		s.root = r.assumedRoot(s.root.ID, kustomization.SourceOf(s.root))
 	}
 	return s
 }
@@ -80,9 +81,9 @@ func (r *run) statedStart(namespace string) start {
 func (r *run) syncs(root *manifest.Object) (within string, ok bool) {
 	dir := pathOf(root)
 	switch {
-	case dir == r.entryIn(sourceOf(root)):
+	case dir == r.entryIn(kustomization.SourceOf(root)):
 		return "", true
-	case sourceOf(root).Is(manifest.GitRepository):
+	case kustomization.SourceOf(root).Is(manifest.GitRepository):
 		return "", false
 	case dir == ".":
 		return r.entry.Dir, true
@@ -100,16 +101,6 @@ func (r *run) entryIn(id manifest.ID) string {
 		}
 	}
 	return r.entry.Dir
-}
-
-// stated marks an object that a FluxInstance spells out, so that it does not count as assumed.
-func stated(o *manifest.Object) *manifest.Object {
-	if o == nil {
-		return nil
-	}
-	marked := *o
-	marked.Origin.Files = []string{"FluxInstance"}
-	return &marked
 }
 
 func (r *run) assumedRoot(id, source manifest.ID) *manifest.Object {
@@ -138,17 +129,12 @@ func sketch(apiVersion string, id manifest.ID, spec map[string]any) *manifest.Ob
 		content["spec"] = spec
 	}
 	o, _ := manifest.New(content) // strings and booleans
-	o.Role = manifest.Preexisting
+	o.Role, o.Assumed = manifest.Preexisting, true
 	return o
 }
 
 func pathOf(k *manifest.Object) string {
 	return artifact.Path(manifest.Field[string](k.Content(), "spec", "path"))
-}
-
-func sourceOf(k *manifest.Object) manifest.ID {
-	ref := manifest.Strings(k.Content(), "spec", "sourceRef")
-	return manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}.Named(cmp.Or(ref["namespace"], k.ID.Namespace), ref["name"])
 }
 
 func (r *run) mapped(id manifest.ID) bool {
@@ -159,7 +145,7 @@ func (r *run) mapped(id manifest.ID) bool {
 func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
 	root := c.Unit(c.Root)
 	switch {
-	case len(from.root.Origin.Files) > 0 || r.adopted.root != nil || r.patched || root.Object.Role.Printed():
+	case root == nil || !from.root.Assumed || r.adopted.root != nil || r.patched || root.Object.Role.Printed():
 		return false
 	case root.Status.Failed():
 		return r.patchBootstrap(ctx)
@@ -202,7 +188,7 @@ func (r *run) patchBootstrap(ctx context.Context) bool {
 // no remote, and yet is the checkout.
 func (r *run) ownRoot(c *Cluster, children []*scheduler.Unit) start {
 	for _, u := range children {
-		from := c.Unit(sourceOf(u.Object))
+		from := c.Unit(kustomization.SourceOf(u.Object))
 		if pathOf(u.Object) != r.entry.Dir || from == nil || r.mapped(from.ID) && from.Status.Artifact != nil && !from.Status.Artifact.Checkout {
 			continue
 		}
@@ -216,7 +202,7 @@ func (r *run) ownRoot(c *Cluster, children []*scheduler.Unit) start {
 
 func (c *Cluster) usesRootSource(units []*scheduler.Unit) bool {
 	return slices.ContainsFunc(units, func(u *scheduler.Unit) bool {
-		return u.ID.Is(manifest.Kustomization) && u.ID != c.Root && sourceOf(u.Object) == c.RootSource
+		return u.ID.Is(manifest.Kustomization) && u.ID != c.Root && kustomization.SourceOf(u.Object) == c.RootSource
 	})
 }
 
@@ -225,7 +211,7 @@ func (c *Cluster) usesRootSource(units []*scheduler.Unit) bool {
 func (r *run) absentSource(c *Cluster, children []*scheduler.Unit) start {
 	var absent manifest.ID
 	for _, u := range children {
-		id := sourceOf(u.Object)
+		id := kustomization.SourceOf(u.Object)
 		if !slices.Contains(c.Absent(u), id) || r.mapped(id) {
 			continue
 		}

@@ -2,8 +2,10 @@ package simulate
 
 import (
 	"slices"
+	"strings"
 
 	"flate/internal/diag"
+	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
@@ -47,10 +49,53 @@ func (c *Cluster) Unreachable() bool { return slices.ContainsFunc(c.Units, unrea
 // Verdict returns that on the whole cluster.
 func (c *Cluster) Verdict() Verdict { return Judge(c.Units, c.Diagnostics) }
 
+// BaselineVerdict returns [Incomplete] for a merge whose baseline is, since what it does is then not known.
+func (r *Result) BaselineVerdict() Verdict {
+	if r.Baseline != nil && slices.ContainsFunc(r.Baseline.Clusters, (*Cluster).Unreachable) {
+		return Incomplete
+	}
+	return Green
+}
+
 // Verdict returns that on all clusters.
-func (r *Result) Verdict() (verdict Verdict) {
+func (r *Result) Verdict() Verdict {
+	verdict := r.BaselineVerdict()
 	for _, c := range r.Clusters {
 		verdict = max(verdict, c.Verdict())
 	}
 	return verdict
+}
+
+// A Status says whether one Flux object would become ready. Its JSON form is a stable interface.
+type Status struct {
+	Cluster   string      `json:"cluster"`
+	Kind      string      `json:"kind"`
+	Namespace string      `json:"namespace"`
+	Name      string      `json:"name"`
+	State     store.State `json:"state"`
+	Ready     bool        `json:"ready"`
+	Suspended bool        `json:"suspended"`
+	Reason    string      `json:"reason"`
+	Message   string      `json:"message"`
+}
+
+// StatusOf returns that of one of the cluster's units.
+func (c *Cluster) StatusOf(u *scheduler.Unit) Status {
+	s := u.Status
+	return Status{
+		Cluster: c.Name, Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, State: s.State,
+		Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: strings.TrimSpace(s.Message),
+	}
+}
+
+// Stood reports whether the baseline of a merge had the same cause of a failure, and that holds back nothing that was ready.
+func (c *Cluster) Stood(cause diag.Diagnostic) bool {
+	if c.Before == nil || c.Before.Unit(cause.Unit) == nil {
+		return false
+	}
+	wasReady := func(id manifest.ID) bool {
+		return c.Before.Unit(id) != nil && c.Before.Unit(id).Status.State == store.Ready
+	}
+	same := func(old diag.Diagnostic) bool { return old.Identity() == cause.Identity() }
+	return slices.ContainsFunc(c.Before.Unit(cause.Unit).Status.Causes, same) && !slices.ContainsFunc(c.Unit(cause.Unit).Blocks, wasReady)
 }

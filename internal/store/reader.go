@@ -49,7 +49,7 @@ func (r *Reader) In(target string) *Reader {
 	return &view
 }
 
-// WithoutOwn returns a view that lacks what the unit itself applied earlier.
+// WithoutOwn returns a view that lacks what the unit itself has applied in this round.
 func (r *Reader) WithoutOwn() *Reader {
 	view := *r
 	view.hideOwn = true
@@ -98,6 +98,9 @@ func (r *Reader) visible(key Key) *manifest.Object {
 		if !r.hideOwn || c.Owner != r.unit {
 			return c.Object
 		}
+		if own, had := claimOf(r.store.earlier(key), r.unit); had {
+			return own.Object
+		}
 	}
 	return nil
 }
@@ -125,13 +128,13 @@ func (r *Reader) Preexisting(id manifest.ID) (*manifest.Object, bool) {
 	return nil, false
 }
 
-// Rival returns the version of an object that another owner applies, or nil.
+// Rival returns the version of an object that another owner has applied in this round, or nil.
 // What a Kustomization makes of itself does not count.
 func (r *Reader) Rival(id manifest.ID) *manifest.Object {
 	key := Key{r.target, id}
 	look := func() *manifest.Object {
 		for _, c := range r.store.claims[key] {
-			if c.Owner != r.unit && c.Owner != id && c.Object.Role.Printed() {
+			if c.Owner != r.unit && c.Owner != id && c.Round == r.store.round && (c.Object.Role.Printed() || c.Object.Record != nil) {
 				return c.Object
 			}
 		}
@@ -189,7 +192,8 @@ func (r *Reader) Kinds(group string) []Type {
 				continue
 			}
 			for kind, owners := range types {
-				if count := len(owners); count > 1 || count == 1 && (!r.hideOwn || owners[r.unit] == 0) {
+				hidden := r.hideOwn && owners[r.unit] > 0 && (r.store.before == nil || r.store.before.types[other][kind][r.unit] == 0)
+				if len(owners) > 1 || len(owners) == 1 && !hidden {
 					found = append(found, kind)
 				}
 			}

@@ -44,8 +44,12 @@ type Status struct {
 	// did not answer, or flate met [trouble] of its own.
 	Unreachable bool
 
-	// Artifact is that of a source.
+	// Behind marks the status of an object that has not yet seen the commit.
+	Behind bool
+
+	// Artifact is that of a source. One that fails or is suspended keeps its last, and Outdated says that its spec has changed since.
 	Artifact *artifact.Artifact
+	Outdated bool
 	// Artifacts holds what an ArtifactGenerator made, by name.
 	Artifacts map[string]*artifact.Artifact
 	// Fields holds the rest of .status as raw YAML, such as exportedInputs or lastAppliedRevision.
@@ -102,7 +106,8 @@ func (s Status) Failed() bool { return s.State == Pending || s.State == Degraded
 // Equal reports whether a reader could not tell the two apart.
 func (s Status) Equal(other Status) bool {
 	return s.State == other.State && s.Reason == other.Reason && s.Message == other.Message &&
-		s.Unreachable == other.Unreachable && slices.Equal(s.WaitsFor, other.WaitsFor) &&
+		s.Unreachable == other.Unreachable && s.Behind == other.Behind && s.Outdated == other.Outdated &&
+		slices.Equal(s.WaitsFor, other.WaitsFor) &&
 		s.Artifact.Equal(other.Artifact) && maps.EqualFunc(s.Artifacts, other.Artifacts, (*artifact.Artifact).Equal) &&
 		reflect.DeepEqual(s.Fields, other.Fields)
 }

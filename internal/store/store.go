@@ -18,10 +18,17 @@ type Key struct {
 	ID     manifest.ID
 }
 
-// A Claim is one owner's version of an object. What exists before Flux starts has the zero Owner.
+// Compare orders keys by target and ID.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Target, other.Target), k.ID.Compare(other.ID))
+}
+
+// A Claim is one owner's version of an object. What exists before Flux starts has the zero Owner, and so has an orphan.
 type Claim struct {
 	Owner  manifest.ID
 	Object *manifest.Object
+	// Round is that in which the owner first applied this content.
+	Round int
 }
 
 // A Store is safe for one writer and many readers.
@@ -35,6 +42,11 @@ type Store struct {
 	// types counts, for each group and type in it, the objects of each owner.
 	types map[Topic]map[Type]map[manifest.ID]int
 	size  int
+
+	// before is the store at the end of the round before, or nil in the first.
+	before  *Store
+	history History
+	round   int
 }
 
 // Type is a kind at one API version.
@@ -53,6 +65,15 @@ func New() *Store {
 // Put records owner's version of the object at key; a nil object withdraws it.
 // Putting the same bytes again changes no topic, but still records the owner.
 func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic {
+	claim := Claim{owner, object, s.round}
+	if old, had := claimOf(s.earlier(key), owner); had && object != nil && old.Object.Equal(object) {
+		claim.Round = old.Round
+	}
+	return s.put(key, claim)
+}
+
+func (s *Store) put(key Key, claim Claim) []Topic {
+	owner, object := claim.Owner, claim.Object
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.claims[key]
@@ -62,10 +83,11 @@ func (s *Store) Put(key Key, owner manifest.ID, object *manifest.Object) []Topic
 		previous, after = before[i].Object, slices.Delete(after, i, i+1)
 	}
 	if object != nil {
-		after = append(after, Claim{owner, object})
+		after = append(after, claim)
 		slices.SortFunc(after, func(a, b Claim) int { return precedence(key.ID, a, b) })
 	}
-	if s.claims[key] = after; len(after) == 0 {
+	s.claims[key] = after
+	if len(after) == 0 {
 		delete(s.claims, key)
 	}
 	if previous.Equal(object) {
@@ -96,7 +118,10 @@ func precedence(id manifest.ID, a, b Claim) int {
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(a.Object.Role, b.Object.Role), cmp.Compare(foreign(a), foreign(b)), a.Owner.Compare(b.Owner))
+	return cmp.Or(
+		cmp.Compare(a.Object.Role, b.Object.Role), cmp.Compare(foreign(a), foreign(b)),
+		cmp.Compare(b.Round, a.Round), a.Owner.Compare(b.Owner),
+	)
 }
 
 func (s *Store) list(topic Topic, key Key, present bool) {
@@ -113,7 +138,7 @@ func (s *Store) list(topic Topic, key Key, present bool) {
 // count adds to the number of objects of a type that owner has, and reports
 // whether this was its first or its last.
 func (s *Store) count(key Key, owner manifest.ID, object *manifest.Object, delta int) bool {
-	if object == nil || object.Role == manifest.Promised {
+	if object == nil || object.Role == manifest.Promised || object.Record != nil {
 		return false
 	}
 	topic, kind := typesTopic(key.Target, key.ID.Group), Type{object.APIVersion, key.ID.Kind}
@@ -125,7 +150,8 @@ func (s *Store) count(key Key, owner manifest.ID, object *manifest.Object, delta
 	}
 	owners := s.types[topic][kind]
 	before := owners[owner]
-	if owners[owner] += delta; owners[owner] == 0 {
+	owners[owner] += delta
+	if owners[owner] == 0 {
 		delete(owners, owner)
 	}
 	return before == 0 || owners[owner] == 0
@@ -136,7 +162,8 @@ func (s *Store) SetStatus(id manifest.ID, status Status) []Topic {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.statuses[id]
-	if s.statuses[id] = status; status.State == "" {
+	s.statuses[id] = status
+	if status.State == "" {
 		delete(s.statuses, id)
 	}
 	if before.Equal(status) {
@@ -161,7 +188,7 @@ func (s *Store) Keys() []Key {
 	for key := range s.claims {
 		keys = append(keys, key)
 	}
-	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(cmp.Compare(a.Target, b.Target), a.ID.Compare(b.ID)) })
+	slices.SortFunc(keys, Key.Compare)
 	return keys
 }
 
@@ -186,15 +213,19 @@ func sizeOf(object *manifest.Object) int {
 	return len(object.JSON())
 }
 
-// Rewrite returns a store in which each claim is what change makes of it. It has no statuses.
+// Rewrite returns a store in which each claim is what change makes of it. It has no statuses or records.
 func (s *Store) Rewrite(change func(Key, Claim) (Key, Claim)) *Store {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	rewritten := New()
 	for key, claims := range s.claims {
 		for _, claim := range claims {
-			key, claim := change(key, claim)
-			rewritten.Put(key, claim.Owner, claim.Object)
+			if claim.Object.Record != nil {
+				continue
+			}
+			key, changed := change(key, claim)
+			changed.Round = claim.Round
+			rewritten.put(key, changed)
 		}
 	}
 	return rewritten

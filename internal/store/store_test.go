@@ -66,7 +66,7 @@ func TestAnAnswerOutlivesTheReadsBehindIt(t *testing.T) {
 func TestReadersSeeOneVersionWhateverTheOrderOfWrites(t *testing.T) {
 	promised := manifesttest.ConfigMap("vars", "from", "promise")
 	promised.Role = manifest.Promised
-	claims := []Claim{{me, manifesttest.ConfigMap("vars", "from", "me")}, {other, manifesttest.ConfigMap("vars", "from", "another")}, {manifest.ID{}, promised}}
+	claims := []Claim{{me, manifesttest.ConfigMap("vars", "from", "me"), 0}, {other, manifesttest.ConfigMap("vars", "from", "another"), 0}, {manifest.ID{}, promised, 0}}
 	for range claims {
 		s := New()
 		claims = append(claims[1:], claims[0])

@@ -130,7 +130,8 @@ func (o *Options) check() error {
 
 // CommandKeys names the keys of the file that only a command has a use for, mostly on how to print.
 var CommandKeys = []string{
-	"all", "check", "color", "dry-run", "fail-on", "keep-going", "limit-bytes", "namespace", "output", "progress",
+	"accept-danger", "all", "check", "color", "data-kinds", "dry-run",
+	"fail-on", "keep-going", "limit-bytes", "namespace", "only-new", "output", "progress",
 	"selector", "skip-kinds", "skip-secrets", "skip-unknown", "strip-attr", "target", "timings", "unified", "verbose",
 	"wipe-secrets",
 }

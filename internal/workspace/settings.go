@@ -45,7 +45,6 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 		Admit:       task.Admit || len(o.Policies) > 0,
 		APIVersions: o.APIVersions,
 		Assume:      task.Assume,
-		Preview:     task.Preview,
 		Keys:        w.SOPSKeys,
 		LiveInputs:  w.Fetch.LiveInputs,
 		Inputs:      map[string][]inputprovider.Input{},

@@ -1,5 +1,5 @@
 // Package workspace holds a repository with its settings, below the commands and
-// the Go API. Call [Open], then [Workspace.Run] or [Workspace.Compare].
+// the Go API. Call [Open], then [Workspace.Run].
 //
 // It prints nothing: what the user should be told comes from [Workspace.Notes].
 package workspace
@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 
 	"flate/internal/analysis/lint"
 	"flate/internal/cache/memo"
@@ -40,8 +39,6 @@ type Workspace struct {
 	sources fetch.Options
 	shared  *simulate.Shared
 
-	// mu guards the rest, since the two sides of a comparison may run at once.
-	mu    sync.Mutex
 	notes []string
 	// assumed is what the last run was said to assume.
 	assumed string
@@ -142,8 +139,9 @@ type Task struct {
 	Admit bool
 	// Assume lists the kinds whose absent objects are taken to exist.
 	Assume []manifest.GroupKind
-	// Preview renders suspended objects too.
-	Preview bool
+	// Base, if set, is the state of the running cluster. Review then asks what the change does to each object.
+	Base   *Base
+	Review bool
 	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
 	Progress func(cluster string, settled, known int)
 }
@@ -151,11 +149,11 @@ type Task struct {
 // Run simulates the work tree. A failure of the tree is part of the result, and no error.
 // The result is masked, unless the options say to show secrets.
 func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error) {
-	options, err := w.runOptions(w.Checkout, w.Dir, task)
-	if err != nil {
-		return nil, err
+	run := w.install
+	if task.Base != nil {
+		run = w.merge
 	}
-	result, err := simulate.Run(ctx, w.share(), options)
+	result, err := run(ctx, task)
 	if err != nil {
 		return nil, err
 	}
@@ -171,6 +169,15 @@ func (w *Workspace) shown(result *simulate.Result) *simulate.Result {
 	return result.Masked()
 }
 
+// install runs the work tree on an empty cluster.
+func (w *Workspace) install(ctx context.Context, task Task) (*simulate.Result, error) {
+	options, err := w.runOptions(w.Checkout, w.Dir, task)
+	if err != nil {
+		return nil, err
+	}
+	return simulate.Run(ctx, w.share(), options)
+}
+
 // runOptions returns those for a directory in one state of the repository: the work tree, or a baseline.
 func (w *Workspace) runOptions(state *checkout.Checkout, dir string, task Task) (simulate.Options, error) {
 	entries, err := w.entries(state, dir)
@@ -178,12 +185,8 @@ func (w *Workspace) runOptions(state *checkout.Checkout, dir string, task Task) 
 		return simulate.Options{}, err
 	}
 	pins, err := w.pins(state)
-	settings := func(entry discovery.Entry) (simulate.Settings, error) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return w.settings(entry, task)
-	}
-	return simulate.Options{Checkout: state, Entries: entries, Pins: pins, Settings: settings, Progress: task.Progress}, err
+	settings := func(entry discovery.Entry) (simulate.Settings, error) { return w.settings(entry, task) }
+	return simulate.Options{Checkout: state, Dir: dir, Entries: entries, Pins: pins, Settings: settings, Progress: task.Progress}, err
 }
 
 // Levels returns what each cluster that has run makes of warnings, by its name.
@@ -194,16 +197,12 @@ func (w *Workspace) Inputs() []string { return w.inputs }
 
 // Notes returns what the user should be told, and has not been since the last call.
 func (w *Workspace) Notes() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	notes := w.notes
 	w.notes = nil
 	return notes
 }
 
 func (w *Workspace) note(format string, args ...any) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.notes = append(w.notes, fmt.Sprintf(format, args...))
 }
 

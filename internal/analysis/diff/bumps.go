@@ -39,10 +39,6 @@ func imagesOf(objects []*manifest.Object) []string {
 	return slices.Compact(all)
 }
 
-func repositories(objects []*manifest.Object) []string {
-	return slices.Sorted(maps.Keys(versions(imagesOf(objects), nil)))
-}
-
 // versions returns, by repository, the versions in one list of images that another lacks.
 func versions(all, except []string) map[string][]string {
 	found := map[string][]string{}
@@ -98,7 +94,7 @@ func (c *comparison) findNewImages(candidates []*manifest.Object) {
 		return
 	}
 	known := map[string]bool{}
-	all, _ := items(c.Before)
+	all, _ := items(c.Was)
 	for _, it := range all {
 		for _, image := range images.Of(it.Object) {
 			known[image] = true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"flate/internal/manifest"
+	"flate/internal/simulate"
 )
 
 // Counts says how many objects differ.
@@ -53,5 +54,26 @@ func byOwner(changes []Change) []Owner {
 	return all
 }
 
+// A Plan counts the effects.
+type Plan struct {
+	Create   int `json:"create"`
+	Update   int `json:"update"`
+	Recreate int `json:"recreate"`
+	Delete   int `json:"delete"`
+	Orphan   int `json:"orphan"`
+}
+
+func (p Plan) String() string {
+	const format = "%d to create, %d to update, %d to recreate, %d to delete, %d to orphan"
+	return fmt.Sprintf(format, p.Create, p.Update, p.Recreate, p.Delete, p.Orphan)
+}
+
 // Count sets the totals of a review from its lists.
-func (r *Review) Count() { r.Summary, r.Owners = count(r.Changes), byOwner(r.Changes) }
+func (r *Review) Count() {
+	r.Summary, r.Owners = count(r.Changes), byOwner(r.Changes)
+	n := map[simulate.EffectType]int{}
+	for _, e := range r.Effects {
+		n[e.Effect]++
+	}
+	r.Plan = Plan{n[simulate.Created], n[simulate.Updated], n[simulate.Recreated], n[simulate.Deleted], n[simulate.Orphaned]}
+}

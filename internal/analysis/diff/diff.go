@@ -1,8 +1,6 @@
-// Package diff reviews a change: it compares two renders of each cluster, and
-// says what Flux would do to get from one to the other. Call [Compare], and
-// print the [Review] with package format.
-//
-// Both sides are full renders, so nothing here knows which files were edited.
+// Package diff reviews a merge: it reads off what the simulation has done to each
+// cluster, and compares what the two trees ask for. It knows nothing of how Flux
+// prunes or upgrades. Call [Compare], and print the [Review] with package review.
 package diff
 
 import (
@@ -18,14 +16,6 @@ import (
 	"flate/internal/store"
 )
 
-// A Cluster is one cluster's two renders. A nil side does not have the cluster.
-type Cluster struct {
-	Name          string
-	Before, After *simulate.Cluster
-	// Finder, if set, locates the failures of After.
-	Finder *locate.Finder
-}
-
 // Options say what is compared and shown.
 type Options struct {
 	// Keep, if set, narrows the review to the objects that it accepts. It is
@@ -33,23 +23,44 @@ type Options struct {
 	Keep func(owner *scheduler.Unit, object *manifest.Object) bool
 	// Strip lists the labels and annotations to hide. If it is nil, the labels
 	// that repeat a chart's version are hidden.
-	Strip       []string
+	Strip []string
+	// DataKinds names further kinds that hold data, as Kind or Kind.group.
+	DataKinds []string
+	// Accept holds the [Finding.Key] of each danger that is intended.
+	Accept      []string
 	ShowSecrets bool
 }
 
-// Compare reviews the clusters.
-func Compare(clusters []Cluster, options Options) *Review {
-	r := &Review{}
+// Compare reviews the result of [simulate.Merge].
+func Compare(result *simulate.Result, options Options) *Review {
+	r := &Review{Statuses: []simulate.Status{}}
 	if options.Keep == nil {
 		options.Keep = func(*scheduler.Unit, *manifest.Object) bool { return true }
 	}
-	for _, cluster := range clusters {
-		r.Clusters = append(r.Clusters, cluster.Name)
-		absent := &simulate.Cluster{Result: &scheduler.Result{Store: store.New()}}
-		cluster.Before, cluster.After = cmp.Or(cluster.Before, absent), cmp.Or(cluster.After, absent)
-		(&comparison{Cluster: cluster, Options: options, review: r, fates: map[manifest.ID]fate{}}).run()
+	for _, c := range result.Clusters {
+		for _, u := range c.Listed() {
+			r.Statuses = append(r.Statuses, c.StatusOf(u))
+		}
 	}
+	for _, change := range result.Changes {
+		r.Clusters, r.Strict = append(r.Clusters, change.Name), r.Strict || change.After.Facts.Strict
+		finder := locate.New(change.After.Result, result.Checkout.Tree())
+		(&comparison{Change: change, Options: options, review: r, finder: finder}).run()
+	}
+	r.sort()
+	for i, danger := range r.Dangers {
+		r.Dangers[i].Accepted = slices.ContainsFunc(options.Accept, func(key string) bool { return strings.EqualFold(key, danger.Key()) })
+	}
+	r.Count()
+	return r
+}
+
+func (r *Review) sort() {
 	r.Changes = merge(r.Changes, func(a, b Change) int { return cmp.Or(a.Owner.Compare(b.Owner), a.Object.Compare(b.Object)) })
+	r.Effects = merge(r.Effects, func(a, b Effect) int { return a.Object.Compare(b.Object) })
+	r.Releases = merge(r.Releases, func(a, b Release) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 	for _, findings := range []*[]Finding{&r.Dangers, &r.Notes} {
 		*findings = merge(*findings, func(a, b Finding) int { return cmp.Or(strings.Compare(a.Code, b.Code), a.Object.Compare(b.Object)) })
 	}
@@ -59,48 +70,52 @@ func Compare(clusters []Cluster, options Options) *Review {
 	for _, bumps := range []*[]Bump{&r.Charts, &r.Images} {
 		*bumps = merge(*bumps, compareBumps)
 	}
-	r.Count()
 	slices.Sort(r.NewImages)
 	r.NewImages = append([]string{}, slices.Compact(r.NewImages)...)
-	return r
 }
 
 // A comparison adds one cluster to a review.
 type comparison struct {
-	Cluster
+	*simulate.Change
 	Options
 	review *Review
+	finder *locate.Finder
 
-	// pairs holds the objects that differ in any way, shown or not.
-	pairs []pair
-	// uncompared holds the objects of After whose owner does not render in Before.
+	// effects holds those that concern the review, and effectOn all by their objects.
+	effects  []simulate.Effect
+	effectOn map[store.Key]simulate.Effect
+	// actions holds those that concern the review.
+	actions []scheduler.Action
+	// pairs holds the objects that differ in any way, and shown those of which there is something to show.
+	pairs, shown []pair
+	// uncompared holds the objects of the work tree whose owner does not render in the baseline.
 	uncompared []item
-	// lost holds the pairs of [comparison.foundations], once they are asked for.
-	lost []pair
-	// fates remembers what becomes of the Flux objects that are removed.
-	fates map[manifest.ID]fate
-	// reinstalled holds the releases of Before that are uninstalled to be installed anew.
-	reinstalled map[manifest.ID]bool
+	// bumped names the releases whose chart changes.
+	bumped []manifest.ID
 }
 
 func (c *comparison) run() {
+	c.findEffects()
+	c.findReleases()
 	c.pairUp()
-	c.findReinstalls()
 	display := c.newDisplay()
-	shown := map[manifest.ID]bool{}
 	for _, p := range c.pairs {
 		if !c.kept(p) {
 			continue
 		}
-		change, visible := display.change(p)
-		if visible {
-			c.review.Changes, shown[p.latest().owner.ID] = append(c.review.Changes, c.remark(p, change)), true
+		if change, visible := display.change(p); visible {
+			c.shown, c.review.Changes = append(c.shown, p), append(c.review.Changes, c.remark(p, change))
 		}
-		c.judge(p, change, visible)
 	}
-	c.findReloads()
-	c.findChartBumps(shown)
+	c.findChartBumps()
 	c.findImageBumps()
+	for _, rule := range Rules {
+		for _, f := range rule.Check(c) {
+			f.Code = rule.Code
+			c.review.Dangers = append(c.review.Dangers, f)
+		}
+	}
+	c.findNotes()
 	c.findFailures()
 }
 

@@ -21,11 +21,12 @@ var (
 		entry:                         release("web", "values: {level: info}"),
 		"chart/Chart.yaml":            "apiVersion: v2\nname: web\nversion: 1.0.0\n",
 		"chart/templates/data.yaml":   claim("data"),
-		"chart/templates/random.yaml": object("v1", "Secret", "random", "stringData: {key: {{ randAlpha 9 }}}"),
 		"chart/templates/config.yaml": configMap("config, labels: {helm.sh/chart: 'web-{{ .Chart.Version }}'}", "level: {{ .Values.level }}"),
 		"chart/templates/web.yaml": deployment("web",
 			`annotations: {checksum/config: {{ include (print .Template.BasePath "/config.yaml") . | sha256sum }}}`, ""),
 	}
+
+	random = chart.with("chart/templates/random.yaml", object("v1", "Secret", "random", "stringData: {key: {{ randAlpha 9 }}}"))
 
 	generated = app.with(
 		"app/web.yaml", deployment("web", "", "envFrom: [{configMapRef: {name: env}}, {secretRef: {name: login}}]"),
@@ -54,8 +55,16 @@ func run(t *testing.T, scenarios map[string]scenario) {
 
 func TestChanges(t *testing.T) {
 	two := app.with("clusters/prod/other.yaml", kustomization("other", "prune: true"), "other/a.yaml", configMap("other", "a: b"))
+	summed := app.with("app/web.yaml", deployment("web", "annotations: {checksum/config: abababab}", ""))
 	run(t, map[string]scenario{
-		"equal inputs with random values": {chart, chart, ""},
+		"equal inputs with random values": {random, random.with("README.md", "new"), ""},
+		"an upgrade draws a password again": {random, random.replace("1.0.0", "1.1.0"), `
+			new-secret: Secret random would get new random values (key), so what knows the old ones stops working
+			restart: Deployment web would restart
+			bump: web 1.0.0 -> 1.1.0 in 1
+			changed: Secret random data.key (holds random values)`},
+		"a chart that keeps its version": {chart, chart.replace("| sha256sum", "| upper | sha256sum"), `
+			not-applied: HelmRelease web would not get the edits to its chart, whose version stays the same`},
 		"an image": {app, app.replace("web:1", "web:2"), `
 			restart: Deployment web would restart
 			bump: web 1 -> 2 in 1
@@ -67,8 +76,7 @@ func TestChanges(t *testing.T) {
 		"a bump is stated once": {chart, chart.replace("1.0.0", "1.1.0"), `
 			restart: Deployment web would restart
 			bump: web 1.0.0 -> 1.1.0 in 1`},
-		"a checksum that nothing explains": {chart, chart.replace("| sha256sum", "| upper | sha256sum"), `
-			not-applied: HelmRelease web would not get the edits to its chart, whose version stays the same
+		"a checksum that nothing explains": {summed, summed.replace("abababab", "cdcdcdcd"), `
 			restart: Deployment web would restart
 			changed: Deployment web spec.template.metadata.annotations.checksum/config`},
 		"generated names are paired": {generated, generated.replace("info", "debug", "hunter2", "hunter3"), `
@@ -76,11 +84,11 @@ func TestChanges(t *testing.T) {
 			changed: ConfigMap env-<hash> data.level
 			changed: Secret login-<hash> data.password`},
 		"a move is one change": {two, two.with("app/data.yaml", "", "other/data.yaml", claim("data")), `
-			moved: PersistentVolumeClaim data could be deleted by Kustomization app before its new owner takes it over
-			changed: PersistentVolumeClaim data metadata.labels.kustomize.toolkit.fluxcd.io/name (moved from Kustomization app)`},
+			data-loss: PersistentVolumeClaim data holds data and could be deleted and made anew by Kustomization app: it is a race, which the order of reconciliations decides
+			changed: PersistentVolumeClaim data metadata.labels.kustomize.toolkit.fluxcd.io/name (made anew; a race; moved from Kustomization app)`},
 		"one of two owners lets go": {two.with("other/data.yaml", claim("data")), two, `
-			moved: PersistentVolumeClaim data could be deleted by Kustomization other before its new owner takes it over
-			changed: PersistentVolumeClaim data metadata.labels.kustomize.toolkit.fluxcd.io/name (moved from Kustomization other)`},
+			data-loss: PersistentVolumeClaim data holds data and could be deleted and made anew by Kustomization other: it is a race, which the order of reconciliations decides
+			changed: PersistentVolumeClaim data metadata.labels.kustomize.toolkit.fluxcd.io/name (made anew; a race; moved from Kustomization other)`},
 		"a number turns into text in a list": {
 			app.with("app/a.yaml", object("example.com/v1", "Thing", "a", "spec: {list: [1, 2], order: [a, b]}")),
 			app.with("app/a.yaml", object("example.com/v1", "Thing", "a", "spec: {list: ['1', 2], order: [b, a]}")), `
@@ -104,7 +112,7 @@ func TestDeletions(t *testing.T) {
 	}
 	const deleted = `data-loss: PersistentVolumeClaim data holds data and would be deleted with Kustomization app
 		removed: PersistentVolumeClaim data (pruned)`
-	const left = "left-behind: PersistentVolumeClaim data would be left behind %s\nremoved: PersistentVolumeClaim data (left behind)"
+	const left = "left-behind: PersistentVolumeClaim data would be left behind by Kustomization app %s\nremoved: PersistentVolumeClaim data (left behind)"
 	kept := strings.Replace(claim("data, annotations: {kustomize.toolkit.fluxcd.io/prune: Disabled}"), "flux-system", "web", 1)
 	namespaced := app.with("app/data.yaml", kept+"---\n{apiVersion: v1, kind: Namespace, metadata: {name: web}}")
 	hooked := chart.with("chart/templates/data.yaml", claim("data, annotations: {helm.sh/resource-policy: keep}")+claim("hook, annotations: {helm.sh/hook: pre-install}")+claim("plain"))
@@ -112,29 +120,27 @@ func TestDeletions(t *testing.T) {
 		"pruned": lose(app, `
 			data-loss: PersistentVolumeClaim data holds data and would be deleted by Kustomization app
 			removed: PersistentVolumeClaim data (pruned)`),
-		"without prune": lose(app.replace("prune: true", "prune: false"), fmt.Sprintf(left, "because Kustomization app has prune: false")),
+		"without prune": lose(app.replace("prune: true", "prune: false"), fmt.Sprintf(left, "because it has prune: false")),
 		"annotated":     lose(app.replace("name: data", "name: data, labels: {kustomize.toolkit.fluxcd.io/prune: disabled}"), fmt.Sprintf(left, "because of kustomize.toolkit.fluxcd.io/prune: disabled")),
 		"a database": lose(app.with("app/data.yaml", object("postgresql.cnpg.io/v1", "Cluster", "db", "")), `
 			data-loss: Cluster db holds data and would be deleted by Kustomization app
 			removed: Cluster db (pruned)`),
 		"with its owner":           drop("prune: true", deleted),
 		"deletionPolicy Delete":    drop("prune: false, deletionPolicy: Delete", deleted),
-		"deletionPolicy Orphan":    drop("prune: true, deletionPolicy: Orphan", fmt.Sprintf(left, "because Kustomization app has deletionPolicy: Orphan")),
-		"an owner without prune":   drop("prune: false", fmt.Sprintf(left, "because Kustomization app has prune: false")),
-		"an owner that is stopped": drop("prune: true, suspend: true", fmt.Sprintf(left, "because Kustomization app is suspended when it is deleted")),
+		"deletionPolicy Orphan":    drop("prune: true, deletionPolicy: Orphan", fmt.Sprintf(left, "because it has deletionPolicy: Orphan")),
+		"an owner without prune":   drop("prune: false", fmt.Sprintf(left, "because it has prune: false")),
+		"an owner that is stopped": drop("prune: true, suspend: true", fmt.Sprintf(left, "because it is suspended when it is deleted")),
 		"with its namespace": lose(namespaced, `
 			data-loss: Namespace web holds data and would be deleted by Kustomization app
 			data-loss: PersistentVolumeClaim web/data holds data and would be deleted with Namespace web
 			removed: Namespace web (pruned)
 			removed: PersistentVolumeClaim web/data (pruned)`),
 		"by Helm": {hooked, hooked.with("chart/templates/data.yaml", "").replace("1.0.0", "2.0.0"), `
-			data-loss: PersistentVolumeClaim plain holds data and would be deleted by HelmRelease web
-			left-behind: PersistentVolumeClaim data would be left behind because of helm.sh/resource-policy: keep
-			left-behind: PersistentVolumeClaim hook would be left behind because Helm does not track hooks, crds/ and the namespaces that it creates
+			data-loss: PersistentVolumeClaim plain holds data and would be deleted by HelmRelease web in its upgrade
+			left-behind: PersistentVolumeClaim data would be left behind by HelmRelease web because of helm.sh/resource-policy: keep
 			restart: Deployment web would restart
 			bump: web 1.0.0 -> 2.0.0 in 1
 			removed: PersistentVolumeClaim data (left behind)
-			removed: PersistentVolumeClaim hook (left behind)
 			removed: PersistentVolumeClaim plain (pruned)`},
 	})
 }
@@ -146,7 +152,7 @@ func TestDeletionsByAResourceSet(t *testing.T) {
 	run(t, map[string]scenario{"one is annotated": {
 		set(", {apiVersion: v1, kind: Namespace, metadata: {name: a}}, {apiVersion: v1, kind: Namespace, metadata: {name: b, annotations: {fluxcd.controlplane.io/prune: disabled}}}"), set(""), `
 		data-loss: Namespace a holds data and would be deleted by ResourceSet set
-		left-behind: Namespace b would be left behind because of fluxcd.controlplane.io/prune: disabled
+		left-behind: Namespace b would be left behind by ResourceSet set because of fluxcd.controlplane.io/prune: disabled
 		changed: ResourceSet set spec.resources
 		removed: Namespace a (pruned)
 		removed: Namespace b (left behind)`,
@@ -155,18 +161,19 @@ func TestDeletionsByAResourceSet(t *testing.T) {
 
 func TestReinstalls(t *testing.T) {
 	small := repo{entry: chart[entry], "chart/Chart.yaml": chart["chart/Chart.yaml"], "chart/templates/data.yaml": claim("data")}
-	const loss = "data-loss: PersistentVolumeClaim data would be deleted and made anew when HelmRelease web is uninstalled\n"
+	const loss = "data-loss: PersistentVolumeClaim data holds data and would be deleted and made anew by HelmRelease web when it is uninstalled\n"
 	run(t, map[string]scenario{
 		"a release name": {small, small.replace("values:", "releaseName: site, values:"), loss + `
 			reinstall: HelmRelease web would be uninstalled and installed again, because its release name changes from web to site
-			changed: PersistentVolumeClaim data metadata.annotations.meta.helm.sh/release-name
+			changed: PersistentVolumeClaim data metadata.annotations.meta.helm.sh/release-name (made anew)
 			changed: HelmRelease web spec.releaseName`},
 		"a storage namespace": {small, small.replace("values:", "storageNamespace: default, values:"), loss + `
 			reinstall: HelmRelease web would be uninstalled and installed again, because its storage namespace changes from flux-system to default
 			changed: HelmRelease web spec.storageNamespace`},
-		"the name of the HelmRelease": {small, small.with(entry, release("site", "values: {level: info}")), loss + `
+		"the name of the HelmRelease": {small, small.with(entry, release("site", "values: {level: info}")), `
+			data-loss: PersistentVolumeClaim data holds data and could be deleted by HelmRelease web when it is uninstalled: it is a race, which the order of reconciliations decides
 			reinstall: HelmRelease site would be uninstalled and installed again, because it takes the place of HelmRelease web
-			changed: PersistentVolumeClaim data metadata.annotations.meta.helm.sh/release-name metadata.labels.helm.toolkit.fluxcd.io/name (moved from HelmRelease web)
+			removed: PersistentVolumeClaim data (pruned; a race)
 			added: HelmRelease site
 			removed: HelmRelease web (pruned)`},
 	})
@@ -185,21 +192,25 @@ func TestImmutableFields(t *testing.T) {
 	run(t, map[string]scenario{
 		"a selector": {app, app.replace("app: web", "app: site"), `
 			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.selector is immutable
-			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
+			fails: Kustomization app ReconciliationFailed
+			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app (not applied while Kustomization app is not ready)`},
 		"forced": {forced, forced.replace("app: web", "app: site", "ReadWriteOnce", "ReadWriteMany"), `
-			data-loss: PersistentVolumeClaim data holds data and would be deleted and made anew, because its update is forced: spec.accessModes is immutable
-			recreated: Deployment web would be deleted and made anew, because its update is forced: spec.selector is immutable
-			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app
-			changed: PersistentVolumeClaim data spec.accessModes.0`},
+			data-loss: PersistentVolumeClaim data holds data and would be deleted and made anew by Kustomization app because it forces an update that is refused at spec.accessModes
+			recreated: Deployment web would be deleted and made anew by Kustomization app because it forces an update that is refused at spec.selector
+			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app (made anew)
+			changed: PersistentVolumeClaim data spec.accessModes.0 (made anew)`},
 		"the operator's force on a Kustomization": {annotated, annotated.replace("app: web", "app: site"), `
 			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.selector is immutable
-			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
+			fails: Kustomization app ReconciliationFailed
+			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app (not applied while Kustomization app is not ready)`},
 		"a switch to Recreate": {app, app.replace("  selector:", "  strategy: {type: Recreate}\n  selector:"), `
-			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.strategy.type: Recreate forbids the default rollingUpdate that the live object has
-			changed: Deployment web spec.strategy.type`},
+			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.strategy.rollingUpdate: Forbidden: may not be specified when strategy ` + "`type`" + ` is 'Recreate'
+			fails: Kustomization app ReconciliationFailed
+			changed: Deployment web spec.strategy.type (not applied while Kustomization app is not ready)`},
 		"growth that the class forbids": {class, class.replace("1Gi", "2Gi"), `
-			immutable-field: PersistentVolumeClaim data cannot be updated, so Kustomization app would fail: spec.resources.requests.storage: its StorageClass does not have allowVolumeExpansion
-			changed: PersistentVolumeClaim data spec.resources.requests.storage`},
+			immutable-field: PersistentVolumeClaim data cannot be updated, so Kustomization app would fail: spec.resources.requests.storage: only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize
+			fails: Kustomization app ReconciliationFailed
+			changed: PersistentVolumeClaim data spec.resources.requests.storage (not applied while Kustomization app is not ready)`},
 		"a policy against updates": {once, once.replace("app: web", "app: site"), `
 			not-applied: Deployment web would not be updated, because of kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
 			changed: Deployment web spec.selector.matchLabels.app spec.template.metadata.labels.app`},
@@ -210,7 +221,8 @@ func TestImmutableFields(t *testing.T) {
 		"other growth": {app, app.replace("1Gi", "2Gi"), `changed: PersistentVolumeClaim data spec.resources.requests.storage`},
 		"a transition rule": {custom, custom.replace("north", "south"), `
 			immutable-field: Thing a cannot be updated, so Kustomization app would fail: spec.zone: Invalid value: "south": it is fixed
-			changed: Thing a spec.zone`},
+			fails: Kustomization app ReconciliationFailed
+			changed: Thing a spec.zone (not applied while Kustomization app is not ready)`},
 	})
 }
 
@@ -291,18 +303,20 @@ func TestNoSecretValueOrHashIsShown(t *testing.T) {
 
 func TestAnEncryptedValueThatChangesIsNamed(t *testing.T) {
 	const value = "'ENC[AES256_GCM,data:AA==,iv:AA==,tag:%s,type:str]'"
-	secret := object("v1", "Secret", "login", fmt.Sprintf("stringData: {user: "+value+", password: "+value+"}\nsops: {mac: "+value+"}", "AA==", "BB==", "AA=="))
+	secret := object("v1", "Secret", "login", fmt.Sprintf("stringData: {user: "+value+", password: "+value+"}\nsops: {version: 3.9.0, lastmodified: '2025-01-01T00:00:00Z', encrypted_regex: ^stringData$, age: [{recipient: a, enc: b}], mac: "+value+"}", "AA==", "BB==", "AA=="))
 	before := app.with("app/login.yaml", secret).replace("prune: true", "prune: true, decryption: {provider: sops}")
 	run(t, map[string]scenario{"without its key": {before, before.replace("BB==", "CC=="), "changed: Secret login data.password"}})
 }
 
 func TestWhatIsTheSameInSeveralClustersIsListedOnce(t *testing.T) {
-	other := app.replace("name: web, image", "name: web, tty: true, image")
-	r := diff.Compare([]diff.Cluster{
-		{Name: "a", Before: app.render(t), After: app.replace("web:1", "web:2").render(t)},
-		{Name: "b", Before: other.render(t), After: other.replace("web:1", "web:2").render(t)},
-		{Name: "c", Before: app.render(t), After: app.replace("web:1", "web:3").render(t)},
-	}, diff.Options{})
+	before, after := repo{}, repo{}
+	for name, edit := range map[string][2]string{"a": {"", "web:2"}, "b": {"tty: true", "web:2"}, "c": {"", "web:3"}} {
+		before["clusters/"+name+"/app.yaml"] = strings.Replace(app[entry], "./app", "./"+name, 1)
+		before[name+"/web.yaml"] = deployment("web", "", edit[0])
+		after["clusters/"+name+"/app.yaml"] = before["clusters/"+name+"/app.yaml"]
+		after[name+"/web.yaml"] = strings.Replace(before[name+"/web.yaml"], "web:1", edit[1], 1)
+	}
+	r := review(t, before, after, diff.Options{})
 	var got []string
 	for _, c := range r.Changes {
 		got = append(got, fmt.Sprint(c.Edits[0].To, c.Clusters))

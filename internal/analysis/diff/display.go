@@ -46,7 +46,7 @@ func (c *comparison) newDisplay() *display {
 			}
 		}
 	}
-	for before, after := range c.releases() {
+	for before, after := range c.chartPairs() {
 		d.explained[after.ID] = d.explained[after.ID] || chartOf(before) != chartOf(after)
 	}
 	d.hashes = strings.NewReplacer(names...)
@@ -238,6 +238,25 @@ func (c *comparison) mask(field []string, objects ...*manifest.Object) redact.Qu
 		}
 	}
 	return quotes
+}
+
+// maskRelease returns the secret texts that may have gone into the name, the namespaces or the chart of a release.
+func (c *comparison) maskRelease(action scheduler.Action) (quotes redact.Quotes) {
+	versions := []*manifest.Object{action.By}
+	if old := c.Before.Unit(action.By.ID); old != nil {
+		versions = append(versions, old.Object)
+	}
+	for _, field := range []string{"releaseName", "targetNamespace", "storageNamespace", "chart"} {
+		quotes = append(quotes, c.mask([]string{"spec", field}, versions...)...)
+	}
+	return append(quotes, c.mask([]string{"metadata"}, versions...)...)
+}
+
+func (c *comparison) maskKeys(o *manifest.Object) redact.Quotes {
+	if c.ShowSecrets {
+		return nil
+	}
+	return redact.Keys(o)
 }
 
 // maskImages returns the secret texts in the images of some objects.

@@ -3,7 +3,6 @@ package diff
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
@@ -37,6 +36,9 @@ func items(side *simulate.Cluster) (all []item, byKey map[store.Key][]item) {
 	byKey = map[store.Key][]item{}
 	for _, u := range side.Units {
 		for _, o := range u.Children {
+			if i := slices.IndexFunc(u.Skipped, func(skip scheduler.Skip) bool { return skip.Object.ID == o.ID }); i >= 0 {
+				o = u.Skipped[i].Object
+			}
 			if it := (item{o, u}); o.Role.Printed() {
 				all, byKey[it.key()] = append(all, it), append(byKey[it.key()], it)
 			}
@@ -55,22 +57,22 @@ func ownedBy(versions []item, owner manifest.ID) item {
 // pairUp finds the objects that differ. An object is the same one if it keeps
 // its ID, under whatever owner, or if only the hash in its name changes.
 func (c *comparison) pairUp() {
-	before, had := items(c.Before)
-	after, has := items(c.After)
+	before, had := items(c.Was)
+	after, has := items(c.Is)
 	var gone, come []item
 	for _, old := range before {
 		switch now := ownedBy(has[old.key()], old.owner.ID); {
 		case now.exists() && now.JSON() == old.JSON():
 		case now.exists():
 			c.pairs = append(c.pairs, pair{old, now})
-		case c.comparable(old, c.Before, c.After, "after the change"):
+		default:
 			gone = append(gone, old)
 		}
 	}
 	for _, now := range after {
 		switch {
 		case ownedBy(had[now.key()], now.owner.ID).exists():
-		case c.comparable(now, c.After, c.Before, "in the baseline"):
+		case c.comparable(now):
 			come = append(come, now)
 		default:
 			c.uncompared = append(c.uncompared, now)
@@ -137,26 +139,21 @@ const hashMark = "<hash>"
 
 // withoutHash returns the name of an object, with [hashMark] for its hash if it has one.
 func withoutHash(id manifest.ID) string {
-	const length, alphabet = 10, "2456789bcdfghkmt"
-	cut := len(id.Name) - length
-	if !isConfig(id) || cut < 2 || id.Name[cut-1] != '-' || strings.Trim(id.Name[cut:], alphabet) != "" {
-		return id.Name
+	if base, generated := id.Generated(); generated {
+		return base + "-" + hashMark
 	}
-	return id.Name[:cut] + hashMark
+	return id.Name
 }
 
 func isConfig(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) }
 
 // unrendered returns the Flux object of the other side whose failure explains
-// why that side lacks an item, or nil if the item is really absent there.
-func unrendered(it item, side, other *simulate.Cluster) *manifest.Object {
-	owners := append(side.Owners(it.owner.ID), it.owner.ID)
-	if len(other.Units) == 0 && other.Verdict() == simulate.Red { // it is past a limit
-		return side.Unit(owners[0]).Object
-	}
+// why that side lacks the objects of an owner, or nil if they are really absent there.
+func unrendered(owner manifest.ID, side, other *simulate.Cluster) *scheduler.Unit {
+	owners := append(side.Owners(owner), owner)
 	for _, id := range slices.Backward(owners) {
 		if u := other.Unit(id); u != nil && !u.Complete {
-			return u.Object
+			return u
 		} else if u != nil {
 			break
 		}
@@ -164,11 +161,11 @@ func unrendered(it item, side, other *simulate.Cluster) *manifest.Object {
 	return nil
 }
 
-// comparable reports whether the other side really lacks an item, and notes it if that is not known.
-func (c *comparison) comparable(it item, side, other *simulate.Cluster, where string) bool {
-	failed := unrendered(it, side, other)
+// comparable reports whether the baseline really lacks an item, and notes it if that is not known.
+func (c *comparison) comparable(it item) bool {
+	failed := unrendered(it.owner.ID, c.Is, c.Was)
 	if failed != nil && c.Keep(it.owner, it.Object) {
-		c.note(NoteNotCompared, c.name(failed), nil, "cannot be rendered "+where+", which leaves objects uncompared", "")
+		c.notCompared(failed, "in the baseline")
 	}
 	return failed == nil
 }

@@ -32,16 +32,15 @@ func (r repo) replace(pairs ...string) repo {
 	return edited
 }
 
-func (r repo) render(t *testing.T) *simulate.Cluster {
-	t.Helper()
+func (r repo) files() hosttest.Files {
 	files := r.with("clusters/prod/keep.yaml", kustomization("keep", "prune: true"), "keep/a.yaml", configMap("keep", "a: b"))
 	maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
-	return simtest.Cluster(t, hosttest.Files(files), simulate.Settings{Preview: true}, nil)
+	return hosttest.Files(files)
 }
 
 func review(t *testing.T, before, after repo, options diff.Options) *diff.Review {
 	t.Helper()
-	return diff.Compare([]diff.Cluster{{Name: "prod", Before: before.render(t), After: after.render(t)}}, options)
+	return diff.Compare(simtest.Merge(t, before.files(), after.files(), simulate.Settings{}), options)
 }
 
 // outline returns a line for each thing in a review, with the paths that a change edits.

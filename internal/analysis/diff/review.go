@@ -4,12 +4,14 @@ import (
 	"slices"
 
 	"flate/internal/manifest"
+	"flate/internal/simulate"
 	"flate/internal/store"
 )
 
 // A Review is what a change would do to the clusters. It holds no secret value
 // unless [Options.ShowSecrets] is set, and every list in it is sorted.
 type Review struct {
+	Plan Plan `json:"plan"`
 	// Summary counts the changes, and Owners holds them by owner.
 	Summary Counts  `json:"summary"`
 	Owners  []Owner `json:"owners"`
@@ -26,14 +28,45 @@ type Review struct {
 	// NewImages holds those that a cluster has not named before.
 	NewImages []string  `json:"newImages"`
 	Notes     []Finding `json:"notes"`
-	// Changes are sorted by owner.
+	// Effects and Releases say what happens in the cluster, and Statuses how each Flux object ends.
+	Effects  []Effect          `json:"effects"`
+	Releases []Release         `json:"releases"`
+	Statuses []simulate.Status `json:"statuses"`
+	// Changes holds the differences between what the two trees ask for, sorted by owner.
 	Changes []Change `json:"changes"`
+
+	// Strict tells that a file has changed, and that Statuses is the verdict of a closed world.
+	Strict bool `json:"-"`
 }
 
 // Empty reports whether there is nothing to review.
 func (r *Review) Empty() bool {
-	return len(r.Changes)+len(r.Dangers)+len(r.NewFailures)+len(r.Repaired)+len(r.Charts) == 0 &&
-		!slices.ContainsFunc(r.Notes, func(f Finding) bool { return f.Code == NoteNotCompared })
+	return len(r.Changes)+len(r.Dangers)+len(r.NewFailures)+len(r.Repaired)+len(r.Charts)+
+		len(r.Effects)+len(r.Releases)+len(r.Notes) == 0
+}
+
+// Unaccepted returns the dangers that nobody has said to be intended.
+func (r *Review) Unaccepted() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Dangers), func(f Finding) bool { return f.Accepted })
+}
+
+// An Effect is what becomes of one object in the cluster.
+type Effect struct {
+	Object manifest.ID         `json:"object"`
+	Effect simulate.EffectType `json:"effect"`
+	// Race tells that the order of reconciliations decides. Effect is then the gravest that can come.
+	Race bool `json:"race,omitempty"`
+	Scope
+}
+
+// A Release is what Helm does to one. Namespace is that in which it is stored.
+type Release struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Actions and Hooks hold each once, in the order in which they first come.
+	Actions []string      `json:"actions"`
+	Hooks   []manifest.ID `json:"hooks"`
+	Scope
 }
 
 // Scope says where something holds. What is the same in several clusters is listed once.
@@ -95,26 +128,10 @@ type Finding struct {
 	// Message goes on from the object's name: "would restart".
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// Accepted marks a danger that is intended.
+	Accepted bool `json:"accepted,omitempty"`
 	Scope
 }
-
-// The codes of dangers.
-const (
-	DangerDataLoss  = "data-loss"
-	DangerReinstall = "reinstall"
-	DangerImmutable = "immutable-field"
-	DangerSuspended = "suspended"
-)
-
-// The codes of notes.
-const (
-	NoteLeftBehind  = "left-behind"
-	NoteRestart     = "restart"
-	NoteRecreated   = "recreated"
-	NoteMoved       = "moved"
-	NoteNotApplied  = "not-applied"
-	NoteNotCompared = "not-compared"
-)
 
 // A Failure is a Flux object that is not ready for a reason of its own.
 type Failure struct {

@@ -5,11 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
-	"flate/internal/diag"
 	"flate/internal/manifest"
-	"flate/internal/store"
+	"flate/internal/simulate"
 )
 
 // rolls reports whether an object replaces its pods when their template changes.
@@ -23,23 +20,22 @@ func rolls(o *manifest.Object) bool {
 }
 
 // restarts looks at the template as it is sent, with the labels and checksums that are not shown.
-func restarts(p pair) bool {
-	template := func(it item) any { return manifest.Field[any](it.Content(), "spec", "template") }
-	return rolls(p.after.Object) && !equal(template(p.before), template(p.after))
+func restarts(e simulate.Effect) bool {
+	return e.Type == simulate.Updated && rolls(e.After) && !manifest.SameField(e.Before, e.After, "spec", "template")
 }
 
 // findReloads notes the workloads that ask Reloader for a restart when a ConfigMap or Secret of theirs changes.
 func (c *comparison) findReloads() {
 	const annotation = "reloader.stakater.com/"
 	changed := slices.DeleteFunc(slices.Clone(c.pairs), func(p pair) bool {
-		return !p.both() || p.renamed() || !isConfig(p.after.ID) || equal(p.before.Data(), p.after.Data()) || c.holder(p.after.owner.ID) != nil
+		return !p.both() || p.renamed() || !isConfig(p.after.ID) || equal(p.before.Data(), p.after.Data()) || c.effectOn[p.after.key()].Type == ""
 	})
 	if len(changed) == 0 {
 		return
 	}
-	all, _ := items(c.After)
+	all, _ := items(c.Is)
 	for _, it := range all {
-		if it.ID.Group != "apps" || !strings.Contains(it.JSON(), annotation) || !rolls(it.Object) || len(c.Before.Store.Claims(it.key())) == 0 {
+		if it.ID.Group != "apps" || !strings.Contains(it.JSON(), annotation) || !rolls(it.Object) || len(c.Was.Store.Claims(it.key())) == 0 {
 			continue
 		}
 		template, asked := manifest.Field[map[string]any](it.Content(), "spec", "template"), it.Annotations()
@@ -50,7 +46,7 @@ func (c *comparison) findReloads() {
 			return c.kept(p) && config.Namespace == it.ID.Namespace && p.after.owner.Target == it.owner.Target &&
 				(automatic && refersTo(template["spec"], config) || slices.Contains(strings.Split(asked[kind+annotation+"reload"], ","), config.Name))
 		}) {
-			c.note(NoteRestart, c.name(it.Object), it.owner, "would restart", "")
+			c.note(NoteRestart, c.finding(c.name(it.Object), it.owner, "would restart", ""))
 		}
 	}
 }
@@ -69,27 +65,4 @@ func refersTo(part any, config manifest.ID) bool {
 		}
 	}
 	return false
-}
-
-// liveRefusals are the refusals of an update that turn on more than its two versions.
-func liveRefusals(p pair, cluster *store.Reader) []diag.Diagnostic {
-	before, after := p.before.Content()["spec"], p.after.Content()["spec"]
-	switch p.after.ID.GroupKind() {
-	case manifest.Deployment:
-		// Helm's client-side patch clears the field.
-		if manifest.Field[string](after, "strategy", "type") == "Recreate" && manifest.Field[string](before, "strategy", "type") != "Recreate" &&
-			manifest.Field[any](before, "strategy", "rollingUpdate") == nil && !clientSide(p.after.owner) {
-			return []diag.Diagnostic{{Message: "spec.strategy.type: Recreate forbids the default rollingUpdate that the live object has"}}
-		}
-	case manifest.GroupKind{Kind: "PersistentVolumeClaim"}:
-		size := func(spec any) *resource.Quantity {
-			q, _ := resource.ParseQuantity(manifest.ScalarText(manifest.Field[any](spec, "resources", "requests", "storage"))) // a malformed one is 0
-			return &q
-		}
-		class, known := cluster.Get(manifest.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}.Named("", manifest.Field[string](after, "storageClassName")))
-		if known && !manifest.Field[bool](class.Content(), "allowVolumeExpansion") && size(after).Cmp(*size(before)) > 0 {
-			return []diag.Diagnostic{{Message: "spec.resources.requests.storage: its StorageClass does not have allowVolumeExpansion"}}
-		}
-	}
-	return nil
 }

@@ -174,6 +174,9 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 	case s.info.Provider == 0:
 		message := fmt.Sprintf("no matches for kind %q in version %q", s.ID.Kind, s.APIVersion)
 		absence := b.Kinds.Absence(b.r, s.APIVersion, s.ID.Kind)
+		if b.r.Undefined(s.ID.GroupKind()) {
+			return refuse("apiVersion", message, "the change deletes its CRD; keep that, or remove this object too")
+		}
 		if absence.Possible || placeholder.In(message) {
 			return b.absent(diag.UnknownKind, "apiVersion", message, absence.Hint)
 		}
@@ -210,6 +213,9 @@ func (b *batch) namespace(s *subject) []diag.Diagnostic {
 	message := fmt.Sprintf("namespaces %q not found", name)
 	if !placeholder.In(name) && !native.IsNamespaceName(name) {
 		return refuse("metadata.namespace", message, "no namespace can have this name")
+	}
+	if b.r.Deleted(id) {
+		return refuse("metadata.namespace", message, "the change deletes the namespace; keep it, or remove this object too")
 	}
 	hint := store.Ask(b.r, func(r *store.Reader) string {
 		var names []string

@@ -190,14 +190,3 @@ func TestCheckPolicies(t *testing.T) {
 		}
 	}
 }
-
-func TestImmutable(t *testing.T) {
-	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], storageClassName: %s}}"
-	before := parse(t, fmt.Sprintf(claim, "slow"))[0]
-	if found := admission.Immutable(before, parse(t, fmt.Sprintf(claim, "fast"))[0], nil); verdict(found) != "refused" {
-		t.Errorf("a new class gives %v", found)
-	}
-	if found := admission.Immutable(before, parse(t, strings.Replace(fmt.Sprintf(claim, "slow"), "name: a", "name: a, labels: {a: b}", 1))[0], nil); len(found) > 0 {
-		t.Errorf("a new label gives %v", found)
-	}
-}

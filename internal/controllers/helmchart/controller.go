@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -80,7 +81,7 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	if b.source.Is(manifest.HelmRepository) {
 		status = b.pull(ctx)
 	} else {
-		status = b.pack(ctx)
+		status = b.keepPackaged(b.pack(ctx))
 	}
 	if status.Failed() && placeholder.In(fmt.Sprint(b.spec.Chart, b.spec.Version, ref.Name, b.spec.ValuesFiles)) {
 		status = status.Undecided()
@@ -163,7 +164,7 @@ func (b *build) repack(pulled *fetch.Chart) store.Status {
 	if failure := b.mergeValuesFiles(files, loaded.ReadValues); failure != nil {
 		return *failure
 	}
-	return b.publish(files, loaded.Metadata().Name, pulled.Version, generation)
+	return b.publish(files, loaded.Metadata().Name, pulled.Version, strconv.Itoa(b.generation()))
 }
 
 func unpack(pulled *fetch.Chart) (chart.Files, error) {
@@ -188,4 +189,22 @@ func isOCI(repository *manifest.Object) bool {
 
 func repositoryURL(repository *manifest.Object) string {
 	return strings.TrimRight(manifest.Field[string](repository.Content(), "spec", "url"), "/")
+}
+
+// generation is that of the HelmChart, which valuesFiles put in the version.
+func (b *build) generation() int { return b.reader.Past().GenerationOf(b.object) }
+
+// keepPackaged returns a status with the earlier artifact, if the chart still has its version (merge-hr-git-chart-edited).
+func (b *build) keepPackaged(status store.Status) store.Status {
+	past := b.reader.Past()
+	was, is := past.Status.Artifact, status.Artifact
+	if was == nil || is == nil || was.Revision != is.Revision || was.Digest == is.Digest || b.generation() != past.Generation {
+		return status
+	}
+	b.warnings = append(b.warnings, diag.Diagnostic{
+		Code: diag.StaleChart, Field: "spec.chart", Message: "the edits to its chart are not applied, since the version stays the same",
+		Hint: "raise the version in Chart.yaml, or set spec.chart.spec.reconcileStrategy: Revision",
+	})
+	status.Artifact = was
+	return status
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/fluxcd/pkg/chartutil"
@@ -20,9 +21,6 @@ import (
 	"flate/internal/store"
 	"flate/internal/trouble"
 )
-
-// generation is that of a new HelmChart, which valuesFiles put in the version.
-const generation = "1"
 
 // revisionDigits is how much of a source's revision goes into the version.
 const revisionDigits = 12
@@ -52,7 +50,7 @@ func (b *build) pack(ctx context.Context) store.Status {
 		suffix = append(suffix, hash[:min(len(hash), revisionDigits)])
 	}
 	if len(b.valuesFiles()) > 0 {
-		suffix = append(suffix, generation)
+		suffix = append(suffix, strconv.Itoa(b.generation()))
 		read := func(name string) ([]byte, error) { return fs.ReadFile(source, artifact.Path(name)) }
 		if failure := b.mergeValuesFiles(files, read); failure != nil {
 			return *failure

@@ -1,6 +1,6 @@
-// Package helmrelease is helm-controller: it installs the chart of a
-// HelmRelease into the simulated cluster. A reconciliation checks what the
-// release waits for, renders, applies, and waits for what it applied.
+// Package helmrelease is helm-controller: it installs, upgrades and uninstalls
+// the release of a HelmRelease. A reconciliation checks what the release waits for,
+// decides by Helm's record whether to act, renders, applies, and waits for what it applied.
 package helmrelease
 
 import (
@@ -99,6 +99,9 @@ func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome 
 	}
 	id, field := rel.chartSource()
 	a, blocked := readiness.Artifact(r, id, field, helmv2.ArtifactFailedReason, reasonSourceNotReady)
+	if blocked == nil && rel.outdated(r, id) {
+		blocked = new(store.Wait(id, reasonSourceNotReady, "%s is not ready", id).At(field, ""))
+	}
 	if blocked != nil {
 		if blocked.Failed() && id.Is(manifest.HelmChart) && rel.hr.Spec.Chart != nil {
 			blocked.Reason = reasonSourceNotReady // it is about to exist
@@ -112,7 +115,18 @@ func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome 
 	if id.Is(manifest.HelmChart) {
 		from.locate(r, id)
 	}
-	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.render(ctx, r, from) }}
+	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.decide(ctx, r, from) }}
+}
+
+// outdated reports whether the artifact of a source is that of an earlier spec.
+func (rel *release) outdated(r *store.Reader, source manifest.ID) bool {
+	if old := r.Own(source); old != nil && len(rel.generated) > 0 && old.JSON() != rel.generated[0].JSON() {
+		if now, _ := r.Get(source); now != nil && now.JSON() == old.JSON() {
+			return true // it gets its new spec with this outcome
+		}
+	}
+	status, _ := r.Status(source)
+	return status.Outdated
 }
 
 // checkKubeConfig wants the kubeconfig only in a closed world: it is rarely in

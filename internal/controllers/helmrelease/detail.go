@@ -10,10 +10,6 @@ import (
 // Detail is the account of a release that got as far as its chart.
 type Detail struct {
 	Chart helm.ChartInfo
-	// ChartDigest identifies the chart's files.
-	ChartDigest string
-	// ClientSide tells that Helm does not use server-side apply.
-	ClientSide bool
 	// Release, Namespace and StorageNamespace identify the release to Helm. If
 	// one changes, Flux uninstalls it and installs it again.
 	Release, Namespace, StorageNamespace string

@@ -1,138 +1,98 @@
 package helmrelease
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
-	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/manifest"
-	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
 
-// An installation is one run of the install step.
-type installation struct {
-	*release
-	rendered
-	request admission.Request
-	// view shows the cluster with all that has been applied so far, and
-	// discovery the one in which Helm learnt what kinds there are.
-	view, discovery *store.Reader
-	unknownAt       func(o *manifest.Object, field string) bool
-
-	applied            []*manifest.Object
-	refusals, warnings []diag.Diagnostic
-}
-
-// install applies a render in Helm's order. What was applied before a failure stays.
-func (rel *release) install(ctx context.Context, r *store.Reader, out rendered) scheduler.Outcome {
-	in := &installation{release: rel, rendered: out, view: r.In(rel.target).WithoutOwn()}
+// attempt installs or upgrades in Helm's order. What was applied before a failure stays.
+func (rel *release) attempt(ctx context.Context, r *store.Reader, out *rendered) scheduler.Outcome {
+	in := rel.newAction(r, out)
 	in.unknownAt = rel.unknownAt(ctx, in.view, out)
-	in.request = apply.As(admission.HelmManager, rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
-	in.request.ClientSide = rel.clientSide()
+	reason := failedReasons[out.verb()]
 	var outcome scheduler.Outcome
 	switch {
 	case !in.applyCRDs():
-		outcome = rel.stop(in.refused(helmv2.InstallFailedReason, "install"), in.applied...)
+		outcome = rel.stop(in.refused(reason, out.verb()), in.applied...)
 	case out.failure != nil:
 		outcome = rel.stop(*out.failure, in.applied...)
-	case !in.applyRelease():
-		outcome = rel.stop(in.refused(helmv2.InstallFailedReason, "install"), in.applied...)
+	case !in.prepare(): // so far Helm has stored nothing
+		outcome = rel.stop(in.refused(reason, out.verb()), in.applied...)
+	case !in.runHooks(in.Pre) || !in.applyObjects():
+		return in.fail(r, nil)
+	case !in.runHooks(in.Post):
+		return in.fail(r, in.obsolete())
 	default:
-		outcome = in.finish()
+		return in.finish(r)
 	}
-	outcome.Warnings = in.warnings
+	outcome.Warnings = in.allWarnings()
 	return outcome
 }
 
-// send applies objects that do not depend on one another, and reports whether all were admitted.
-func (in *installation) send(objects ...*manifest.Object) bool {
-	if len(objects) == 0 {
-		return true
-	}
-	result := in.Applier.Each(in.view, in.request, objects)
-	in.applied = append(in.applied, result.Applied...)
-	in.refusals, in.warnings = append(in.refusals, result.Refusals...), append(in.warnings, result.Warnings...)
-	if in.Applier.Admit || slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.Defines != nil }) {
-		in.view = in.view.With(result.Applied)
-	}
-	return len(result.Refusals) == 0
-}
+func (in *action) allWarnings() []diag.Diagnostic { return slices.Concat(in.remarks, in.warnings) }
 
-// try reports whether objects would be admitted in a view, and applies none.
-func (in *installation) try(view *store.Reader, objects ...*manifest.Object) bool {
-	result := in.Applier.Each(view, in.request, objects)
-	in.refusals = append(in.refusals, result.Refusals...)
-	return len(result.Refusals) == 0
-}
-
-func (in *installation) applyCRDs() bool {
-	crds := in.CRDs
-	if in.request.ClientSide && in.hr.GetInstall().CRDs != helmv2.CreateReplace {
-		crds = slices.DeleteFunc(slices.Clone(crds), func(o *manifest.Object) bool { return in.view.Exists(o.ID) })
-	}
+// applyCRDs applies crds/. Without server-side apply the policy Create leaves those that exist.
+func (in *action) applyCRDs() bool {
+	crds := slices.DeleteFunc(slices.Clone(in.CRDs), in.skips)
 	ok := in.send(crds...)
 	in.discovery = in.view
 	return ok
 }
 
-func (in *installation) applyRelease() bool {
-	return in.resolveKinds(in.Objects...) && in.checkOwnership() && in.createNamespace() && in.storeRelease() &&
-		in.runHooks(in.PreInstall) && in.applyObjects() && in.runHooks(in.PostInstall)
+func (in *action) skips(crd *manifest.Object) bool {
+	return in.request.ClientSide && in.options(in.plan).crds != helmv2.CreateReplace && in.view.Exists(crd.ID)
 }
 
-// resolveKinds fails for a kind that is unknown before anything of the release
-// is applied, although the release itself may define it.
-func (in *installation) resolveKinds(objects ...*manifest.Object) bool {
-	if !in.Applier.Admit {
-		return true
+func (in *action) prepare() bool {
+	if in.upgrade {
+		return in.resolveOldKinds() && in.resolveKinds(in.Objects...) && in.checkOwnership()
 	}
-	var unknown []*manifest.Object
-	for _, o := range objects {
-		if _, served := in.Kinds.Lookup(in.discovery, o.APIVersion, o.ID.Kind); !served {
-			unknown = append(unknown, o)
-		}
-	}
-	before := len(in.refusals)
-	ok := in.try(in.discovery, unknown...)
-	for i := before; i < len(in.refusals); i++ {
-		if kind := in.refusals[i].Subject(); slices.ContainsFunc(slices.Concat(in.PreInstall, in.Objects), func(o *manifest.Object) bool {
-			return o.Defines != nil && o.Defines.Group == kind.Group && o.Defines.Kind == kind.Kind
-		}) {
-			in.refusals[i].Hint = "its CRD is among the release's templates, and Helm resolves every kind before it applies any: move the CRD to crds/ or to another release"
-		}
+	return in.resolveKinds(in.Objects...) && in.checkOwnership() && in.createNamespace() && in.storeRelease()
+}
+
+// resolveOldKinds fails for a kind of the stored manifest that is no longer served (merge-hr-stored-manifest-unserved).
+func (in *action) resolveOldKinds() bool {
+	ok := in.resolveKinds(in.base.Objects...)
+	for i := range in.refusals {
+		d := &in.refusals[i]
+		d.Message = "unable to build kubernetes objects from current release manifest: " + d.Message
+		d.Hint = "first merge the upgrade of this release, and then the change that stops serving the version"
 	}
 	return ok
 }
 
 // checkOwnership refuses to adopt what exists, if the release says so.
-func (in *installation) checkOwnership() bool {
-	if !in.hr.GetInstall().DisableTakeOwnership {
+func (in *action) checkOwnership() bool {
+	if !in.options(in.plan).noOwnership {
 		return true
 	}
 	for _, o := range in.Objects {
 		existing, ok := in.view.Get(o.ID)
-		if !ok {
+		if !ok || in.upgrade && slices.Contains(in.manifestOf(in.base), o.ID) {
 			continue
 		}
 		if marks := existing.Annotations(); existing.Labels()[helm.ManagedByLabel] != "Helm" ||
 			marks[helm.ReleaseNameAnnotation] != in.settings.Name || marks[helm.ReleaseNamespaceAnnotation] != in.settings.Namespace {
 			in.refusals = append(in.refusals, diag.Diagnostic{
 				Object: o, Message: "it exists and cannot be imported into the current release: invalid ownership metadata",
-				Hint: "remove its other owner, or spec.install.disableTakeOwnership",
+				Hint: "remove its other owner, or spec." + in.verb() + ".disableTakeOwnership",
 			})
 		}
 	}
 	return len(in.refusals) == 0
 }
 
-func (in *installation) createNamespace() bool {
+func (in *action) createNamespace() bool {
 	name := in.hr.Spec.TargetNamespace
 	if name == "" || !in.hr.GetInstall().CreateNamespace {
 		return true
@@ -143,7 +103,7 @@ func (in *installation) createNamespace() bool {
 }
 
 // storeRelease checks that Helm can write its record, which is not part of the output.
-func (in *installation) storeRelease() bool {
+func (in *action) storeRelease() bool {
 	if !in.Applier.Admit {
 		return true
 	}
@@ -156,102 +116,127 @@ func (in *installation) storeRelease() bool {
 	return ok
 }
 
-func newObject(kind manifest.GroupKind, metadata map[string]any) *manifest.Object {
-	o, _ := manifest.New(map[string]any{"apiVersion": "v1", "kind": kind.Kind, "metadata": metadata}) // strings always encode
-	return o
-}
-
-// runHooks applies hooks one by one, up to the first that is refused.
-func (in *installation) runHooks(hooks []*manifest.Object) bool {
-	for _, hook := range hooks {
-		if in.hr.UsePersistentClient() && !in.resolveKinds(hook) || !in.send(hook) {
-			return false
-		}
-	}
-	return true
-}
-
-// applyObjects sends one kind after another, whatever is refused.
-func (in *installation) applyObjects() bool {
+// applyObjects sends one kind after another. An install goes on whatever is refused, and an upgrade until a creation is.
+func (in *action) applyObjects() bool {
 	for rest := in.Objects; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(o *manifest.Object) bool { return o.ID.Kind != rest[0].ID.Kind })
 		if n < 0 {
 			n = len(rest)
 		}
-		in.send(rest[:n]...)
+		batch := in.Applier.Scope(in.view, rest[:n])
+		in.send(batch...)
 		rest = rest[n:]
+		i := slices.IndexFunc(in.refusals, func(d diag.Diagnostic) bool { return d.Object.Over == nil })
+		if in.upgrade && i >= 0 {
+			unsent := batch[slices.IndexFunc(batch, hasID(in.refusals[i].Object.ID)):]
+			in.applied = slices.DeleteFunc(in.applied, func(o *manifest.Object) bool { return slices.ContainsFunc(unsent, hasID(o.ID)) })
+			break
+		}
 	}
 	return len(in.refusals) == 0
 }
 
-// refused returns the status after a refusal. It is unknown if values that are
-// not known may be the cause.
-func (in *installation) refused(reason, action string) store.Status {
-	status := apply.Result{Refusals: in.refusals}.Failure(reason)
-	if in.refusals[0].Object == nil {
-		status.Message = in.refusals[0].Message
+func hasID(id manifest.ID) func(*manifest.Object) bool {
+	return func(o *manifest.Object) bool { return o.ID == id }
+}
+
+// manifestOf names the objects of a render as Helm finds them now. It looks for one whose
+// template gives no namespace in the release's present one (merge-hr-target-namespace).
+func (in *action) manifestOf(out *rendered) (ids []manifest.ID) {
+	namespace := in.hr.GetReleaseNamespace()
+	for _, o := range in.Applier.Scope(in.view, out.Objects) {
+		id := o.ID
+		if namespace != out.place() && slices.Contains(out.Unplaced, id) {
+			id.Namespace = namespace
+		}
+		ids = append(ids, id)
 	}
-	status.Message = in.failed(action) + ": " + status.Message
-	status.Causes = in.judged(status.Causes)
-	return status
+	return ids
+}
+
+// obsolete names what an upgrade deletes.
+func (in *action) obsolete() []manifest.ID {
+	if !in.upgrade {
+		return nil
+	}
+	return without(in.manifestOf(in.base), in.manifestOf(in.rendered))
+}
+
+func without(ids, others []manifest.ID) []manifest.ID {
+	dropped := make(map[manifest.ID]bool, len(others))
+	for _, id := range others {
+		dropped[id] = true
+	}
+	return slices.DeleteFunc(ids, func(id manifest.ID) bool { return dropped[id] })
+}
+
+// newRecord returns that of the attempt.
+func (in *action) newRecord(r *store.Reader, end state) *record {
+	return &record{
+		id: in.releaseID(), target: in.target, owner: in.object, generation: r.Past().GenerationOf(in.object), commit: r.Commit(),
+		attempt: in.rendered, base: in.rendered, revision: max(in.revision, 1), state: end,
+	}
 }
 
 // finish runs the tests, and hands over to the wait.
-func (in *installation) finish() scheduler.Outcome {
-	s := in.settings
-	status := store.Succeed(helmv2.InstallSucceededReason, "Helm install succeeded for release %s/%s.v1 with chart %s@%s", s.Namespace, s.Name, in.Chart.Name, in.Chart.Effective)
-	if test := in.hr.GetTest(); test.Enable {
-		switch passed := in.runHooks(filterTests(in.Tests, test.GetFilters())); {
-		case passed:
-			status.Reason = helmv2.TestSucceededReason
-		case !test.IgnoreFailures:
-			status = in.refused(helmv2.TestFailedReason, "test")
-		default:
-			for _, refusal := range in.refusals {
-				refusal.Code = diag.IgnoredTestFailure
-				in.warnings = append(in.warnings, refusal)
-			}
-		}
-	}
-	status.Fields = map[string]any{
+func (in *action) finish(r *store.Reader) scheduler.Outcome {
+	rec, s := in.newRecord(r, deployed), in.settings
+	reason := map[string]string{install: helmv2.InstallSucceededReason, upgrade: helmv2.UpgradeSucceededReason}[in.verb()]
+	rec.status = store.Succeed(reason, "Helm %s succeeded for release %s/%s.v%d with chart %s@%s",
+		in.verb(), s.Namespace, s.Name, rec.revision, in.Chart.Name, in.Chart.Effective)
+	in.test(rec, in.Tests)
+	rec.status.Fields = map[string]any{
 		"lastAttemptedRevision": in.Chart.Effective, "storageNamespace": in.hr.GetStorageNamespace(),
 		"history": []any{map[string]any{
-			"name": s.Name, "namespace": s.Namespace, "version": int64(1), "status": "deployed",
+			"name": s.Name, "namespace": s.Namespace, "version": int64(rec.revision), "status": "deployed",
 			"chartName": in.Chart.Name, "chartVersion": in.Chart.Effective, "appVersion": in.Chart.AppVersion,
 		}},
 	}
-	done := in.stop(status, in.applied...)
-	done.Complete = true
-	awaited := in.awaited()
-	if len(awaited) == 0 || status.State != store.Ready {
-		return done
-	}
-	rel, applied := in.release, in.applied
-	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
-		wait := readiness.Wait{IDs: awaited, Field: "spec.install", Reason: helmv2.InstallFailedReason, Expressions: rel.health}
-		verdict := rel.Checker.Health(ctx, r.In(rel.target).With(applied), wait)
-		outcome := done
-		if outcome.Warnings = verdict.Warnings; verdict.Blocked != nil {
-			outcome.Status = *verdict.Blocked
-		}
-		return outcome
-	}}
+	rec.warnings = in.allWarnings()
+	in.note(in.verb(), rec.id)
+	outcome := scheduler.Outcome{Actions: in.log, Delete: in.obsolete()}
+	outcome.Prune = in.prune(outcome.Delete, "in its upgrade")
+	outcome.Children, outcome.Skipped = in.untracked(r)
+	outcome.Children = append(outcome.Children, in.applied...)
+	return in.await(rec, outcome)
 }
 
-// awaited returns the objects whose health is in question. Helm's legacy wait
-// knows only workloads, which count as healthy.
-func (in *installation) awaited() []manifest.ID {
-	strategy := in.hr.GetWaitStrategy()
-	if in.hr.GetInstall().DisableWait || strategy == helmv2.WaitStrategyLegacy || strategy == "" && in.helm3Defaults() {
-		return nil
-	}
-	var ids []manifest.ID
-	for _, o := range in.Objects {
-		if in.Checker.Watches(o.ID, in.health) {
-			ids = append(ids, o.ID)
+// untracked returns what earlier actions have applied outside the manifest, and this one leaves as it is.
+func (in *action) untracked(r *store.Reader) (kept []*manifest.Object, skipped []scheduler.Skip) {
+	crds := slices.Concat(in.CRDs, in.SkippedCRDs)
+	for _, old := range r.Past().Children {
+		i := slices.IndexFunc(crds, hasID(old.ID))
+		switch {
+		case r.Past().Target != in.target || slices.ContainsFunc(in.applied, hasID(old.ID)):
+		case i >= 0 && crds[i].JSON() != old.JSON():
+			policy := cmp.Or(in.options(in.plan).crds, helmv2.Create)
+			skipped = append(skipped, scheduler.Skip{Object: crds[i], Setting: "spec." + in.verb() + ".crds: " + string(policy)})
+			kept = append(kept, old)
+		case i >= 0, old.Role == manifest.Implied, old.IsHook():
+			kept = append(kept, old)
 		}
 	}
-	return ids
+	return kept, skipped
+}
+
+// test runs the tests, if the HelmRelease asks for them, and gives the record their verdict.
+func (in *action) test(rec *record, tests []*manifest.Object) {
+	test := in.hr.GetTest()
+	if !test.Enable {
+		return
+	}
+	rec.tested = true
+	switch {
+	case in.runHooks(filterTests(tests, test.GetFilters())):
+		rec.status.Reason = helmv2.TestSucceededReason
+	case !test.IgnoreFailures:
+		rec.status = in.refused(helmv2.TestFailedReason, "test")
+	default:
+		for _, refusal := range in.refusals {
+			refusal.Code = diag.IgnoredTestFailure
+			in.warnings = append(in.warnings, refusal)
+		}
+	}
 }
 
 // filterTests drops the excluded tests, and keeps only the named ones if any is named.
@@ -261,4 +246,48 @@ func filterTests(tests []*manifest.Object, filters []helmv2.Filter) []*manifest.
 		return slices.Contains(filters, helmv2.Filter{Name: o.ID.Name, Exclude: true}) ||
 			selective && !slices.Contains(filters, helmv2.Filter{Name: o.ID.Name})
 	})
+}
+
+// await ends a reconciliation whose objects are all there, once they are healthy.
+func (in *action) await(rec *record, done scheduler.Outcome) scheduler.Outcome {
+	rel, objects, awaited := in.release, done.Children, in.awaited()
+	done.Complete = true
+	if len(awaited) == 0 || rec.status.State != store.Ready {
+		return rel.end(rec, done)
+	}
+	wait := readiness.Wait{IDs: awaited, Field: "spec." + in.verb(), Reason: failedReasons[in.verb()], Expressions: rel.health}
+	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
+		verdict, ended := rel.Checker.Health(ctx, r.In(rel.target).With(objects), wait), *rec
+		if verdict.Blocked == nil {
+			ended.state, ended.warnings = deployed, slices.Concat(rec.warnings, verdict.Warnings)
+			return rel.end(&ended, done)
+		}
+		ended.state = unhealthy
+		outcome := rel.end(&ended, done)
+		outcome.Status, outcome.Warnings = *verdict.Blocked, slices.Concat(rec.warnings, verdict.Warnings)
+		return outcome
+	}}
+}
+
+// end completes an outcome with a record.
+func (rel *release) end(rec *record, outcome scheduler.Outcome) scheduler.Outcome {
+	outcome.Status, outcome.Target, outcome.Warnings = rec.status, rel.target, rec.warnings
+	outcome.Children = slices.Concat(rel.generated, outcome.Children, []*manifest.Object{rec.object()})
+	return outcome
+}
+
+// awaited returns the objects whose health is in question. Helm's legacy wait
+// knows only workloads, which count as healthy.
+func (in *action) awaited() []manifest.ID {
+	strategy := in.hr.GetWaitStrategy()
+	if in.options(in.plan).noWait || strategy == helmv2.WaitStrategyLegacy || strategy == "" && in.helm3Defaults() {
+		return nil
+	}
+	var ids []manifest.ID
+	for _, o := range in.Objects {
+		if in.Checker.Watches(o.ID, in.health) {
+			ids = append(ids, o.ID)
+		}
+	}
+	return ids
 }

@@ -1,6 +1,7 @@
 package helmrelease
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,7 +23,12 @@ const maxAssumedAPIs = 8
 // rendered is the result of the render step.
 type rendered struct {
 	helm.Result
-	settings helm.Release
+	plan
+	settings   helm.Release
+	clientSide bool
+	detail     *Detail
+	// remarks holds the warnings of the render.
+	remarks []diag.Diagnostic
 	// twin holds settings with decoys, if the render read a secret.
 	twin *helm.Release
 	// failure is the status that a failed render ends with, once its CRDs are applied.
@@ -34,13 +40,18 @@ type rendered struct {
 	chart *artifact.Artifact
 }
 
-func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigin) scheduler.Outcome {
-	g, blocked := rel.gather(r)
-	if blocked != nil {
-		return rel.stop(*blocked)
-	}
-	out := rendered{settings: rel.describe(from.artifact)}
+func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigin, g gathered, p plan) scheduler.Outcome {
+	out := rendered{plan: p, settings: rel.describe(from.artifact, p), clientSide: rel.clientSide(p)}
 	out.settings.Values, out.settings.Private = g.Input, g.private
+	if p.upgrade && p.base.settings.Namespace != out.settings.Namespace {
+		// Helm keeps the namespace that it has stored (field-two-releases-one-record).
+		out.settings.Namespace, out.settings.Place = p.base.settings.Namespace, out.settings.Namespace
+	}
+	if p.upgrade && rel.hr.GetUpgrade().PreserveValues {
+		out.settings.Values.Preserved = &p.base.settings.Values
+		out.settings.Defaults = rel.Renderer.Defaults(p.base.chart, p.base.settings)
+		out.settings.Private = g.private || p.base.settings.Private
+	}
 	c := &cluster{reader: r.In(rel.target).WithoutOwn(), kinds: rel.Kinds, strict: rel.Facts.Strict}
 	out.Result = rel.renderAssuming(ctx, from, out.settings, c)
 	rel.traceSecrets(ctx, from.artifact, &out, c)
@@ -49,17 +60,17 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 	if out.Failure != nil {
 		out.failure = new(rel.renderFailure(out, from))
 	}
-	for _, group := range []*[]*manifest.Object{&out.CRDs, &out.PreInstall, &out.Objects, &out.PostInstall, &out.Tests} {
+	for _, group := range out.Groups() {
 		*group = from.attribute(*group)
 	}
+	out.remarks = renderWarnings(out.Result, c)
+	out.detail = &Detail{
+		Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
+		Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings, twin: out.twin,
+	}
 	return scheduler.Outcome{
-		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.install(ctx, r, out) },
-		Warnings: slices.Concat(g.warnings, renderWarnings(out.Result, c)),
-		Detail: &Detail{
-			Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
-			ChartDigest: from.artifact.Digest, ClientSide: rel.clientSide(), Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings,
-			twin: out.twin,
-		},
+		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.attempt(ctx, r, &out) },
+		Warnings: g.warnings, Detail: out.detail,
 	}
 }
 
@@ -106,7 +117,7 @@ func (rel *release) renderFailure(out rendered, from chartOrigin) store.Status {
 	case helm.StageVersion:
 		status = store.Fail(reasonChartMutate, "%s", f.Message)
 	default:
-		status = store.Fail(helmv2.InstallFailedReason, "%s: %s", out.failed("install"), f.Message)
+		status = store.Fail(failedReasons[out.verb()], "%s: %s", out.failed(out.verb()), f.Message)
 	}
 	cause := f.Diagnostic
 	cause.File, cause.Line = "", 0
@@ -125,6 +136,9 @@ func (rel *release) renderFailure(out rendered, from chartOrigin) store.Status {
 	status.Causes = []diag.Diagnostic{cause}
 	return status
 }
+
+// place returns the namespace that the HelmRelease has named.
+func (out rendered) place() string { return cmp.Or(out.settings.Place, out.settings.Namespace) }
 
 // failed starts Flux's message about a failed action.
 func (out rendered) failed(action string) string {
@@ -145,7 +159,7 @@ func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
 		})
 	}
 	var seeded []*manifest.Object
-	for _, o := range slices.Concat(result.PreInstall, result.Objects, result.PostInstall, result.Tests) {
+	for _, o := range slices.Concat(result.Pre, result.Objects, result.Post, result.Tests) {
 		if o.Seeded && !slices.Contains(seeded, o) {
 			seeded = append(seeded, o)
 		}

@@ -53,7 +53,7 @@ func (rel *release) twinSettings(a *artifact.Artifact, settings helm.Release, de
 	twin := *rel
 	twin.object, twin.hr = decoys.Object(&marked), &helmv2.HelmRelease{}
 	_ = twin.object.Decode(twin.hr) // decoys keep their types
-	described := twin.describe(a)
+	described := twin.describe(a, plan{})
 	settings.Name, settings.Namespace = described.Name, described.Namespace
 	settings.Origin, settings.PostRender = described.Origin, described.PostRender
 	if inline := twin.hr.Spec.Values; inline != nil {

@@ -36,11 +36,49 @@ func (rel *release) helm3Defaults() bool {
 	return !rel.Facts.FluxAtLeast(8) || rel.Facts.Helm.Gates[facts.GateHelm3Defaults]
 }
 
-func (rel *release) clientSide() bool {
-	if chosen := rel.hr.GetInstall().ServerSideApply; chosen != nil && rel.Facts.FluxAtLeast(8) {
+// clientSide reports whether Helm applies on the client. An upgrade does as its base did, unless it is told.
+func (rel *release) clientSide(p plan) bool {
+	if !rel.Facts.FluxAtLeast(8) {
+		return true
+	}
+	if p.upgrade {
+		mode := rel.hr.GetUpgrade().ServerSideApply
+		return mode == helmv2.ServerSideApplyDisabled || mode != helmv2.ServerSideApplyEnabled && p.base.clientSide
+	}
+	if chosen := rel.hr.GetInstall().ServerSideApply; chosen != nil {
 		return !*chosen
 	}
 	return rel.helm3Defaults()
+}
+
+// options holds the settings that spec.install and spec.upgrade both have.
+type options struct {
+	crds                                   helmv2.CRDsPolicy
+	noHooks, noSchema, noWait, noOwnership bool
+}
+
+func (rel *release) options(p plan) options {
+	if u := rel.hr.GetUpgrade(); p.upgrade {
+		return options{u.CRDs, u.DisableHooks, u.DisableSchemaValidation, u.DisableWait, u.DisableTakeOwnership}
+	}
+	i := rel.hr.GetInstall()
+	return options{i.CRDs, i.DisableHooks, i.DisableSchemaValidation, i.DisableWait, i.DisableTakeOwnership}
+}
+
+func (rel *release) remediation(upgrade bool) helmv2.Remediation {
+	if upgrade {
+		return rel.hr.GetUpgrade().GetRemediation()
+	}
+	return rel.hr.GetInstall().GetRemediation()
+}
+
+// retriesOnFailure reports whether a failure is retried without end, and never remediated.
+func (rel *release) retriesOnFailure(upgrade bool) bool {
+	byDefault := rel.Facts.Helm.Gates["DefaultToRetryOnFailure"]
+	if upgrade {
+		return rel.hr.GetUpgrade().GetRetry(byDefault) != nil
+	}
+	return rel.hr.GetInstall().GetRetry(byDefault) != nil
 }
 
 func (rel *release) helmVersion() string {
@@ -67,15 +105,16 @@ func (rel *release) strategy() postrender.Strategy {
 
 // describe returns all that a render takes from the spec and the cluster's
 // facts, apart from the values.
-func (rel *release) describe(a *artifact.Artifact) helm.Release {
-	install := rel.hr.GetInstall()
+func (rel *release) describe(a *artifact.Artifact, p plan) helm.Release {
+	options := rel.options(p)
 	s := helm.Release{
+		Upgrade: p.upgrade, Revision: p.revision,
 		Name: ReleaseName(rel.hr), Namespace: rel.hr.GetReleaseNamespace(), Origin: rel.originLabels(),
 		KubeVersion: "v" + rel.Facts.Kube.String(), HelmVersion: rel.helmVersion(),
 		KeepNulls: !rel.since28(patchHelm42), AnyInCRDs: !rel.since28(patchHelm42), Draft7: !rel.Facts.FluxAtLeast(7),
-		SkipSchema: install.DisableSchemaValidation, SkipCRDs: install.CRDs == helmv2.Skip,
+		SkipSchema: options.noSchema, SkipCRDs: options.crds == helmv2.Skip,
 		DNS:       rel.Facts.Helm.Gates[facts.GateDNSLookups],
-		SkipHooks: install.DisableHooks, RunTests: rel.hr.GetTest().Enable,
+		SkipHooks: options.noHooks, RunTests: rel.hr.GetTest().Enable,
 		PostRender: postrender.Options{
 			Helm3: !rel.Facts.FluxAtLeast(8), Strategy: rel.strategy(), Labels: map[string]string{}, ClusterScoped: rel.clusterScoped,
 		},

@@ -11,7 +11,7 @@ import (
 )
 
 // unknownAt returns a test for the fields of a render that depend on an unknown value. It renders when first asked.
-func (rel *release) unknownAt(ctx context.Context, view *store.Reader, out rendered) func(*manifest.Object, string) bool {
+func (rel *release) unknownAt(ctx context.Context, view *store.Reader, out *rendered) func(*manifest.Object, string) bool {
 	test := sync.OnceValue(func() func(*manifest.Object, string) bool {
 		c := &cluster{reader: view, kinds: rel.Kinds, strict: rel.Facts.Strict}
 		return rel.Renderer.UnknownAt(ctx, out.chart, out.settings, c, out.Result)
@@ -21,7 +21,7 @@ func (rel *release) unknownAt(ctx context.Context, view *store.Reader, out rende
 
 // judged says of each refusal whether an unknown value can have caused it. The
 // API server has already passed over those of fields that hold a placeholder.
-func (in *installation) judged(refusals []diag.Diagnostic) []diag.Diagnostic {
+func (in *action) judged(refusals []diag.Diagnostic) []diag.Diagnostic {
 	refusals = slices.Clone(refusals)
 	for i, d := range refusals {
 		if d.Object != nil && (in.incomplete || in.unknownAt(d.Object, d.Field)) {

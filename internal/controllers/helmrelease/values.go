@@ -82,10 +82,9 @@ func keyHint(o *manifest.Object, key string) string {
 
 // objectHint explains an absent object by a generated one whose name has a hash.
 func objectHint(r *store.Reader, id manifest.ID) string {
-	const hashLength = 10
 	generated := r.List(id.GroupKind(), func(o *manifest.Object) bool {
-		hash, ok := strings.CutPrefix(o.ID.Name, id.Name+"-")
-		return ok && o.ID.Namespace == id.Namespace && len(hash) == hashLength && !strings.ContainsAny(hash, "-013aeiou")
+		name, ok := o.ID.Generated()
+		return ok && name == id.Name && o.ID.Namespace == id.Namespace
 	})
 	if len(generated) == 0 {
 		return ""

@@ -18,40 +18,32 @@ import (
 
 func (k *reconciliation) apply(r *store.Reader, objects []*manifest.Object) scheduler.Outcome {
 	r = r.In(k.target)
-	objects = slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return skipped(r, o) })
+	objects, left := k.sift(r, objects)
 	var custom []manifest.GroupKind
 	for _, name := range k.Facts.Kustomize.CustomStageKinds {
 		slash := strings.LastIndex(name, "/")
 		custom = append(custom, manifest.GroupKind{Group: name[:max(slash, 0)], Kind: name[slash+1:]})
 	}
-	request := apply.As(admission.KustomizeManager, k.object.ID.Namespace, k.spec.ServiceAccountName, k.Facts.Kustomize.DefaultServiceAccount)
-	if k.object.Role == manifest.Preexisting && len(k.object.Origin.Files) == 0 {
-		request.ServiceAccount = manifest.ID{} // an assumed root may do whatever the real one must be allowed to
-	}
-	result := k.Applier.Staged(r, request, objects, custom)
+	result := k.Applier.Staged(r, k.client(), objects, custom)
 	if len(result.Refusals) > 0 {
-		return scheduler.Outcome{
-			Children: result.Applied, Target: k.target, Warnings: result.Warnings,
-			Status: result.Failure(meta.ReconciliationFailedReason),
-		}
+		return k.inventory().Refused(r, result, meta.ReconciliationFailedReason)
 	}
-	return scheduler.Outcome{
-		Warnings: result.Warnings,
-		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return k.wait(ctx, r, result.Applied) },
-	}
+	return scheduler.Outcome{Warnings: result.Warnings, Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
+		outcome := k.wait(ctx, r, result.Applied)
+		outcome.Children, outcome.Skipped = slices.Concat(outcome.Children, left.kept), left.skipped
+		outcome.Prune = k.prune(k.spec.Prune)
+		return outcome
+	}}
 }
 
-// skipped reports whether Flux leaves an object alone (ks-ssa-annotations).
-func skipped(r *store.Reader, o *manifest.Object) bool {
-	leftAlone := func(o *manifest.Object) bool { return marked(o, "ssa", "Ignore") || marked(o, "reconcile", "disabled") }
-	if live, ok := r.Preexisting(o.ID); leftAlone(o) || ok && leftAlone(live) {
-		return true
+// client returns the request by which it reaches the API server.
+func (k *reconciliation) client() admission.Request {
+	flags := k.Facts.Kustomize
+	request := apply.As(admission.KustomizeManager, k.object.ID.Namespace, k.spec.ServiceAccountName, flags.DefaultServiceAccount)
+	if k.object.Assumed {
+		request.ServiceAccount = manifest.ID{} // it may do whatever the real root must be allowed to
 	}
-	if !marked(o, "ssa", "IfNotPresent") {
-		return false
-	}
-	live, present := r.WithoutOwn().Get(o.ID)
-	return present && live.Role != manifest.Promised
+	return request
 }
 
 // wait checks health. What was applied stays applied whatever it finds.

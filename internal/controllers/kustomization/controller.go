@@ -60,13 +60,10 @@ type reconciliation struct {
 
 // Reconcile implements [scheduler.Controller].
 func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
-	var typed struct {
-		Spec api.KustomizationSpec `json:"spec"`
-	}
-	if err := object.Decode(&typed); err != nil {
+	k, err := c.read(object)
+	if err != nil {
 		return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%v", err).At("spec", "the API server refuses this object"))
 	}
-	k := &reconciliation{Controller: c, object: object, spec: typed.Spec, target: apply.Target(object.ID.Namespace, typed.Spec.KubeConfig)}
 	if k.spec.Suspend {
 		return scheduler.Stop(store.Suspend())
 	}
@@ -90,10 +87,25 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *
 	return scheduler.Outcome{Then: k.build, Warnings: verdict.Warnings, Detail: detail}
 }
 
+func (c *Controller) read(object *manifest.Object) (*reconciliation, error) {
+	var typed struct {
+		Spec api.KustomizationSpec `json:"spec"`
+	}
+	err := object.Decode(&typed)
+	target := apply.Target(object.ID.Namespace, typed.Spec.KubeConfig)
+	return &reconciliation{Controller: c, object: object, spec: typed.Spec, target: target}, err
+}
+
+// SourceOf returns the source that a Kustomization names.
+func SourceOf(k *manifest.Object) manifest.ID {
+	ref := manifest.Strings(k.Content(), "spec", "sourceRef")
+	kind := manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}
+	return kind.Named(cmp.Or(ref["namespace"], k.ID.Namespace), ref["name"])
+}
+
 func (k *reconciliation) findSource(r *store.Reader) *store.Status {
-	ref, flags := k.spec.SourceRef, k.Facts.Kustomize
-	k.source = manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
-	k.dir = artifact.Path(k.spec.Path)
+	flags := k.Facts.Kustomize
+	k.source, k.dir = SourceOf(k.object), artifact.Path(k.spec.Path)
 	switch {
 	case k.spec.Decryption != nil && k.spec.Decryption.ServiceAccountName != "" && !flags.Gates[facts.GateWorkloadIdentity]:
 		return new(store.Fail(meta.FeatureGateDisabledReason, "to use spec.decryption.serviceAccountName for decryption authentication please enable the %s feature gate in the controller", facts.GateWorkloadIdentity).
@@ -135,7 +147,24 @@ func (k *reconciliation) checkDependencies(ctx context.Context, r *store.Reader)
 	} else {
 		verdict.Warnings = append(verdict.Warnings, own...)
 	}
+	verdict.Blocked = cmp.Or(verdict.Blocked, k.checkRevisions(r))
 	return verdict
+}
+
+// checkRevisions waits for the dependencies of the same source to have applied its new revision.
+func (k *reconciliation) checkRevisions(r *store.Reader) *store.Status {
+	for _, ref := range k.spec.DependsOn {
+		id := manifest.Kustomization.Named(cmp.Or(ref.Namespace, k.object.ID.Namespace), ref.Name)
+		behind := store.Ask(r, func(r *store.Reader) bool {
+			status, _ := r.Status(id)
+			dependency, found := r.Get(id)
+			return status.Behind && found && SourceOf(dependency) == k.source
+		})
+		if behind && (ref.ReadyExpr == "" || k.Facts.Kustomize.Gates[facts.GateAdditiveCEL]) {
+			return new(store.Wait(id, readiness.ReasonDependency, "dependency '%s' revision is not up to date", id.NamespacedName()))
+		}
+	}
+	return nil
 }
 
 func (k *reconciliation) detail() *Detail {

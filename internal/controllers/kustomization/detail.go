@@ -2,7 +2,9 @@ package kustomization
 
 import (
 	"context"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"flate/internal/manifest"
 )
@@ -63,4 +65,22 @@ func (d *Detail) VariablesIn(text string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// ReadsTheSame reports whether the build would find in one source what it found in another.
+func (d *Detail) ReadsTheSame(one, other fs.FS) bool {
+	read := func(source fs.FS, name string) string {
+		data, err := fs.ReadFile(source, name)
+		if err == nil {
+			return "file " + string(data)
+		}
+		var names []string
+		entries, _ := fs.ReadDir(source, name) // what is absent has none
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+		return strings.Join(names, "/")
+	}
+	differs := func(name string) bool { return read(one, name) != read(other, name) }
+	return len(d.Files) > 0 && !slices.ContainsFunc(slices.Concat(d.Files, d.Dirs, d.Absent), differs)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
@@ -63,7 +62,7 @@ type reconciliation struct {
 
 // Reconcile implements [scheduler.Controller].
 func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
-	if strings.EqualFold(object.Annotations()[settemplate.Reconcile], "disabled") {
+	if disabled(object) {
 		return scheduler.Stop(store.Disable())
 	}
 	var typed struct {
@@ -94,7 +93,7 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 		detail.Providers = append(detail.Providers, source.id)
 	}
 	if len(inputs) == 0 && len(s.spec.InputsFrom) > 0 { // the templates are not even parsed
-		return scheduler.Outcome{Status: succeeded(), Detail: detail}
+		return scheduler.Outcome{Status: succeeded(), Prune: s.inventory().Prune, Detail: detail}
 	}
 	steps, err := s.renderSteps(ctx, inputs)
 	if err != nil {
@@ -184,11 +183,11 @@ var role = []manifest.GroupKind{{Group: "rbac.authorization.k8s.io", Kind: "Role
 // applyStep applies the first of steps, after those that gave applied, and waits for it if it must.
 func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manifest.Object) scheduler.Step {
 	return func(_ context.Context, r *store.Reader) scheduler.Outcome {
-		request := apply.As(admission.OperatorManager, s.object.ID.Namespace, s.spec.ServiceAccountName, s.Facts.Operator.DefaultServiceAccount)
-		result := s.Applier.Staged(r.With(applied), request, steps[0], role)
+		result := s.Applier.Staged(r.With(applied), s.client(), steps[0], role)
 		applied := slices.Concat(applied, result.Applied)
 		if len(result.Refusals) > 0 {
-			return scheduler.Outcome{Children: applied, Status: result.Failure(meta.ReconciliationFailedReason), Warnings: result.Warnings}
+			result.Applied = applied
+			return s.inventory().Refused(r, result, meta.ReconciliationFailedReason)
 		}
 		last := len(steps) == 1
 		return scheduler.Outcome{Warnings: result.Warnings, Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
@@ -198,11 +197,11 @@ func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manife
 				wait.IDs, r = s.Readiness.Applied(r, s.object.ID, result.Applied, nil)
 				verdict := s.Readiness.Health(ctx, r, wait)
 				if warnings = verdict.Warnings; verdict.Blocked != nil {
-					return scheduler.Outcome{Children: applied, Complete: last, Status: *verdict.Blocked, Warnings: warnings}
+					return scheduler.Outcome{Children: applied, Complete: last, Prune: s.inventory().Prune, Status: *verdict.Blocked, Warnings: warnings}
 				}
 			}
 			if last {
-				return scheduler.Outcome{Children: applied, Status: succeeded(), Warnings: warnings}
+				return scheduler.Outcome{Children: applied, Prune: s.inventory().Prune, Status: succeeded(), Warnings: warnings}
 			}
 			return scheduler.Outcome{Then: s.applyStep(steps[1:], applied), Warnings: warnings}
 		}}

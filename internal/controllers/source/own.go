@@ -25,8 +25,8 @@ func (c *Controller) ownRepository(address string, r *store.Reader) *ownReposito
 	var root sourcev1.GitRepository
 	stated := false
 	if o, ok := r.Get(c.Root); ok && c.Root.Is(manifest.GitRepository) && o.Decode(&root) == nil {
-		// An assumed root has no file behind it, and says nothing about which branch is deployed.
-		stated = o.Role.Printed() || len(o.Origin.Files) > 0
+		// An assumed root says nothing about which branch is deployed.
+		stated = !o.Assumed
 	}
 	if !c.Checkout.Matches(address) && !checkout.SameRepository(root.Spec.URL, address) {
 		return nil

@@ -34,6 +34,8 @@ type Checkout struct {
 	prefix string
 	// pinned is set when the files are those of Head, and not of the work tree.
 	pinned bool
+	// edited is set when the files stand for a commit that is yet to be made on top of Head.
+	edited bool
 	tree   *filetree.Tree
 	// unread holds the trouble with files that should have been readable.
 	unread *trouble.Log
@@ -191,6 +193,13 @@ func (c *Checkout) Part(dir string) *Checkout {
 	part.Root, part.prefix = filepath.Join(c.Root, dir), filepath.ToSlash(filepath.Join(c.prefix, dir))
 	part.tree, part.Remotes = below(c.tree, dir), nil
 	return &part
+}
+
+// After returns the checkout with another revision than that of a baseline, as it will have once it is committed.
+func (c *Checkout) After(baseline *Checkout) *Checkout {
+	after := *c
+	after.edited = c.Head == baseline.Head
+	return &after
 }
 
 // Without returns the checkout less another that lies in its work tree, such as the baseline of a diff.

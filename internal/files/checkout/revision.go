@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,10 +42,14 @@ func (c *Checkout) AtRevision(revision string) (*Checkout, error) {
 
 // Digest returns the commit as Flux writes it in a revision, with the name of its hash.
 func (c *Checkout) Digest() string {
-	if len(c.Head) > len(noCommit) {
-		return "sha256:" + c.Head
+	id := c.Head
+	if c.edited {
+		id = fmt.Sprintf("%x", sha256.Sum256([]byte(id)))[:len(id)]
 	}
-	return "sha1:" + c.Head
+	if len(id) > len(noCommit) {
+		return "sha256:" + id
+	}
+	return "sha1:" + id
 }
 
 func (r *repository) commit(revision string) (commit, error) {

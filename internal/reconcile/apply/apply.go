@@ -42,15 +42,16 @@ func (res Result) Failure(reason string) store.Status {
 // Each applies every object that is admitted, whatever happens to the others.
 // Objects of a cluster-scoped kind lose their namespace.
 func (a *Applier) Each(r *store.Reader, request admission.Request, objects []*manifest.Object) Result {
-	res := Result{Applied: a.scope(r, objects)}
+	res := Result{Applied: a.Scope(r, objects)}
 	for i, o := range res.Applied {
 		res.Applied[i] = request.Sent(o, live(r, request, o))
 	}
-	if !a.Admit || len(objects) == 0 {
-		return res
+	var found []diag.Diagnostic
+	if a.Admit && len(objects) > 0 {
+		found = a.Server.Admit(r, request, res.Applied)
 	}
 	refused := map[manifest.ID]bool{}
-	for _, d := range a.Server.Admit(r, request, res.Applied) {
+	for _, d := range found {
 		if d.Severity == diag.Error {
 			res.Refusals, refused[d.Subject()] = append(res.Refusals, d), true
 		} else {
@@ -58,29 +59,49 @@ func (a *Applier) Each(r *store.Reader, request admission.Request, objects []*ma
 		}
 	}
 	res.Applied = slices.DeleteFunc(res.Applied, func(o *manifest.Object) bool { return refused[o.ID] })
+	for i, o := range res.Applied {
+		res.Applied[i] = a.stored(r, o)
+	}
 	return res
 }
 
 // live returns the object that an apply lands on, or nil if it creates one.
 func live(r *store.Reader, request admission.Request, o *manifest.Object) *manifest.Object {
-	found, _ := r.Preexisting(o.ID)
-	if found != nil && found.Role == manifest.Promised {
-		found = nil
+	if request.Manager == admission.HelmManager && o.IsHook() {
+		return nil // Helm deletes what stands in the place of a hook
+	}
+	found := r.Live(o.ID)
+	if r.Own(o.ID) != nil {
+		return found
 	}
 	if rival := r.Rival(o.ID); rival != nil {
 		// The rival may in turn have landed on this object. Cutting that off keeps the chain finite.
 		cut := *rival
 		cut.Over = found
-		found = &cut
-	}
-	if found != nil && request.Manager == admission.HelmManager && o.Annotations()["helm.sh/hook"] != "" {
-		return nil // Helm deletes what stands in the place of a hook
+		return &cut
 	}
 	return found
 }
 
-// scope returns a new slice in which cluster-scoped objects have no namespace.
-func (a *Applier) scope(r *store.Reader, objects []*manifest.Object) []*manifest.Object {
+// stored returns what stands after an apply. One that changes nothing leaves the owner's
+// earlier version. Flux does not even send it, unless it is Helm's.
+func (a *Applier) stored(r *store.Reader, sent *manifest.Object) *manifest.Object {
+	old := r.Own(sent.ID)
+	switch {
+	case old == nil || old != sent.Over:
+	case old.JSON() == sent.JSON():
+		sent = new(*sent)
+		sent.Over = old.Over
+	case sent.Manager != admission.HelmManager && a.Server.Same(r, old, sent):
+		origin := sent.Origin
+		sent = new(*old)
+		sent.Origin = origin
+	}
+	return sent
+}
+
+// Scope returns a new slice in which cluster-scoped objects have no namespace.
+func (a *Applier) Scope(r *store.Reader, objects []*manifest.Object) []*manifest.Object {
 	scoped := slices.Clone(objects)
 	clusterWide := map[store.Type]bool{}
 	for i, o := range scoped {

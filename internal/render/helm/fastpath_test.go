@@ -24,7 +24,7 @@ import (
 // sent returns what a result sends after its CRDs, each object once.
 func sent(result helm.Result) []*manifest.Object {
 	var objects []*manifest.Object
-	for _, o := range slices.Concat(result.Objects, result.PreInstall, result.PostInstall) {
+	for _, o := range slices.Concat(result.Objects, result.Pre, result.Post) {
 		if !slices.Contains(objects, o) {
 			objects = append(objects, o)
 		}

@@ -1,4 +1,4 @@
-// Package helm gives the objects of a first install, as helm-controller would
+// Package helm gives the objects of an install or an upgrade, as helm-controller would
 // send them. Call [Renderer.Render].
 //
 // The work is done by the packages below: values composes a release's values,
@@ -37,6 +37,14 @@ type Release struct {
 	// Origin holds the labels that name the HelmRelease.
 	Origin map[string]string
 	Values values.Input
+
+	// Place, if set, is the namespace of the objects that name none, where that is not Namespace.
+	Place string
+	// Upgrade is set unless this is an install. Revision is 1 if it is zero.
+	Upgrade  bool
+	Revision int
+	// Defaults, if set, is the JSON of the values that replace the chart's own: see [Renderer.Defaults].
+	Defaults string
 
 	// Build replaces the build metadata of the chart's version, unless it is empty.
 	Build string
@@ -89,13 +97,16 @@ type Found struct {
 // applied. After a failure only CRDs may be set.
 type Result struct {
 	Account
-	CRDs, PreInstall, Objects, PostInstall, Tests []*manifest.Object
+	CRDs, Pre, Objects, Post, Tests []*manifest.Object
+	// Later holds the hooks that a later uninstall, rollback or test may run, and SkippedCRDs what an upgrade leaves of crds/.
+	Later, SkippedCRDs []*manifest.Object
 	// Rendered is false for a result that was remembered.
 	Rendered bool
 }
 
-func (r *Result) groups() []*[]*manifest.Object {
-	return []*[]*manifest.Object{&r.CRDs, &r.PreInstall, &r.Objects, &r.PostInstall, &r.Tests}
+// Groups returns all lists of objects.
+func (r *Result) Groups() []*[]*manifest.Object {
+	return []*[]*manifest.Object{&r.CRDs, &r.Pre, &r.Objects, &r.Post, &r.Tests, &r.Later, &r.SkippedCRDs}
 }
 
 // An Account is what there is to say about a render besides its objects.
@@ -105,6 +116,8 @@ type Account struct {
 	Failure *Failure
 	// Unchecked says why the values were not, or not wholly, checked against the schema.
 	Unchecked []string
+	// Unplaced names the objects whose templates give no namespace, so that they got the release's.
+	Unplaced []manifest.ID
 }
 
 // ChartInfo names the chart of a release.
@@ -158,7 +171,7 @@ func (r *Renderer) Values(a *artifact.Artifact, release Release) ([]values.Leaf,
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := loaded.Resolve(chart.Settings{Values: own, Helm3: release.PostRender.Helm3, KeepNulls: release.KeepNulls})
+	resolved, err := loaded.Resolve(release.chartSettings(own))
 	if err != nil {
 		return nil, err
 	}

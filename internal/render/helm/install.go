@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -62,11 +63,11 @@ func (in *install) run(ctx context.Context, a *artifact.Artifact) {
 }
 
 func (in *install) compose() *Failure {
-	var err error
-	in.settings.Helm3, in.settings.KeepNulls = in.PostRender.Helm3, in.KeepNulls
-	if in.settings.Values, err = values.Compose(in.Values); err != nil {
+	own, err := values.Compose(in.Values)
+	if err != nil {
 		return valuesFailure(err)
 	}
+	in.settings = in.chartSettings(own)
 	return nil
 }
 
@@ -160,7 +161,7 @@ func (in *install) validate() *Failure {
 	case err != nil:
 		return &Failure{Stage: StageSchema, Inherent: true, cause: err, Diagnostic: diag.Diagnostic{
 			Message: err.Error(),
-			Hint:    "repair the chart's schema, or set spec.install.disableSchemaValidation",
+			Hint:    "repair the chart's schema, or set spec." + in.verb() + ".disableSchemaValidation",
 		}}
 	}
 	incomplete := slices.ContainsFunc(in.Values.From, values.Reference.Unknown)
@@ -218,10 +219,15 @@ func (in *install) readOutput(ctx context.Context, files map[string]string) ([]p
 }
 
 func (in *install) engineInput(resolved *chart.Resolved, server *server) engine.Input {
+	identity := in.Namespace + "/" + in.Name
+	if in.Revision > 1 {
+		identity += "." + strconv.Itoa(in.Revision)
+	}
 	return engine.Input{
+		Upgrade: in.Upgrade, Revision: in.Revision,
 		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values, Cluster: server, Lenient: in.Lenient,
 		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS,
-		Seed: engine.Seed{Identity: in.Namespace + "/" + in.Name}, Trees: &in.loaded.Trees,
+		Seed: engine.Seed{Identity: identity}, Trees: &in.loaded.Trees,
 	}
 }
 
@@ -240,4 +246,11 @@ func (in *install) findSeeded(ctx context.Context, server *server, first engine.
 	}
 	maps.DeleteFunc(second.Files, func(name, text string) bool { return first.Files[name] == text })
 	return postrender.Differing(ctx, first.Files, second.Files)
+}
+
+func (in *install) verb() string {
+	if in.Upgrade {
+		return "upgrade"
+	}
+	return "install"
 }

@@ -54,7 +54,7 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 			Transient: in.transient || ctx.Err() != nil || met.Err() != nil,
 		}
 		data := stored{Account: in.result.Account}
-		for _, group := range in.result.groups() {
+		for _, group := range in.result.Groups() {
 			entry.Objects, data.Sizes = append(entry.Objects, *group...), append(data.Sizes, len(*group))
 		}
 		entry.Data, _ = json.Marshal(data) // plain data
@@ -63,7 +63,7 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 	var data stored
 	_ = json.Unmarshal(entry.Data, &data) // written above, by this build
 	result, objects := Result{Account: data.Account, Rendered: rendered}, entry.Objects
-	for i, group := range result.groups() {
+	for i, group := range result.Groups() {
 		*group, objects = slices.Clip(objects[:data.Sizes[i]]), objects[data.Sizes[i]:]
 	}
 	return result

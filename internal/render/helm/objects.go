@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ const (
 
 // readCRDs takes crds/ as Flux does: untemplated, with the origin labels alone.
 func (in *install) readCRDs() *Failure {
-	if in.SkipCRDs {
+	if in.SkipCRDs && !in.Upgrade {
 		return nil
 	}
 	var crds []*manifest.Object
@@ -37,7 +38,7 @@ func (in *install) readCRDs() *Failure {
 				crds = append(crds, o)
 			}
 		}
-		if err != nil {
+		if err != nil && !in.SkipCRDs {
 			return &Failure{Stage: StageCRDs, Inherent: true, Diagnostic: diag.Diagnostic{
 				File:    file.Name,
 				Message: "failed to parse CustomResourceDefinitions from " + err.Error(),
@@ -45,7 +46,11 @@ func (in *install) readCRDs() *Failure {
 			}}
 		}
 	}
-	in.result.CRDs = crds
+	if in.SkipCRDs {
+		in.result.SkippedCRDs = crds
+	} else {
+		in.result.CRDs = crds
+	}
 	return nil
 }
 
@@ -59,7 +64,7 @@ func (in *install) crd(d postrender.Document) (*manifest.Object, error) {
 	return in.object(d)
 }
 
-// collect sorts the documents into the steps of an install.
+// collect sorts the documents into the steps of an install or an upgrade.
 func (in *install) collect(docs []postrender.Document, seeded func(postrender.Document) bool) *Failure {
 	var hooks []postrender.Document
 	var result Result
@@ -69,6 +74,7 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 			err = in.own(d.Content)
 		}
 		var o *manifest.Object
+		placed := manifest.Field[string](d.Content, "metadata", "namespace") != ""
 		if err == nil {
 			o, err = in.object(d)
 		}
@@ -79,6 +85,9 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 			return outputFailure(&postrender.Error{Template: d.Template, Err: err})
 		}
 		o.Seeded = seeded(d)
+		if !placed && o.ID.Namespace != "" {
+			in.result.Unplaced = append(in.result.Unplaced, o.ID)
+		}
 		for _, group := range groups {
 			*group = append(*group, o)
 		}
@@ -92,7 +101,7 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 		}
 	}
 	slices.SortStableFunc(hooks, postrender.CompareHooks)
-	steps := map[string]*[]*manifest.Object{postrender.PreInstall: &result.PreInstall, postrender.PostInstall: &result.PostInstall, postrender.Test: &result.Tests}
+	steps := map[string]*[]*manifest.Object{"pre-" + in.verb(): &result.Pre, "post-" + in.verb(): &result.Post, postrender.Test: &result.Tests}
 	for _, d := range hooks {
 		var groups []*[]*manifest.Object
 		for _, event := range d.Events {
@@ -100,15 +109,30 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 				groups = append(groups, step)
 			}
 		}
-		if len(groups) > 0 { // Helm reads a hook only when it runs
-			if failure := add(d, groups...); failure != nil {
-				return failure
-			}
+		runs := len(groups) > 0
+		if slices.ContainsFunc(d.Events, func(event string) bool { return slices.Contains(laterEvents, event) }) {
+			groups = append(groups, &result.Later)
+		}
+		if len(groups) == 0 {
+			continue
+		}
+		if failure := add(d, groups...); failure != nil && runs { // Helm reads a hook only when it runs
+			return failure
 		}
 	}
-	in.result.PreInstall, in.result.Objects = result.PreInstall, result.Objects
-	in.result.PostInstall, in.result.Tests = result.PostInstall, result.Tests
+	in.result.Pre, in.result.Objects = result.Pre, result.Objects
+	in.result.Post, in.result.Tests, in.result.Later = result.Post, result.Tests, result.Later
 	return nil
+}
+
+var laterEvents = []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", postrender.Test}
+
+// HooksFor returns those of hooks that run at an event.
+func HooksFor(event string, hooks []*manifest.Object) []*manifest.Object {
+	return slices.DeleteFunc(slices.Clone(hooks), func(o *manifest.Object) bool {
+		events, _ := postrender.Events(o.Content())
+		return !slices.Contains(events, event)
+	})
 }
 
 func (in *install) runs(event string) bool {
@@ -141,7 +165,7 @@ func (in *install) object(d postrender.Document) (*manifest.Object, error) {
 	if in.PostRender.ClusterScoped(manifest.Field[string](d.Content, "apiVersion"), manifest.Field[string](d.Content, "kind")) {
 		delete(metadata, "namespace")
 	} else if manifest.Field[string](metadata, "namespace") == "" {
-		metadata["namespace"] = in.Namespace
+		metadata["namespace"] = cmp.Or(in.Place, in.Namespace)
 	}
 	if d.Name() == "" { // a hook that skips the post-renderers may ask the server for a name
 		metadata["name"] = manifest.Field[string](metadata, "generateName") + "xxxxx"

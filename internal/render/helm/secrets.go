@@ -37,7 +37,7 @@ func (r *Renderer) Trace(ctx context.Context, a *artifact.Artifact, result *Resu
 	marked := redact.Trace(result.all(), func(decoys redact.Decoys) []*manifest.Object {
 		return render(decoys, true).all()
 	})
-	for _, group := range result.groups() {
+	for _, group := range result.Groups() {
 		*group, marked = slices.Clip(marked[:len(*group)]), marked[len(*group):]
 	}
 	for i, why := range result.Unchecked {
@@ -47,7 +47,7 @@ func (r *Renderer) Trace(ctx context.Context, a *artifact.Artifact, result *Resu
 
 func (r Result) all() []*manifest.Object {
 	var all []*manifest.Object
-	for _, group := range r.groups() {
+	for _, group := range r.Groups() {
 		all = append(all, *group...)
 	}
 	return all

@@ -1,4 +1,4 @@
-// Package simtest gives tests a result to look at. Call [Shop] or [Cluster].
+// Package simtest gives tests a result to look at. Call [Shop], [Cluster] or [Merge].
 package simtest
 
 import (
@@ -47,26 +47,51 @@ func Shop(t testing.TB, overlay string) *simulate.Result {
 func Cluster(t testing.TB, files hosttest.Files, settings simulate.Settings, hosts *hosttest.Hosts) *simulate.Cluster {
 	t.Helper()
 	dir, policy := t.TempDir(), transport.Policy{Offline: true}
-	if files.Write(t, dir); hosts != nil {
+	files.Write(t, dir)
+	if hosts != nil {
 		policy = hosts.Policy()
 	}
 	return run(t, dir, "clusters/prod", settings, policy).Clusters[0]
 }
 
+// Merge lands one set of files on a cluster that runs another, and reviews that.
+func Merge(t testing.TB, before, after hosttest.Files, settings simulate.Settings) *simulate.Result {
+	t.Helper()
+	settings.Admit = true
+	old, dir := t.TempDir(), t.TempDir()
+	before.Write(t, old)
+	after.Write(t, dir)
+	shared := share(t, transport.Policy{Offline: true})
+	result, err := simulate.Merge(t.Context(), shared, options(t, old, "clusters", settings), options(t, dir, "clusters", settings), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
 func run(t testing.TB, root, path string, settings simulate.Settings, policy transport.Policy) *simulate.Result {
+	t.Helper()
+	result, err := simulate.Run(t.Context(), share(t, policy), options(t, root, path, settings))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func share(t testing.TB, policy transport.Policy) *simulate.Shared {
+	client := fetch.New(fetch.Options{Policy: policy})
+	t.Cleanup(client.Close)
+	return simulate.NewShared(client, nil, 0)
+}
+
+func options(t testing.TB, root, path string, settings simulate.Settings) simulate.Options {
 	t.Helper()
 	repository, err := checkout.OpenRoot(root)
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := fetch.New(fetch.Options{Policy: policy})
-	t.Cleanup(client.Close)
-	result, err := simulate.Run(t.Context(), simulate.NewShared(client, nil, 0), simulate.Options{
-		Checkout: repository, Entries: discovery.Find(repository.Tree(), path),
+	return simulate.Options{
+		Checkout: repository, Dir: path, Entries: discovery.Find(repository.Tree(), path),
 		Settings: func(discovery.Entry) (simulate.Settings, error) { return settings, nil },
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
-	return result
 }

@@ -50,12 +50,40 @@ func (f Finding) isError() bool { return f.Severity == diag.Error }
 // subject names the owner and the object.
 func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Object, ": ") }
 
-// addFindings adds those of the cluster to a report, and its verdict.
-func (v view) addFindings(r *Report, checkout fs.FS) {
-	all, causes := slices.Concat(v.Diagnostics, v.Check(lint.Check)), map[manifest.ID]bool{}
-	for _, u := range v.Units {
+// warnings returns all that is said about a cluster, but for the causes of its failures.
+func warnings(c *simulate.Cluster) []diag.Diagnostic {
+	all := slices.Concat(c.Diagnostics, c.Check(lint.Check))
+	for _, u := range c.Units {
 		all = append(all, u.Warnings...)
 	}
+	return all
+}
+
+// standing returns the warnings of a cluster's baseline, and the units that only its failures keep from being ready.
+func standing(c *simulate.Cluster) (stood map[diag.Identity]bool, units map[manifest.ID]bool) {
+	stood, units = map[diag.Identity]bool{}, map[manifest.ID]bool{}
+	if c.Before == nil {
+		return stood, units
+	}
+	for _, d := range warnings(c.Before) {
+		stood[d.Identity()] = true
+	}
+	for _, u := range c.Units {
+		units[u.ID] = u.Status.Failed()
+	}
+	for _, u := range c.Causes() {
+		if u.Status.Failed() && slices.ContainsFunc(u.Status.Causes, func(d diag.Diagnostic) bool { return !c.Stood(d) }) {
+			for _, id := range append(slices.Clip(u.Blocks), u.ID) {
+				units[id] = false
+			}
+		}
+	}
+	return stood, units
+}
+
+// addFindings adds those of the cluster to a report, and its verdict.
+func (v view) addFindings(r *Report, checkout fs.FS) {
+	all, causes := warnings(v.Cluster), map[manifest.ID]bool{}
 	for _, u := range v.Causes() {
 		causes[u.ID] = true
 		for _, d := range u.Status.Causes {
@@ -79,6 +107,8 @@ func (v view) addFindings(r *Report, checkout fs.FS) {
 		case !v.shows(d.Unit):
 		case !kept:
 			r.Summary.Silenced++
+		case v.OnlyNew && (v.stood[raised.Identity()] || causes[d.Unit] && v.Stood(raised) && !u.Status.Unreachable):
+			r.Summary.Standing++
 		default:
 			f := v.finding(d, finder)
 			if causes[d.Unit] && (raised.Severity == diag.Error || d.Code == diag.Undecided) {
@@ -93,7 +123,7 @@ func (v view) addFindings(r *Report, checkout fs.FS) {
 			r.Findings = append(r.Findings, f)
 		}
 	}
-	shown := slices.DeleteFunc(v.Listed(), func(u *scheduler.Unit) bool { return !v.shows(u.ID) })
+	shown := slices.DeleteFunc(v.Listed(), func(u *scheduler.Unit) bool { return !v.shows(u.ID) || v.standing[u.ID] })
 	r.verdict = max(r.verdict, simulate.Judge(shown, judged))
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"slices"
 
+	"flate/internal/simulate"
 	"flate/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (r *Report) subjectsIn(cluster string) []Verdict {
 	verdicts := slices.DeleteFunc(slices.Clone(r.Objects), func(o Verdict) bool { return o.Cluster != cluster })
 	for _, f := range r.Findings {
 		if slices.Contains(f.Clusters, cluster) && !slices.ContainsFunc(verdicts, func(o Verdict) bool { return o.id == f.Owner }) {
-			verdicts = append(verdicts, Verdict{Cluster: cluster, id: f.Owner})
+			verdicts = append(verdicts, Verdict{Status: simulate.Status{Cluster: cluster}, id: f.Owner})
 		}
 	}
 	return verdicts
@@ -80,12 +81,15 @@ func (r *Report) junitCase(o Verdict) junitCase {
 		case !f.isError():
 			test.Output += "warning: " + f.text(false)
 		default:
-			if outcome.Text += "error: " + f.text(false); first == nil && own {
+			outcome.Text += "error: " + f.text(false)
+			if first == nil && own {
 				first, test.File, test.Line = &f, f.anchor.File, f.anchor.Line
 			}
 		}
 	}
 	switch {
+	case o.Standing && first == nil:
+		test.Skipped = &junitOutcome{Message: "as in the baseline: " + o.Message}
 	case o.State == store.Degraded || o.State == store.Pending:
 		test.Failure = outcome
 	case first != nil && first.unreachable:

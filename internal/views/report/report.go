@@ -6,9 +6,9 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"flate/internal/analysis/lint"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
@@ -27,15 +27,9 @@ type Report struct {
 
 // A Verdict says whether one Flux object would become ready.
 type Verdict struct {
-	Cluster   string      `json:"cluster"`
-	Kind      string      `json:"kind"`
-	Namespace string      `json:"namespace"`
-	Name      string      `json:"name"`
-	State     store.State `json:"state"`
-	Ready     bool        `json:"ready"`
-	Suspended bool        `json:"suspended"`
-	Reason    string      `json:"reason"`
-	Message   string      `json:"message"`
+	simulate.Status
+	// Standing marks one that is not ready for a reason which the baseline has too.
+	Standing bool `json:"standing,omitempty"`
 
 	// id is the object's name in findings, and detail what its line says besides the state.
 	id, detail string
@@ -59,13 +53,18 @@ type Options struct {
 	Selected func(*scheduler.Unit) bool
 	// Complete says that the selection names its units, so that no failure can be hiding more of them.
 	Complete bool
+	// OnlyNew leaves out what the baseline of a merge has too.
+	OnlyNew bool
 }
 
 // New checks a result, and gathers what there is to say about it.
 func New(result *simulate.Result, options Options) *Report {
-	r := &Report{Objects: []Verdict{}, Findings: []Finding{}}
+	r := &Report{Objects: []Verdict{}, Findings: []Finding{}, verdict: result.BaselineVerdict()}
 	for _, c := range result.Clusters {
 		v := view{Cluster: c, Options: options, shown: scope(c, options)}
+		if options.OnlyNew {
+			v.stood, v.standing = standing(c)
+		}
 		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
 		r.Objects = append(r.Objects, v.verdicts()...)
 		v.addFindings(r, result.Checkout.Tree())
@@ -85,6 +84,9 @@ type view struct {
 	Options
 	// shown is nil if all units are.
 	shown map[manifest.ID]bool
+	// stood holds the warnings of the baseline, and standing the units that only its failures keep from being ready.
+	stood    map[diag.Identity]bool
+	standing map[manifest.ID]bool
 }
 
 func (v view) shows(id manifest.ID) bool { return v.shown == nil || v.shown[id] || v.Unit(id) == nil }
@@ -95,7 +97,7 @@ func scope(c *simulate.Cluster, options Options) map[manifest.ID]bool {
 	}
 	shown := map[manifest.ID]bool{}
 	for u := range c.Walk() {
-		owner := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.ResourceSet)
+		owner := u.Applies && !u.ID.Is(manifest.HelmRelease)
 		unrendered := u.Status.Failed() || u.Status.State == store.Unknown
 		if options.Selected(u) || shown[u.Parent] || !options.Complete && owner && unrendered {
 			shown[u.ID] = true
@@ -115,12 +117,10 @@ func (v view) verdicts() (verdicts []Verdict) {
 			continue
 		}
 		s := u.Status
-		verdict := Verdict{
-			Cluster: v.Name, Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, id: u.ID.String(),
-			State: s.State, Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: strings.TrimSpace(s.Message), detail: s.Reason,
-		}
+		verdict := Verdict{Status: v.StatusOf(u), Standing: v.standing[u.ID], id: u.ID.String(), detail: s.Reason}
 		if verdict.Ready {
-			if verdict.detail = ""; u.Detail != nil && u.ID.Is(manifest.HelmRelease) {
+			verdict.detail = ""
+			if u.Detail != nil && u.ID.Is(manifest.HelmRelease) {
 				verdict.detail = u.Detail.Summary()
 			}
 		} else if len(s.WaitsFor) > 0 {

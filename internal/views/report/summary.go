@@ -19,6 +19,8 @@ type Summary struct {
 	Errors   int                 `json:"errors"`
 	Warnings int                 `json:"warnings"`
 	Silenced int                 `json:"silenced"`
+	// Standing counts the findings that are left out because the baseline has them too.
+	Standing int `json:"standing,omitempty"`
 
 	// Checked counts the objects that were judged by their kind's rules or schema.
 	Checked int `json:"checked"`
@@ -37,10 +39,9 @@ var unconsulted = []string{"ValidatingWebhookConfiguration", "MutatingWebhookCon
 
 func (v view) count(s *Summary) {
 	for _, u := range v.Listed() {
-		owner := u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.HelmRelease) || u.ID.Is(manifest.ResourceSet)
 		if !v.shows(u.ID) {
 			s.NotSelected++
-		} else if owner && u.Status.State != store.Ready && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) &&
+		} else if u.Applies && u.Status.State != store.Ready && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) &&
 			!slices.ContainsFunc(u.Status.Causes, aboutAnObject) {
 			s.NotRendered++
 		}
@@ -116,6 +117,9 @@ func (r *Report) closing() string {
 	text = strings.TrimSuffix(text+": "+strings.Join(states, ", "), ": ") + "; " + counted(s.Errors, "error") + ", " + counted(s.Warnings, "warning")
 	if s.Silenced > 0 {
 		text += fmt.Sprintf(", %d silenced", s.Silenced)
+	}
+	if s.Standing > 0 {
+		text += "\nleft out: " + counted(s.Standing, "finding") + " that the baseline has too"
 	}
 	for _, c := range r.Clusters {
 		versions = union(versions, fmt.Sprintf("Kubernetes %s with Flux %s", c.KubeVersion, c.FluxVersion))

@@ -50,9 +50,9 @@ type Options struct {
 	Color bool
 }
 
-// Write prints a review, and nothing at all for an empty one.
+// Write prints a review, and nothing at all for an empty one. The JSON of a strict one is never empty, since it has the statuses.
 func Write(out io.Writer, r *diff.Review, o Options) error {
-	if r.Empty() {
+	if r.Empty() && (o.Format != JSON || !r.Strict) {
 		return nil
 	}
 	var text string

@@ -20,6 +20,7 @@ import (
 
 	"flate/internal/analysis/diff"
 	"flate/internal/manifest"
+	"flate/internal/simulate"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected files")
@@ -43,7 +44,12 @@ func sample(extra string) *diff.Review {
 		NewFailures: []diff.Failure{{Object: release, Reason: "InstallFailed", Message: "no values" + extra, Location: "a.yaml:3" + extra, Blocks: 2, Scope: prod}},
 		Charts:      []diff.Bump{{Name: extra + "podinfo", From: "6.9.2", To: "6.14.1" + extra, Owners: []manifest.ID{release}, Scope: both}},
 		Notes:       []diff.Finding{{Code: diff.NoteRestart, Object: web, Message: "would restart", Scope: both}},
-		NewImages:   []string{"podinfo:2" + extra},
+		Effects:     []diff.Effect{{Object: web, Effect: simulate.Updated, Scope: both}, {Object: claim, Effect: simulate.Deleted, Race: true, Scope: prod}},
+		Releases: []diff.Release{{
+			Namespace: "web", Name: "podinfo" + extra, Actions: []string{"upgrade", "rollback"}, Scope: both,
+			Hooks: []manifest.ID{{Group: "batch", Kind: "Job", Namespace: "web", Name: "migrate" + extra}},
+		}},
+		NewImages: []string{"podinfo:2" + extra},
 		Changes: []diff.Change{
 			{
 				Type: diff.Changed, Object: web, Owner: release, Scope: both, Before: pod("podinfo:1"), After: pod("podinfo:2"),
@@ -83,7 +89,7 @@ func TestFormats(t *testing.T) {
 
 func TestNoChangeIsNoOutput(t *testing.T) {
 	for _, name := range Names {
-		if got := written(t, diff.Compare(nil, diff.Options{}), Options{Format: name}); got != "" {
+		if got := written(t, diff.Compare(&simulate.Result{}, diff.Options{}), Options{Format: name}); got != "" {
 			t.Errorf("%s: %q", name, got)
 		}
 	}

@@ -20,17 +20,22 @@ func plural(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// headline says in one line how much there is.
+// headline gives the plan, and says what else there is.
 func headline(r *diff.Review) string {
-	parts := []string{cmp.Or(r.Summary.String(), "no object to show")}
-	if n := len(r.Dangers); n > 0 {
-		parts = append(parts, plural(n, "danger"))
-	}
-	if n := len(r.NewFailures); n > 0 {
-		parts = append(parts, plural(n, "new failure"))
-	}
-	if n := len(r.Repaired); n > 0 {
-		parts = append(parts, plural(n, "failure")+" repaired")
+	parts := []string{"plan: " + r.Plan.String()}
+	dangers := len(r.Unaccepted())
+	for _, part := range []struct {
+		n            int
+		noun, suffix string
+	}{
+		{len(r.NewFailures), "new failure", ""},
+		{dangers, "danger", ""},
+		{len(r.Dangers) - dangers, "danger", " accepted"},
+		{len(r.Repaired), "failure", " repaired"},
+	} {
+		if part.n > 0 {
+			parts = append(parts, plural(part.n, part.noun)+part.suffix)
+		}
 	}
 	return strings.Join(parts, "; ")
 }
@@ -72,13 +77,16 @@ type entry struct{ Text, Quote, Hint string }
 // first. An entry names at most so many objects.
 func summarize(r *diff.Review, most int) []section {
 	s := summary{r, most}
+	accepted := slices.DeleteFunc(slices.Clone(r.Dangers), func(f diff.Finding) bool { return !f.Accepted })
 	return slices.DeleteFunc([]section{
-		{"Dangers", true, s.dangers()},
 		{"New failures", true, s.failures(r.NewFailures, "fails")},
+		{"Releases", false, s.releases()},
+		{"Dangers", true, s.findings(r.Unaccepted())},
+		{"Accepted dangers", false, s.findings(accepted)},
 		{"Repaired", false, s.failures(r.Repaired, "no longer fails")},
 		{"Charts", false, s.bumps(r.Charts)},
 		{"Images", false, s.bumps(r.Images)},
-		{"Notes", false, append(s.notes(), s.failures(r.StandingFailures, "still fails")...)},
+		{"Notes", false, append(s.findings(r.Notes), s.failures(r.StandingFailures, "still fails")...)},
 	}, func(s section) bool { return len(s.Entries) == 0 })
 }
 
@@ -90,7 +98,8 @@ type summary struct {
 func (s summary) names(ids []manifest.ID) string {
 	var names []string
 	for i, id := range ids[:min(len(ids), s.most)] {
-		if names = append(names, id.String()); i > 0 && id.Kind == ids[i-1].Kind {
+		names = append(names, id.String())
+		if i > 0 && id.Kind == ids[i-1].Kind {
 			names[i] = id.NamespacedName()
 		}
 	}
@@ -103,26 +112,36 @@ func (s summary) names(ids []manifest.ID) string {
 // of names the clusters of an entry's subject.
 func (s summary) of(scope diff.Scope) string { return where(s.Review, scope) }
 
-func (s summary) dangers() []entry {
+func (s summary) releases() []entry {
 	var entries []entry
-	for _, f := range s.Dangers {
-		entries = append(entries, entry{Text: f.Object.String() + s.of(f.Scope) + " " + f.Message, Hint: f.Hint})
+	for _, r := range s.Releases {
+		text := r.Namespace + "/" + r.Name + s.of(r.Scope) + ": " + cmp.Or(strings.Join(r.Actions, ", then "), "test")
+		if len(r.Hooks) > 0 {
+			text += "; runs the hooks " + s.names(r.Hooks)
+		}
+		entries = append(entries, entry{Text: text})
 	}
 	return entries
 }
 
-// notes says each thing once, for all the objects that it is true of.
-func (s summary) notes() []entry {
+var pluralVerbs = strings.NewReplacer(" holds data ", " hold data ", " is suspended, ", " are suspended, ")
+
+// findings says each thing once, for all the objects that it is true of.
+func (s summary) findings(findings []diff.Finding) []entry {
 	var entries []entry
 	subjects := map[entry][]manifest.ID{}
-	for _, f := range s.Notes {
+	for _, f := range findings {
 		e := entry{Text: s.of(f.Scope) + " " + f.Message, Hint: f.Hint}
-		if subjects[e] = append(subjects[e], f.Object); len(subjects[e]) == 1 {
+		subjects[e] = append(subjects[e], f.Object)
+		if len(subjects[e]) == 1 {
 			entries = append(entries, e)
 		}
 	}
 	for i, e := range entries {
-		entries[i].Text = s.names(subjects[e]) + e.Text
+		if len(subjects[e]) > 1 {
+			entries[i].Text = pluralVerbs.Replace(e.Text)
+		}
+		entries[i].Text = s.names(subjects[e]) + entries[i].Text
 	}
 	return entries
 }

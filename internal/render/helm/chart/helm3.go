@@ -30,6 +30,9 @@ func (c *Chart) resolveHelm3(s Settings) (*Resolved, error) {
 	if s.Version != "" {
 		root.Metadata.Version = s.Version
 	}
+	if s.Defaults != nil {
+		root.Values = s.Defaults
+	}
 	if err := v3util.ProcessDependenciesWithMerge(root, s.Values); err != nil {
 		return nil, err
 	}

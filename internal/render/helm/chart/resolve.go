@@ -18,6 +18,8 @@ import (
 type Settings struct {
 	// Values are the release's own. They are not changed.
 	Values map[string]any
+	// Defaults replace those of the top chart, unless they are nil.
+	Defaults map[string]any
 	// Version replaces the chart's, unless it is empty.
 	Version string
 	// Helm3 selects the rules of Helm 3 for values and for .Chart.
@@ -43,6 +45,9 @@ func (c *Chart) Resolve(s Settings) (*Resolved, error) {
 	}
 	var index origins
 	root := c.copyHelm4(&index)
+	if s.Defaults != nil {
+		root.Values = s.Defaults
+	}
 	if s.Version != "" {
 		root.Metadata.Version = s.Version
 	}

@@ -60,6 +60,8 @@ type Cluster interface {
 // Input is all that a render depends on, besides the chart.
 type Input struct {
 	Release, Namespace string
+	Upgrade            bool
+	Revision           int
 	Values             common.Values // coalesced; templates may change them
 	KubeVersion        string        // as the server reports it: v1.34.3-eks-1
 	HelmVersion        string        // v4.2
@@ -112,7 +114,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	r.meter = templatelimit.NewMeter(ctx)
 	release := map[string]any{
 		"Name": in.Release, "Namespace": in.Namespace, "Service": "Helm",
-		"IsInstall": true, "IsUpgrade": false, "Revision": 1,
+		"IsInstall": !in.Upgrade, "IsUpgrade": in.Upgrade, "Revision": max(in.Revision, 1),
 	}
 	r.collect(chart, chart.Name, in.Values, release)
 

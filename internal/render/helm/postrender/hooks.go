@@ -12,7 +12,7 @@ import (
 	"flate/internal/manifest"
 )
 
-// The events at which a first install runs hooks.
+// Some of the events at which hooks run.
 const (
 	PreInstall  = "pre-install"
 	PostInstall = "post-install"
@@ -24,8 +24,8 @@ const (
 	weightAnnotation = "helm.sh/hook-weight"
 )
 
-// events returns those of a hook, or nil, and whether Helm knows them all.
-func events(content map[string]any) (names []string, known bool) {
+// Events returns those of a hook, or nil, and whether Helm knows them all.
+func Events(content map[string]any) (names []string, known bool) {
 	value, isHook := manifest.Field[map[string]any](content, "metadata", "annotations")[hookAnnotation]
 	if !isHook {
 		return nil, true
@@ -47,7 +47,7 @@ func markHooks(docs []Document) []Document {
 	kept := docs[:0]
 	for _, d := range docs {
 		var known bool
-		if d.Events, known = events(d.Content); known {
+		if d.Events, known = Events(d.Content); known {
 			kept = append(kept, d)
 		}
 	}
@@ -66,7 +66,7 @@ func separate(all []text) (rest, hookTexts []text, hooks []Document, err error) 
 		if err != nil {
 			return nil, nil, nil, t.fail(err)
 		}
-		switch names, known := events(content); {
+		switch names, known := Events(content); {
 		case !known:
 		case names == nil:
 			rest = append(rest, t)

@@ -34,6 +34,9 @@ func (r Reference) parse() (map[string]any, []manifest.Mark, error) {
 // Twin returns in with decoys for the secret values of its entries, each of the type that it replaces.
 func (in Input) Twin(decoys redact.Decoys) Input {
 	in.From = slices.Clone(in.From)
+	if in.Preserved != nil {
+		in.Preserved = new(in.Preserved.Twin(decoys))
+	}
 	for i, ref := range in.From {
 		if ref.secret() {
 			in.From[i].Text = ref.twinText(decoys)
@@ -66,6 +69,9 @@ func (r Reference) twinText(decoys redact.Decoys) string {
 
 // Secrets returns the secret texts of the entries, and whether any entry is secret.
 func (in Input) Secrets() (quotes redact.Quotes, found bool) {
+	if in.Preserved != nil {
+		quotes, found = in.Preserved.Secrets()
+	}
 	for _, ref := range in.From {
 		if !ref.secret() {
 			continue

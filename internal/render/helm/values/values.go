@@ -44,6 +44,8 @@ type Input struct {
 	From      []Reference
 	// Inline is spec.values as JSON, or empty.
 	Inline string
+	// Preserved, if set, holds the values of the release before, which lie beneath these.
+	Preserved *Input
 }
 
 // An Error is the failure of one entry of valuesFrom.
@@ -82,7 +84,11 @@ func Compose(in Input) (map[string]any, error) {
 	if failure, ok := errors.AsType[*chartutil.ErrValuesReference](err); ok {
 		return nil, &Error{texts.byName[failure.Name.Name], failure.Err}
 	}
-	return composed, err
+	if err != nil || in.Preserved == nil {
+		return composed, err
+	}
+	preserved, err := Compose(*in.Preserved)
+	return chartutil.MergeMaps(preserved, composed), err
 }
 
 // served offers each entry's text as a ConfigMap of its own. Only Get is called.

@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"flate/internal/analysis/diff"
-	"flate/internal/analysis/locate"
 	"flate/internal/files/checkout"
 	"flate/internal/simulate"
 	"flate/internal/simulate/discovery"
@@ -28,29 +25,38 @@ type baseline struct {
 // With neither it is the merge base with the default branch.
 type Base struct{ Revision, Dir string }
 
-// Compare simulates a baseline and the work tree, and pairs their clusters.
-func (w *Workspace) Compare(ctx context.Context, base Base, task Task) (*Comparison, error) {
-	b, err := w.openBaseline(base)
+// merge settles the baseline of a task, and lands the work tree on it.
+func (w *Workspace) merge(ctx context.Context, task Task) (*simulate.Result, error) {
+	b, err := w.openBaseline(*task.Base)
 	if err != nil {
 		return nil, err
 	}
-	task.Preview = true
-	after, err := w.Run(ctx, task)
+	task.Admit = true // what is refused decides what stands afterwards
+	work, err := w.runOptions(w.Checkout, w.Dir, task)
 	if err != nil {
 		return nil, err
 	}
-	before, err := b.simulate(ctx, w, task)
+	baseline, err := w.runOptions(b.state, b.dir, task)
 	if err != nil {
 		return nil, fmt.Errorf("in the baseline: %w", err)
 	}
-	return &Comparison{w.shown(before), after, b.pair(w, before, after.Unmasked())}, nil
-}
-
-// A Comparison holds the two sides of a change.
-type Comparison struct {
-	Before, After *simulate.Result
-	// Clusters is not masked, since a diff must see what has changed behind a mask.
-	Clusters []diff.Cluster
+	// A cluster that the baseline does not have is new, and no error.
+	baseline.Entries = slices.DeleteFunc(baseline.Entries, func(e discovery.Entry) bool {
+		_, err := fs.Stat(b.state.Tree(), e.Dir)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	result, err := simulate.Merge(ctx, w.share(), baseline, work, task.Review)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range w.shown(result.Baseline).Clusters {
+		for _, u := range c.Causes() {
+			if u.Status.Unreachable {
+				w.note("the baseline cannot be read whole, so the exit code is 2: %s: %s", u.ID, u.Status.Message)
+			}
+		}
+	}
+	return result, nil
 }
 
 // openBaseline finds the baseline. One that lies in the work tree is taken out of that.
@@ -101,45 +107,4 @@ func baselineIn(w *Workspace, dir string) (*baseline, error) {
 		rel = w.Dir
 	}
 	return &baseline{state, rel}, nil
-}
-
-// simulate renders the baseline. A cluster that it does not have is new, and no error.
-func (b *baseline) simulate(ctx context.Context, w *Workspace, task Task) (*simulate.Result, error) {
-	options, err := w.runOptions(b.state, b.dir, task)
-	if err != nil {
-		return nil, err
-	}
-	options.Entries = slices.DeleteFunc(options.Entries, func(e discovery.Entry) bool {
-		_, err := fs.Stat(b.state.Tree(), e.Dir)
-		return errors.Is(err, fs.ErrNotExist)
-	})
-	result, err := simulate.Run(ctx, w.share(), options)
-	if _, empty := errors.AsType[*simulate.NoFluxError](err); empty {
-		return &simulate.Result{}, nil
-	}
-	return result, err
-}
-
-// pair matches the clusters of the two sides by their place below the user's path.
-func (b *baseline) pair(w *Workspace, before, after *simulate.Result) []diff.Cluster {
-	place := func(c *simulate.Cluster, dir string) string {
-		rel, _ := filepath.Rel(dir, c.Path) // both are relative
-		return path.Clean(filepath.ToSlash(rel))
-	}
-	var clusters []diff.Cluster
-	rest := slices.Clone(before.Clusters)
-	for _, c := range after.Clusters {
-		pair := diff.Cluster{Name: c.Name, After: c, Finder: locate.New(c.Result, after.Checkout.Tree())}
-		if i := slices.IndexFunc(rest, func(old *simulate.Cluster) bool {
-			return place(old, b.dir) == place(c, w.Dir) || len(before.Clusters)+len(after.Clusters) == 2 && len(rest) == 1
-		}); i >= 0 {
-			pair.Before = rest[i]
-			rest = slices.Delete(rest, i, i+1)
-		}
-		clusters = append(clusters, pair)
-	}
-	for _, c := range rest {
-		clusters = append(clusters, diff.Cluster{Name: c.Name, Before: c})
-	}
-	return clusters
 }

@@ -46,10 +46,23 @@ var dataKinds = map[string]string{
 	"stackgres.io":                      "SGCluster",
 }
 
+// dataLoss finds the objects that hold data, and that are deleted in some order of reconciliations.
+func dataLoss(c *comparison) (found []Finding) {
+	for _, e := range c.effects {
+		if e.Destroys() && c.holdsData(e.Before) {
+			found = append(found, c.about(e, "holds data and "+c.fate(e), c.rescue(e.Removal)))
+		}
+	}
+	return found
+}
+
 // holdsData knows the common databases by name, and others by their kind's name
 // or by the storage that they ask for.
-func holdsData(o *manifest.Object) bool {
-	if slices.Contains(strings.Fields(dataKinds[o.ID.Group]), o.ID.Kind) {
+func (c *comparison) holdsData(o *manifest.Object) bool {
+	declared := func(kind string) bool {
+		return strings.EqualFold(kind, o.ID.Kind) || strings.EqualFold(kind, o.ID.Kind+"."+o.ID.Group)
+	}
+	if slices.Contains(strings.Fields(dataKinds[o.ID.Group]), o.ID.Kind) || slices.ContainsFunc(c.DataKinds, declared) {
 		return true
 	}
 	if !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") || strings.Contains(o.ID.Group, "fluxcd.") {
