@@ -111,6 +111,7 @@ func (w *Workspace) run(
 	if err := selection.Compile(); err != nil {
 		return nil, nil, err
 	}
+	task.Selection = selection
 	result, err := opened.Run(ctx, task)
 	return opened, result, err
 }

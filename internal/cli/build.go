@@ -65,7 +65,7 @@ func runBuild(ctx context.Context, w *invocation, opts *buildOptions) error {
 	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Base: opts.merge.base()})
+	result, err := w.simulate(ctx, workspace.Task{Base: opts.merge.base(), Selection: &opts.Selection})
 	if err != nil {
 		return err
 	}

@@ -17,11 +17,11 @@ func TestRealRepositoriesAreGreenOnTheFirstTry(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	const green = "flate test --kube-version 1.34.3"
-	// In these a source of variables really is absent: one error names it, and init mends that.
+	// In this a source of variables really is absent: one error names it, and init mends that.
 	const afterInit = "test $(" + green + " | grep -c '^error: .*variables in use') = 1 && flate init && " + green
 	for entry, script := range map[string]string{
 		"helm-example": green, "helm-example-classic": green, "monitoring": green, "multi-tenancy": green,
-		"resourceset-fleet": green + " --cluster production", "radix": afterInit, "home-ops": afterInit,
+		"resourceset-fleet": green + " --cluster production", "radix": afterInit, "home-ops": green,
 	} {
 		if output, err := exec.Command(world, filepath.Join(shared, "corpus", entry), "sh", "-c", script).CombinedOutput(); err != nil {
 			t.Errorf("%s: %v\n%s", entry, err, output)

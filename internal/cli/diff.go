@@ -124,7 +124,7 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true})
+	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true, Selection: &opts.Selection})
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func runExport(ctx context.Context, w *invocation, opts *exportOptions) error {
 	} else if len(entries) > 1 {
 		return fmt.Errorf("a directory holds one cluster, and there are %d\n  hint: name one, such as -p %s", len(entries), entries[0].Dir)
 	}
-	result, err := w.simulate(ctx, workspace.Task{})
+	result, err := w.simulate(ctx, workspace.Task{Selection: &opts.Selection})
 	if err != nil {
 		return err
 	}

@@ -114,11 +114,12 @@ func runGet(ctx context.Context, w *invocation, opts *getOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Admit: opts.What != getImages && opts.What != getAffected})
+	task := workspace.Task{Admit: opts.What != getImages && opts.What != getAffected, Selection: &opts.Selection}
+	result, err := w.simulate(ctx, task)
 	if err != nil {
 		return err
 	}
-	filter := listing.Filter{Namespace: opts.Namespace, Name: opts.Name, Labels: opts.Selector}
+	filter := listing.Filter{Namespace: opts.Namespace, Name: opts.Name, Labels: opts.Selector, Keep: opts.InPart}
 	if opts.What == getSources {
 		filter.Kinds = listing.Sources
 	} else if opts.Kind != (manifest.GroupKind{}) {

@@ -68,9 +68,6 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(result.Clusters, (*simulate.Cluster).Unreachable) {
-		return errors.New("nothing was written: what seems to be missing may come from a source that could not be reached\n  hint: flate test names it")
-	}
 	path := cmp.Or(opts.Config, filepath.Join(w.Checkout.Root, config.Name))
 	before, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -96,6 +93,9 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	}
 	if scanner := workspace.ScansRoot(result); scanner != nil && opts.Config == "" && len(before) == 0 {
 		w.env.note("%s takes every YAML file of the repository for a manifest, and would fail on this one: add %s to .sourceignore", scanner.ID, config.Name)
+	}
+	if slices.ContainsFunc(result.Clusters, (*simulate.Cluster).Unreachable) {
+		w.env.note("a source could not be reached, so more may be missing: flate test names it")
 	}
 	if err == nil && result.Verdict() == simulate.Red {
 		w.env.note("the tree has other failures: run flate test, and flate init again once they are mended")

@@ -69,7 +69,7 @@ func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
 	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Admit: true, Base: opts.merge.base()})
+	result, err := w.simulate(ctx, workspace.Task{Admit: true, Base: opts.merge.base(), Selection: &opts.Selection})
 	if err != nil {
 		return err
 	}

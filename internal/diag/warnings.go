@@ -5,8 +5,10 @@ package diag
 var (
 	AssumedAPI = declare("assumed-api",
 		"A chart needs an API that nothing defines, which is taken as served.")
+	AssumedDefault = declare("assumed-default",
+		"A variable is taken to have its default, although an object whose keys are not known may set it.")
 	AssumedSecret = declare("assumed-secret",
-		"An absent Secret or ConfigMap is taken to exist, as a flag asked.")
+		"An absent Secret or ConfigMap is taken to exist outside Git.")
 	BootstrapOrder = declare("bootstrap-order",
 		"Something needs a namespace, a CRD or optional data that no dependsOn orders before it.")
 	CopyOfCheckout = declare("copy-of-checkout",

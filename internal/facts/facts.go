@@ -45,7 +45,10 @@ const LastPatch = 99
 // Flags are the arguments of one controller that change a render.
 type Flags struct {
 	// Gates holds the feature gates that are on, defaults included.
-	Gates                 map[string]bool
+	Gates map[string]bool
+	// Chosen lists the gates that an argument sets.
+	Chosen []string
+
 	NoCrossNamespaceRefs  bool
 	NoRemoteBases         bool
 	DefaultServiceAccount string

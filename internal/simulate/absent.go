@@ -94,6 +94,11 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 	if hint = cmp.Or(elsewhere, suggest.Hint(id.Name, siblings)); hint != "" {
 		return hint, true
 	}
+	if id.Is(manifest.Secret) {
+		if file := c.unlistedFile(id); file != "" {
+			return fmt.Sprintf("%s holds it, but nothing lists that file", file), true
+		}
+	}
 	switch {
 	case isData(id):
 		return "if it is made outside Git, run flate init to write a stand-in, or pass it with --cluster-state FILE", false

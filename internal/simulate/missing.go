@@ -31,7 +31,16 @@ type MissingObject struct {
 // Missing returns what the run had to assume: see [Settings.Assume].
 func (c *Cluster) Missing() Missing {
 	var m Missing
-	for _, id := range slices.SortedFunc(slices.Values(c.assumed), manifest.ID.Compare) {
+	ids := slices.Clone(c.assumed)
+	for _, u := range c.Units {
+		for _, d := range u.Warnings {
+			if d.Code == diag.UnknownCopySource {
+				ids = append(ids, d.Related)
+			}
+		}
+	}
+	slices.SortFunc(ids, manifest.ID.Compare)
+	for _, id := range slices.Compact(ids) {
 		m.Objects = append(m.Objects, c.missingObject(id))
 	}
 	if c.Verdict() == Red {
@@ -75,6 +84,8 @@ func (c *Cluster) missingObject(id manifest.ID) MissingObject {
 	}
 	if hint, near := c.hintAbsent(id); near {
 		o.Doubt = hint
+	} else if c.MayProvide(id) {
+		o.Doubt = "it may come from a source that could not be reached"
 	}
 	return o
 }

@@ -12,18 +12,12 @@ import (
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/simulate/discovery"
-	"flate/internal/store"
 )
 
 // review adds to a finished cluster what no single controller can see.
 func (r *run) review(c *Cluster) {
-	for _, o := range r.assumed {
-		// What seemed absent at first may have come once the rest was there.
-		if o.Role == manifest.Promised && len(c.Store.Claims(store.Key{ID: o.ID})) == 1 {
-			c.assumed = append(c.assumed, o.ID)
-			c.warn(c.Root, diag.AssumedSecret, "", fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", o.ID), "flate init writes a stand-in for it")
-		}
-	}
+	r.reviewAssumed(c)
+	c.excuseUnfetched()
 	if c.Unit(c.Root) != nil { // a merge may delete it
 		r.checkRoot(c)
 		r.checkCopies(c)

@@ -158,8 +158,7 @@ func (r *run) seeds(c *Cluster, from start) ([]*manifest.Object, error) {
 
 // correctInstallation reads the installation from what was rendered, and reports whether that changes the run.
 func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) bool {
-	cluster := c.Store.Reader(manifest.ID{})
-	rendered := slices.Concat(cluster.List(manifest.FluxInstance, nil), cluster.List(manifest.Deployment, install.IsController))
+	rendered := install.Evidence(c.Store.Reader(manifest.ID{}))
 	if len(rendered) == 0 {
 		return false
 	}
@@ -171,29 +170,4 @@ func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) b
 	}
 	c.Assumptions = assumptions
 	return false
-}
-
-// assumeAbsent returns the absent objects that are taken to exist: those that the user has
-// vouched for, and the data that a running cluster must have got from outside Git.
-func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
-	c, known := &Cluster{Result: result}, len(r.assumed)
-	for _, u := range c.Units {
-		for _, id := range c.Absent(u) {
-			switch {
-			case slices.ContainsFunc(r.assumed, func(o *manifest.Object) bool { return o.ID == id }):
-			case r.mapped(id):
-				r.assumed = append(r.assumed, r.assumedSource(id, ""))
-			case slices.Contains(r.Assume, id.GroupKind()), r.running && c.madeOutside(id):
-				promised, _ := placeholder.Promise(sketch("v1", id, nil)) // it has no data that could fail
-				r.assumed = append(r.assumed, promised)
-			}
-		}
-	}
-	return r.assumed[known:]
-}
-
-// madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for.
-func (c *Cluster) madeOutside(id manifest.ID) bool {
-	_, nearMiss := c.hintAbsent(id)
-	return isData(id) && !nearMiss && c.unrenderedMaker(id) == nil
 }

@@ -5,17 +5,20 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"flate/internal/controllers/kustomization"
 	"flate/internal/controllers/source"
+	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/fetch/transport"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 	"flate/internal/render/kustomize"
+	"flate/internal/render/sops"
 	"flate/internal/scheduler"
 	"flate/internal/simulate/install"
 	"flate/internal/store"
@@ -145,11 +148,13 @@ func (r *run) mapped(id manifest.ID) bool {
 func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
 	root := c.Unit(c.Root)
 	switch {
-	case root == nil || !from.root.Assumed || r.adopted.root != nil || r.patched || root.Object.Role.Printed():
+	case root == nil || !from.root.Assumed || r.patched:
 		return false
+	case root.Object.Role.Printed():
+		return root.Status.Failed() && strings.Contains(root.Object.JSON(), "${") && r.completeRoot(root, from)
 	case root.Status.Failed():
-		return r.patchBootstrap(ctx)
-	case r.Strict || r.installation.Root != nil:
+		return r.adopted.root == nil && r.patchBootstrap(ctx) || r.completeRoot(root, from)
+	case r.adopted.root != nil || r.Strict || r.installation.Root != nil:
 		return false
 	}
 	var children []*scheduler.Unit
@@ -181,6 +186,54 @@ func (r *run) patchBootstrap(ctx context.Context) bool {
 	r.installed = slices.Concat(r.bootstrapped, r.installed)
 	r.installation = install.Read(ctx, r.installed)
 	return true
+}
+
+// completeRoot gives an assumed root that has failed what the real one builds with, and reports whether it has.
+// That may take two steps, if the real one fills in its own variables. If no file has it,
+// it must decrypt whatever is encrypted there.
+func (r *run) completeRoot(root *scheduler.Unit, from start) bool {
+	if r.installation.Root != nil {
+		return false
+	}
+	stated, id, source := r.realRoot(root), root.ID, from.source.ID
+	fields, remark := map[string]any{}, ""
+	isEncrypted := func(d diag.Diagnostic) bool { return d.Object != nil && sops.Encrypted(d.Object.Content()) }
+	if stated != nil {
+		id, source = stated.ID, kustomization.SourceOf(stated)
+		for _, field := range []string{"decryption", "postBuild", "targetNamespace", "patches", "components"} {
+			if value, isSet := manifest.ValueAt(stated.Copy(), "spec."+field); isSet {
+				fields[field] = value
+			}
+		}
+	} else if !r.Strict && slices.ContainsFunc(root.Status.Causes, isEncrypted) {
+		fields["decryption"] = map[string]any{"provider": "sops"}
+		remark = "that the root Kustomization, which is not in Git, decrypts with SOPS"
+	}
+	if len(fields) == 0 || id.Namespace == "" {
+		return false
+	}
+	maps.Copy(fields, manifest.Field[map[string]any](r.assumedRoot(id, source).Content(), "spec"))
+	completed := sketch(id.Group+"/v1", id, fields)
+	if completed.Equal(from.root) {
+		return false
+	}
+	r.adopted.root, r.adopted.remark = completed, cmp.Or(remark, r.adopted.remark)
+	return true
+}
+
+// realRoot returns the Kustomization that an assumed root stands for, as it was built or else as a file has it, or nil.
+func (r *run) realRoot(root *scheduler.Unit) *manifest.Object {
+	if detail, ok := root.Detail.(*kustomization.Detail); ok {
+		for _, o := range detail.Prepared {
+			if o.ID == root.ID || o.ID.Is(manifest.Kustomization) && pathOf(o) == r.entry.Dir {
+				return o
+			}
+		}
+	}
+	if root.Object.Role.Printed() {
+		return root.Object
+	}
+	return r.entry.Root
 }
 
 // ownRoot finds a root that was applied by hand under another name: a child of

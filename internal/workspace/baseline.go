@@ -36,6 +36,9 @@ func (w *Workspace) merge(ctx context.Context, task Task) (*simulate.Result, err
 	if err != nil {
 		return nil, err
 	}
+	if w.found.Applied { // The baseline need not have the path.
+		work.Dir, b.dir = ".", "."
+	}
 	baseline, err := w.runOptions(b.state, b.dir, task)
 	if err != nil {
 		return nil, fmt.Errorf("in the baseline: %w", err)
@@ -43,7 +46,8 @@ func (w *Workspace) merge(ctx context.Context, task Task) (*simulate.Result, err
 	// A cluster that the baseline does not have is new, and no error.
 	baseline.Entries = slices.DeleteFunc(baseline.Entries, func(e discovery.Entry) bool {
 		_, err := fs.Stat(b.state.Tree(), e.Dir)
-		return errors.Is(err, fs.ErrNotExist)
+		isIt := func(other discovery.Entry) bool { return other.Dir == e.Dir }
+		return errors.Is(err, fs.ErrNotExist) || w.found.Applied && !slices.ContainsFunc(work.Entries, isIt)
 	})
 	result, err := simulate.Merge(ctx, w.share(), baseline, work, task.Review)
 	if err != nil {

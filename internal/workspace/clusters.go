@@ -29,10 +29,16 @@ func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.E
 			return nil, fmt.Errorf("%s:%d: the path %s of cluster %s does not exist", w.File.Path, c.Line, c.Dir, c.Name)
 		}
 	}
-	entries := discovery.FindWith(state.Tree(), dir, declared)
+	found := discovery.Find(state.Tree(), dir, declared)
+	entries := found.Entries
 	chosen := slices.DeleteFunc(slices.Clone(entries), func(e discovery.Entry) bool { return !w.chooses(e) })
 	if state != w.Checkout {
 		return chosen, nil
+	}
+	w.found = found
+	info, err := fs.Stat(state.Tree(), dir)
+	if err == nil && !info.IsDir() && !found.Applied {
+		return nil, fmt.Errorf("%s is a file that no cluster applies\n  hint: name the directory that Flux starts from, or none", dir)
 	}
 	if err := w.checkNames(entries); err != nil {
 		return nil, err

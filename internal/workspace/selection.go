@@ -26,6 +26,9 @@ type Selection struct {
 
 	// Selector is Labels, once [Selection.Compile] has parsed them.
 	Selector labels.Selector
+
+	// part, unless nil, holds the objects that come from the path that the user named.
+	part map[manifest.ID]bool
 }
 
 // Keys returns those by which the file narrows a selection.
@@ -51,18 +54,22 @@ func (s *Selection) matches(o *manifest.Object) bool {
 }
 
 // Unit reports whether a Flux object is selected.
-func (s *Selection) Unit(u *scheduler.Unit) bool { return s.matches(u.Object) }
+func (s *Selection) Unit(u *scheduler.Unit) bool { return s.matches(u.Object) && s.InPart(u.ID) }
+
+// InPart reports whether an object comes from the path that the user named.
+func (s *Selection) InPart(id manifest.ID) bool { return s.part == nil || s.part[id] }
 
 // Object reports whether a rendered object is selected: by its owner, or without a KIND also for itself.
 func (s *Selection) Object(owner *scheduler.Unit, o *manifest.Object) bool {
-	return (s.Unit(owner) || s.Kind == manifest.GroupKind{} && s.matches(o)) &&
+	return (s.matches(owner.Object) || s.Kind == manifest.GroupKind{} && s.matches(o)) && s.InPart(o.ID) &&
 		!slices.ContainsFunc(s.SkipKinds, func(kind string) bool { return strings.EqualFold(kind, o.ID.Kind) })
 }
 
 // Keeps is [Selection.Object], or for a nil object [Selection.Unit].
 func (s *Selection) Keeps(owner *scheduler.Unit, o *manifest.Object) bool {
 	if o == nil {
-		return s.Unit(owner)
+		isInPart := func(child *manifest.Object) bool { return s.InPart(child.ID) }
+		return s.matches(owner.Object) && (s.InPart(owner.ID) || !owner.Complete || slices.ContainsFunc(owner.Children, isInPart))
 	}
 	return s.Object(owner, o)
 }
@@ -74,7 +81,7 @@ func (s *Selection) Reported(result *simulate.Result) (func(*scheduler.Unit) boo
 	if err != nil && result.Verdict() == simulate.Green {
 		return nil, err
 	}
-	if err != nil || s.Kind == (manifest.GroupKind{}) && s.Name+s.Namespace+s.Labels == "" {
+	if err != nil || s.Kind == (manifest.GroupKind{}) && s.Name+s.Namespace+s.Labels == "" && s.part == nil {
 		return nil, nil
 	}
 	return func(u *scheduler.Unit) bool {
@@ -92,7 +99,7 @@ func (s *Selection) Check(results ...*simulate.Result) error {
 	for _, result := range results {
 		for _, c := range result.Clusters {
 			for _, u := range c.Units {
-				if s.Unit(u) || s.Kind == (manifest.GroupKind{}) && slices.ContainsFunc(u.Children, s.matches) {
+				if s.matches(u.Object) || s.Kind == (manifest.GroupKind{}) && slices.ContainsFunc(u.Children, s.matches) {
 					return nil
 				}
 				if s.Kind == (manifest.GroupKind{}) || u.ID.Is(s.Kind) {

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -40,6 +39,10 @@ type Workspace struct {
 	shared  *simulate.Shared
 
 	notes []string
+	// said holds the notes that are not to be repeated.
+	said []string
+	// found is what Dir stands for in the work tree.
+	found discovery.Found
 	// assumed is what the last run was said to assume.
 	assumed string
 	// objects holds what the settings of clusters have read, by path, and inputs all their paths.
@@ -64,9 +67,6 @@ func Open(dir string, options Options) (*Workspace, error) {
 	}
 	if w.Dir, err = w.Checkout.Rel(cmp.Or(dir, ".")); err != nil {
 		return nil, err
-	}
-	if info, err := fs.Stat(w.Checkout.Tree(), w.Dir); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file\n  hint: name the directory that Flux starts from, or none", dir)
 	}
 	if w.Decrypt {
 		if w.SOPSKeys, err = sops.UserKeys(w.Getenv); err != nil {
@@ -142,6 +142,8 @@ type Task struct {
 	// Base, if set, is the state of the running cluster. Review then asks what the change does to each object.
 	Base   *Base
 	Review bool
+	// Selection, if set, is narrowed to what comes from the path, if that is only a part of its clusters.
+	Selection *Selection
 	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
 	Progress func(cluster string, settled, known int)
 }
@@ -158,7 +160,13 @@ func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error
 		return nil, err
 	}
 	w.noteAssumptions(result)
-	return w.shown(result), nil
+	w.noteUnreached(result)
+	result = w.shown(result)
+	if w.found.Applied && task.Selection != nil {
+		w.notePart(result)
+		task.Selection.part = comingFrom(w.Dir, result)
+	}
+	return result, nil
 }
 
 // shown is where every result is masked on its way out.

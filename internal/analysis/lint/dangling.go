@@ -174,7 +174,10 @@ func (c *check) needsID(field string, id manifest.ID) *manifest.Object {
 	if claims := c.claims(id); len(claims) > 0 {
 		return claims[0].Object
 	}
-	if id.Name == "" || placeholder.In(id.NamespacedName()) || !c.first(id, "") || c.madeAtRunTime(id) || c.heldBack(id) {
+	if id.Name == "" || placeholder.In(id.NamespacedName()) || !c.first(id, "") {
+		return nil
+	}
+	if c.madeAtRunTime(id) || c.heldBack(id) || c.MayProvide(id) {
 		return nil
 	}
 	var siblings []string

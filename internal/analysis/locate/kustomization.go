@@ -200,6 +200,36 @@ func (f *Finder) Edits(owner manifest.ID, o *manifest.Object, field string) (fou
 	return found
 }
 
+// OwnInputs returns the files of the checkout that an owner made an object of.
+func (f *Finder) OwnInputs(u *scheduler.Unit, o *manifest.Object) []string {
+	detail, ok := u.Detail.(*kustomization.Detail)
+	if !ok {
+		return f.own(o.Origin.Source, o.Origin.Files)
+	}
+	inputs, _ := f.Inputs(u, o)
+	return f.own(detail.Source, inputs)
+}
+
+// OwnFiles returns the files of the checkout that a unit has built, or that it was read from as it is.
+func (f *Finder) OwnFiles(u *scheduler.Unit) (files []string) {
+	if u.Parent.IsZero() {
+		files = []string{f.Unit(u.ID, "").File}
+	}
+	if detail, ok := u.Detail.(*kustomization.Detail); ok {
+		files = append(files, f.own(detail.Source, detail.Files)...)
+	}
+	return files
+}
+
+func (f *Finder) own(source manifest.ID, names []string) (files []string) {
+	for _, name := range names {
+		if p := f.file(source, name); p.Own() {
+			files = append(files, p.File)
+		}
+	}
+	return files
+}
+
 // Inputs returns the files of its source that a Kustomization made an object
 // of. known is false if others may count too, as they do under replacements.
 func (f *Finder) Inputs(u *scheduler.Unit, o *manifest.Object) (files []string, known bool) {

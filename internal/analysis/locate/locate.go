@@ -190,10 +190,11 @@ func (f *Finder) file(source manifest.ID, name string) Position {
 	u := f.result.Unit(source)
 	switch {
 	case u == nil || u.Status.Artifact == nil:
-	case u.Status.Artifact.Checkout:
+	case u.Status.Artifact.Checkout, u.Status.Artifact.Part != "":
 		// spec.include adds files that the checkout does not have.
-		if _, err := fs.Stat(f.checkout, name); err == nil {
-			p.Source = manifest.ID{}
+		own := path.Join(u.Status.Artifact.Part, name)
+		if _, err := fs.Stat(f.checkout, own); err == nil {
+			p.Source, p.File = manifest.ID{}, own
 		}
 	case source.Is(manifest.ExternalArtifact):
 		if original := f.original(name, f.read(p)); original != "" {

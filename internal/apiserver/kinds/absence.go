@@ -132,6 +132,23 @@ func (c *Catalog) Removal(apiVersion, kind string) (version, successor string) {
 	return fmt.Sprintf("Kubernetes 1.%d", until), successorIn(kubernetes)
 }
 
+// OfFlux returns the kinds that any version of Flux has.
+func OfFlux() (all []manifest.GroupKind) {
+	for _, e := range flux {
+		if kind := manifest.KindOf(e.apiVersion, e.kind); !slices.Contains(all, kind) {
+			all = append(all, kind)
+		}
+	}
+	return all
+}
+
+// FluxServes reports whether Flux 2.minor serves a kind.
+func FluxServes(minor int, apiVersion, kind string) bool {
+	return slices.ContainsFunc(flux, func(e entry) bool {
+		return e.apiVersion == apiVersion && e.kind == kind && e.servedIn(minor)
+	})
+}
+
 // EverServed returns whose kind it is, if some version of Kubernetes or Flux that flate simulates can serve it, and otherwise zero.
 func EverServed(apiVersion, kind string) Provider {
 	within := func(oldest, newest int) func(entry) bool {

@@ -193,8 +193,8 @@ func (v *variables) unset(o *manifest.Object, text string, asked map[string]Vari
 		if hint == "" {
 			hint = fmt.Sprintf("set it in spec.postBuild, give it a default with ${%[1]s:=value}, or write $${%[1]s} to keep the text", name)
 		}
-		if v.strictByDefault {
-			hint += "; before Flux 2.9 it only becomes empty (--flux-version)"
+		if v.mayBeStrict {
+			hint += "; from Flux 2.9 on this is an error, and the version was assumed: give the cluster's with --flux-version"
 		}
 		field := fieldWhere(o, func(value string) bool { return usesBare(value, name) })
 		found = append(found, diag.Diagnostic{Object: o, Field: field, Message: fmt.Sprintf(format, name), Hint: hint})

@@ -24,8 +24,10 @@ type variables struct {
 	open manifest.ID
 	// strict makes an unset variable an error, and always substitutes even with no variable.
 	strict, always bool
-	// strictByDefault says that strict rests on an assumed version of Flux.
-	strictByDefault bool
+	// mayBeStrict says that only an assumed version of Flux would make it strict, and a guess fails nothing.
+	mayBeStrict bool
+	// defaulted holds the variables that are not looked for in open, since every use has a default.
+	defaulted []string
 
 	// used collects what was looked up.
 	used map[string]Variable
@@ -47,7 +49,10 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		values: map[string]Variable{}, used: map[string]Variable{},
 		strict: k.Facts.Kustomize.Gates[facts.GateStrictSubstitutions], always: k.spec.PostBuild.SubstituteStrategy == "Always",
 	}
-	v.strictByDefault = v.strict && k.Facts.FluxAssumed
+	isChosen := slices.Contains(k.Facts.Kustomize.Chosen, facts.GateStrictSubstitutions)
+	if v.strict && k.Facts.FluxAssumed && !isChosen && !k.Facts.Strict {
+		v.strict, v.mayBeStrict = false, true
+	}
 	for i, ref := range k.spec.PostBuild.SubstituteFrom {
 		id := manifest.GroupKind{Kind: ref.Kind}.Named(k.object.ID.Namespace, ref.Name)
 		field := fmt.Sprintf("spec.postBuild.substituteFrom[%d]", i)
@@ -63,7 +68,7 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		switch {
 		case found:
 			v.add(id, source.Data(), redact.Data(source))
-			if source.AnyKey {
+			if placeholder.HoldsAnyKey(source) {
 				v.open = id
 			}
 		case !ref.Optional:
@@ -75,7 +80,24 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		shown[name] = redact.Text(k.object.Secrets, value, "spec", "postBuild", "substitute", name)
 	}
 	v.add(k.object.ID, k.spec.PostBuild.Substitute, shown)
+	if !v.open.IsZero() {
+		v.preferDefaults(objects)
+	}
 	return v
+}
+
+// preferDefaults takes it that an object whose keys are not known lacks the variables that always have a default.
+func (v *variables) preferDefaults(objects []rendered) {
+	_, v.defaulted = v.notProvided(objects)
+	if len(v.defaulted) == 0 {
+		return
+	}
+	v.warnings = append(v.warnings, diag.Diagnostic{
+		Code: diag.AssumedDefault, Field: "spec.postBuild.substituteFrom",
+		Message: fmt.Sprintf("the keys of %s are not known, so these variables are taken to have their defaults: %s",
+			v.open, strings.Join(v.defaulted, ", ")),
+		Hint: "list its keys in a stand-in in .flate.yaml",
+	})
 }
 
 func selfSeeded(id manifest.ID) string {
@@ -98,7 +120,7 @@ func (v *variables) active() bool { return len(v.values) > 0 || v.always || !v.o
 // lookup returns a variable. One that a promised object may hold is unknown, which is not unset.
 func (v *variables) lookup(name string) (Variable, bool) {
 	variable, set := v.values[name]
-	if !set && !v.open.IsZero() {
+	if !set && !v.open.IsZero() && !slices.Contains(v.defaulted, name) {
 		unknown := placeholder.For(v.open.String(), name)
 		variable, set = Variable{Value: unknown, Shown: unknown, From: v.open}, true
 	}
@@ -125,26 +147,36 @@ var reference = regexp.MustCompile(`\$\$|\$\{#?([_A-Za-z][_A-Za-z0-9]*)(:?[=+?-]
 // wanted returns the variables that objects use and nothing provides: those
 // without a default, or if all have one, those.
 func (v *variables) wanted(objects []rendered) []string {
-	var required, optional []string
+	required, optional := v.notProvided(objects)
+	if len(required) == 0 {
+		return optional
+	}
+	return required
+}
+
+// notProvided returns, sorted, the variables that objects use and that have no known value.
+// A variable is optional if each use gives it a default.
+func (v *variables) notProvided(objects []rendered) (required, optional []string) {
+	needed := map[string]bool{}
 	for _, o := range objects {
-		if exempt(o.plain) {
+		if exempt(o.plain) || !strings.Contains(o.plain.JSON(), "${") {
 			continue
 		}
 		for _, match := range reference.FindAllStringSubmatch(o.plain.JSON(), -1) {
-			switch _, set := v.values[match[1]]; {
-			case set || match[1] == "":
-			case match[2] == "":
-				required = append(required, match[1])
-			default:
-				optional = append(optional, match[1])
+			name, operator := match[1], strings.TrimPrefix(match[2], ":")
+			if _, set := v.values[name]; !set && name != "" {
+				needed[name] = needed[name] || operator != "=" && operator != "-"
 			}
 		}
 	}
-	if len(required) == 0 {
-		required = optional
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		if needed[name] {
+			required = append(required, name)
+		} else {
+			optional = append(optional, name)
+		}
 	}
-	slices.Sort(required)
-	return slices.Compact(required)
+	return required, optional
 }
 
 // missingStatus names each absent source.

@@ -11,6 +11,7 @@
     metadata:
       name: << (dig "spec" "target" "name" "" inputs) | default inputs.metadata.name | quote >>
       namespace: << dig "metadata" "namespace" "" inputs | quote >>
+      annotations: << dig "target" "template" "metadata" "annotations" (dig "metadata" "annotations" dict inputs) $spec | toJson >>
     stringData:
       <<- $template := dig "target" "template" dict $spec | default dict >>
       <<- $templated := or (get $template "data") (get $template "templateFrom") >>
@@ -52,6 +53,7 @@
     metadata:
       name: << inputs.metadata.name | quote >>
       namespace: << dig "metadata" "namespace" "" inputs | quote >>
+      annotations: << dig "spec" "template" "metadata" "annotations" dict inputs | toJson >>
     stringData:
       <<- range $key, $_ := (dig "spec" "encryptedData" dict inputs) >>
       << $key | quote >>: ""
@@ -70,6 +72,7 @@
     metadata:
       name: << inputs.spec.secretName | quote >>
       namespace: << dig "metadata" "namespace" "" inputs | quote >>
+      annotations: << dig "spec" "secretTemplate" "annotations" dict inputs | toJson >>
     stringData:
       tls.crt: ""
       tls.key: ""

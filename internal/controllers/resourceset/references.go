@@ -86,9 +86,9 @@ func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, e
 		return nil, missingError{id}
 	}
 	draft.Warnings = append(draft.Warnings, diag.Diagnostic{
-		Code: diag.UnknownCopySource, Field: "metadata.annotations",
+		Code: diag.UnknownCopySource, Field: "metadata.annotations", Related: id,
 		Message: "it reads " + id.String() + ", which nothing in the tree creates, so its content is unknown",
-		Hint:    "if that is made outside Git, add it to the file of --cluster-state",
+		Hint:    "if that is made outside Git, run flate init to write a stand-in, or pass it with --cluster-state",
 	})
 	unknown, err := manifest.New(map[string]any{"apiVersion": "v1", "kind": id.Kind, "metadata": map[string]any{"namespace": id.Namespace, "name": id.Name}})
 	if err == nil {

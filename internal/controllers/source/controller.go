@@ -5,6 +5,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"sync"
 
 	"flate/internal/cache"
@@ -106,12 +107,22 @@ func (c *Controller) local(o *manifest.Object) *checkout.Checkout {
 	return nil
 }
 
+// partOf returns the path of a directory that lies below the root of the checkout, or "".
+func (c *Controller) partOf(dir *checkout.Checkout) string {
+	part, err := filepath.Rel(c.Checkout.Root, dir.Root)
+	if err != nil || part == "." || !filepath.IsLocal(part) {
+		return ""
+	}
+	return filepath.ToSlash(part)
+}
+
 // localArtifact makes a directory into the artifact of a source that is not a GitRepository.
 func (c *Controller) localArtifact(o *manifest.Object, dir *checkout.Checkout) *artifact.Artifact {
 	identity, immutable := dir.Identity()
 	patterns := manifest.Field[string](o.Content(), "spec", "ignore")
 	// The real digest exists only once the files are pushed. This one stays the same on both sides of a diff.
 	a := &artifact.Artifact{Revision: digestOf(o.ID.String()), Immutable: immutable, Checkout: dir == c.Checkout}
+	a.Part = c.partOf(dir)
 	tree := dir.Tree()
 	if o.ID.Is(manifest.Bucket) {
 		prefix := manifest.Field[string](o.Content(), "spec", "prefix")
@@ -120,7 +131,8 @@ func (c *Controller) localArtifact(o *manifest.Object, dir *checkout.Checkout) *
 	}
 	// A pushed chart lies in a directory, and a person maps the chart itself.
 	if _, err := tree.At("Chart.yaml"); err == nil {
-		tree, identity, a.Checkout = filetree.Empty(".").With("chart", tree), identity+" as a chart", false
+		tree, identity = filetree.Empty(".").With("chart", tree), identity+" as a chart"
+		a.Checkout, a.Part = false, ""
 	}
 	a.FS, a.Digest = c.filter(tree, identity, &patterns)
 	a.Revision = "latest@" + a.Revision

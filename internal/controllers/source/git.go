@@ -35,6 +35,8 @@ type clone struct {
 	// identity names the files, in every run if immutable.
 	identity              string
 	immutable, isCheckout bool
+	// part is the directory of the checkout that it holds, if just one.
+	part string
 }
 
 func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
@@ -106,7 +108,8 @@ func (c *Controller) clone(
 	commit, err := c.Client.Git(ctx, spec.URL, ref, a.Credentials)
 	if err == nil {
 		identity := fmt.Sprint(commit.Digest, " submodules ", ref.Submodules)
-		return &clone{commit.Tree, commit.Revision(), identity, true, false}, finish(a, commit.AsUser, store.Status{})
+		files := &clone{tree: commit.Tree, revision: commit.Revision(), identity: identity, immutable: true}
+		return files, finish(a, commit.AsUser, store.Status{})
 	}
 	reason := sourcev1.GitOperationFailedReason
 	if errors.Is(err, fetch.ErrEmptyRepository) {
@@ -155,7 +158,7 @@ func (c *Controller) fromOwnClone(ref fetch.GitRef, unasked scheduler.Outcome) (
 }
 
 func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clone, store.Status) {
-	files := &clone{tree: dir.Tree(), isCheckout: dir == c.Checkout}
+	files := &clone{tree: dir.Tree(), isCheckout: dir == c.Checkout, part: c.partOf(dir)}
 	files.identity, files.immutable = dir.Identity()
 	name := cmp.Or(ref.Name, ref.Tag, ref.Branch)
 	if ref.Commit != "" {
@@ -199,7 +202,9 @@ func (c *Controller) archive(
 				At(field, "")
 		}
 	}
-	a := &artifact.Artifact{Revision: files.revision, Immutable: files.immutable, Checkout: files.isCheckout}
+	a := &artifact.Artifact{
+		Revision: files.revision, Immutable: files.immutable, Checkout: files.isCheckout, Part: files.part,
+	}
 	a.FS, a.Digest = c.filter(files.tree, files.identity, spec.Ignore)
 	return stored(a)
 }

@@ -24,6 +24,8 @@ type Artifact struct {
 	Immutable bool
 	// Checkout is set when paths in FS are those of the user's repository.
 	Checkout bool
+	// Part is the directory of the user's repository that FS holds, if it holds just one.
+	Part string
 	// Metadata is status.artifact.metadata.
 	Metadata map[string]string
 }

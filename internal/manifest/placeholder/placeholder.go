@@ -82,11 +82,18 @@ func Promise(standIn *manifest.Object) (*manifest.Object, error) {
 	return promised, nil
 }
 
+// HoldsAnyKey reports whether a ConfigMap or Secret may have keys beyond those it lists:
+// it is promised so, or it asks Reflector or kubernetes-replicator to fill it.
+func HoldsAnyKey(o *manifest.Object) bool {
+	notes := o.Annotations()
+	return o.AnyKey || notes["reflector.v1.k8s.emberstack.com/reflects"]+notes["replicator.v1.mittwald.de/replicate-from"] != ""
+}
+
 // Value returns a key of a ConfigMap or Secret. In a promised one that may hold
 // any key, every key has a placeholder.
 func Value(o *manifest.Object, key string) (string, bool) {
 	value, ok := o.Data()[key]
-	if !ok && o.AnyKey {
+	if !ok && HoldsAnyKey(o) {
 		return For(o.ID.String(), key), true
 	}
 	return value, ok

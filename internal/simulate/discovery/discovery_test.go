@@ -8,7 +8,7 @@ import (
 )
 
 func ks(name, path string) string {
-	return fmt.Sprintf("---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: flux-system}\nspec: {path: %s}\n", name, path)
+	return fmt.Sprintf("---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: flux-system}\nspec: {path: %s, sourceRef: {kind: GitRepository}}\n", name, path)
 }
 
 func instance(kind, path string) string {
@@ -27,13 +27,14 @@ func TestFind(t *testing.T) {
 		files     map[string]string
 		dir, want string
 	}{
-		"bootstrapped":         {bootstrapped, ".", "eu/prod=clusters/eu/prod lab=clusters/lab us/prod=clusters/us/prod"},
-		"below a directory":    {bootstrapped, "clusters/eu", "eu/prod=clusters/eu/prod"},
-		"an entry point":       {bootstrapped, "clusters/us/prod", "prod=clusters/us/prod"},
-		"any other directory":  {bootstrapped, "apps", "apps=apps"},
-		"root Kustomizations":  {map[string]string{"clusters/a/x.yaml": ks("apps", "apps"), "clusters/b/sub/x.yml": ks("apps", "apps"), "apps/ks.yaml": ks("web", "web")}, ".", "a=clusters/a b=clusters/b"},
-		"a home lab":           {map[string]string{"k8s/flux/cluster/ks.yaml": ks("apps", "./k8s/apps"), "k8s/apps/ns/web/ks.yaml": ks("web", "./k8s/apps/ns/web/app")}, ".", "cluster=k8s/flux/cluster"},
-		"overlays of one base": {map[string]string{"base/ks.yaml": ks("apps", "apps"), "dev/kustomization.yaml": "resources: [../base]", "live/kustomization.yaml": "resources: [../base/ks.yaml]"}, ".", "dev=dev live=live"},
+		"bootstrapped":           {bootstrapped, ".", "eu/prod=clusters/eu/prod lab=clusters/lab us/prod=clusters/us/prod"},
+		"below a directory":      {bootstrapped, "clusters/eu", "eu/prod=clusters/eu/prod"},
+		"an entry point":         {bootstrapped, "clusters/us/prod", "prod=clusters/us/prod"},
+		"what a cluster applies": {bootstrapped, "apps", "eu/prod=clusters/eu/prod"},
+		"what none applies":      {bootstrapped, "disabled", "disabled=disabled"},
+		"root Kustomizations":    {map[string]string{"clusters/a/x.yaml": ks("apps", "apps"), "clusters/b/sub/x.yml": ks("apps", "apps"), "apps/ks.yaml": ks("web", "web")}, ".", "a=clusters/a b=clusters/b"},
+		"a home lab":             {map[string]string{"k8s/flux/cluster/ks.yaml": ks("apps", "./k8s/apps"), "k8s/apps/ns/web/ks.yaml": ks("web", "./k8s/apps/ns/web/app")}, ".", "cluster=k8s/flux/cluster"},
+		"overlays of one base":   {map[string]string{"base/ks.yaml": ks("apps", "apps"), "dev/kustomization.yaml": "resources: [../base]", "live/kustomization.yaml": "resources: [../base/ks.yaml]"}, ".", "dev=dev live=live"},
 		"a shared bootstrap": {
 			map[string]string{"base/flux-system/gotk-sync.yaml": ks("flux-system", "x"), "envs/a/kustomization.yaml": "resources: [../../base/flux-system]", "envs/b/flux-system/kustomization.yaml": "resources: [../../../base/flux-system]"},
 			".", "a=envs/a b=envs/b",
@@ -52,11 +53,46 @@ func TestFind(t *testing.T) {
 			tree[file] = &fstest.MapFile{Data: []byte(text)}
 		}
 		var got []string
-		for _, entry := range Find(tree, c.dir) {
+		for _, entry := range Find(tree, c.dir, nil).Entries {
 			got = append(got, entry.Name+"="+entry.Dir)
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestEvidenceIsWeighed(t *testing.T) {
+	type files = map[string]string
+	apps := ks("apps", "apps")
+	const patches = "resources: [ks.yaml]\npatches: [{path: ../../stubs/ks.yaml}]"
+	for name, c := range map[string]struct {
+		files files
+		want  string
+	}{
+		"a template":              {files{"starter/ks.yaml": ks(`"${NAME}"`, "x")}, ""},
+		"a disabled app":          {files{"archive/web/ks.yaml": ks("web", "apps")}, ""},
+		"an app that nothing has": {files{"extra/web/ks.yaml": ks("web", "apps")}, ""},
+		"a patch":                 {files{"clusters/prod/kustomization.yaml": patches, "stubs/ks.yaml": apps}, ""},
+		"only the controllers":    {files{"flux/v2/gotk-components.yaml": ""}, ""},
+		"only releases":           {files{"clusters/edge/r.yaml": release}, "clusters/edge"},
+		"a group":                 {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": apps}, "clusters/g/a clusters/g/b"},
+		"one with parts":          {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": ks("b", "apps")}, "clusters/g"},
+		"a base": {
+			files{"clusters/base/ks.yaml": apps, "clusters/dev/kustomization.yaml": "resources: [../base/ks.yaml]"},
+			"clusters/dev",
+		},
+	} {
+		tree := fstest.MapFS{"clusters/prod/ks.yaml": {Data: []byte(apps)}, "apps/r.yaml": {Data: []byte(release)}}
+		for file, text := range c.files {
+			tree[file] = &fstest.MapFile{Data: []byte(text)}
+		}
+		var got []string
+		for _, entry := range All(tree) {
+			got = append(got, entry.Dir)
+		}
+		if want := strings.TrimSpace(c.want + " clusters/prod"); strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", name, got, want)
 		}
 	}
 }

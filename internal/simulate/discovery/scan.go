@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"path"
 	"regexp"
@@ -19,18 +20,31 @@ import (
 // come to exist by being applied, never by being found here.
 type survey struct {
 	tree fs.FS
-	// flux holds the Flux objects in each directory, and instances the FluxInstances.
-	flux      map[string][]*manifest.Object
+	// files holds the Flux objects of each file that has any, and instances the FluxInstances.
+	files     map[string][]*manifest.Object
 	instances []*manifest.Object
-	// bootstraps holds the directories that flux bootstrap wrote.
+	// bootstraps holds the directories with the root that flux bootstrap wrote.
 	bootstraps []string
-	// lists holds, for each directory with a kustomization file, the paths that this names.
-	lists map[string][]string
+	// listings holds the kustomization file of each directory that was asked for, or nil.
+	listings map[string]*listing
+
+	// These are worked out when first asked for.
+	claims map[string][]claim
+	builds map[string]*reach
+}
+
+// A listing is a kustomization file. Its paths start at the root of the repository.
+type listing struct {
+	file               string
+	resources, patches []string
+	isComponent        bool
 }
 
 // look surveys the YAML files below dir for which keep, if set, is true.
 func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
-	s := &survey{tree: tree, flux: map[string][]*manifest.Object{}, lists: map[string][]string{}}
+	s := &survey{
+		tree: tree, files: map[string][]*manifest.Object{}, listings: map[string]*listing{}, builds: map[string]*reach{},
+	}
 	_ = fs.WalkDir(tree, dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -38,13 +52,12 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 			if name != dir && (skipped(entry.Name()) || keep == nil && exported(tree, name)) {
 				return fs.SkipDir
 			}
-		case keep != nil && (!keep(name) || exported(tree, path.Dir(name))):
-		case entry.Name() == syncFile || entry.Name() == componentsFile:
-			if !slices.Contains(s.bootstraps, path.Dir(name)) {
-				s.bootstraps = append(s.bootstraps, path.Dir(name))
-			}
+		case keep != nil && (!keep(name) || exported(tree, path.Dir(name))), entry.Name() == componentsFile:
+		case entry.Name() == syncFile:
+			s.bootstraps = append(s.bootstraps, path.Dir(name))
+			s.read(name)
 		case slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name()):
-			s.listed(path.Dir(name))
+			s.listing(path.Dir(name))
 			s.read(name) // people also give this name to a Flux Kustomization
 		case isYAML(name):
 			s.read(name)
@@ -53,6 +66,8 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 	})
 	return s
 }
+
+func fileOf(o *manifest.Object) string { return o.Origin.Files[0] }
 
 // Objects returns the objects that the YAML files below dir spell out, CRDs excepted. It is for guesses: nothing need apply them.
 func Objects(tree fs.FS, dir string) []*manifest.Object {
@@ -65,6 +80,24 @@ func Objects(tree fs.FS, dir string) []*manifest.Object {
 	})
 	return objects
 }
+
+// Holding returns the files of one directory that spell out an object, but for samples and those to skip.
+func Holding(tree fs.FS, dir string, id manifest.ID, skip map[string]bool) (files []string) {
+	entries, _ := fs.ReadDir(tree, dir) // The build reports what cannot be read.
+	isIt := func(o *manifest.Object) bool {
+		return o.ID.Is(id.GroupKind()) && o.ID.Name == id.Name && cmp.Or(o.ID.Namespace, id.Namespace) == id.Namespace
+	}
+	for _, entry := range entries {
+		file := path.Join(dir, entry.Name())
+		if isYAML(file) && !skip[file] && !sample.MatchString(entry.Name()) &&
+			slices.ContainsFunc(objectsIn(tree, file, id.Name), isIt) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+var sample = regexp.MustCompile(`(?i)example|sample|template|tmpl`)
 
 func isYAML(file string) bool { return path.Ext(file) == ".yaml" || path.Ext(file) == ".yml" }
 
@@ -87,7 +120,7 @@ func (s *survey) read(file string) {
 			s.instances = append(s.instances, instance)
 		}
 		if o.ID.IsFlux() {
-			s.flux[path.Dir(file)] = append(s.flux[path.Dir(file)], o)
+			s.files[file] = append(s.files[file], o)
 		}
 	}
 }
@@ -140,7 +173,8 @@ func instanceIn(o *manifest.Object) *manifest.Object {
 		return nil
 	}
 	instance, err := manifest.New(map[string]any{
-		"apiVersion": manifest.OperatorGroup + "/v1", "kind": manifest.FluxInstance.Kind, "metadata": map[string]any{"name": "flux"}, "spec": spec,
+		"apiVersion": manifest.OperatorGroup + "/v1", "kind": manifest.FluxInstance.Kind,
+		"metadata": map[string]any{"name": "flux"}, "spec": spec,
 	})
 	if err != nil {
 		return nil
@@ -149,44 +183,44 @@ func instanceIn(o *manifest.Object) *manifest.Object {
 	return instance
 }
 
-// listed returns the local paths that the kustomization file of dir names, and whether it has one.
-func (s *survey) listed(dir string) ([]string, bool) {
-	if paths, ok := s.lists[dir]; ok {
-		return paths, true
+// listing returns the kustomization file of a directory, or nil.
+func (s *survey) listing(dir string) *listing {
+	if known, ok := s.listings[dir]; ok {
+		return known
 	}
+	s.listings[dir] = nil
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		data, err := fs.ReadFile(s.tree, path.Join(dir, name))
-		if err != nil {
-			continue
+		if data, err := fs.ReadFile(s.tree, path.Join(dir, name)); err == nil {
+			s.listings[dir] = parseListing(path.Join(dir, name), data)
+			break
 		}
-		content, _ := quickyaml.Unmarshal(separator.ReplaceAllString(string(manifest.Text(data)), "")) // a broken one lists nothing
-		var paths []string
-		for _, field := range []string{"resources", "components", "bases"} {
+	}
+	return s.listings[dir]
+}
+
+func parseListing(file string, data []byte) *listing {
+	// A broken one lists nothing.
+	content, _ := quickyaml.Unmarshal(separator.ReplaceAllString(string(manifest.Text(data)), ""))
+	paths := func(fields ...string) (paths []string) {
+		for _, field := range fields {
 			for _, entry := range manifest.Field[[]any](content, field) {
-				if target := path.Join(dir, manifest.Field[string](entry)); fs.ValidPath(target) && !strings.Contains(target, ":") {
+				stated := cmp.Or(manifest.Field[string](entry), manifest.Field[string](entry, "path"))
+				target := path.Join(path.Dir(file), stated)
+				if stated != "" && fs.ValidPath(target) && !strings.Contains(target, ":") {
 					paths = append(paths, target)
 				}
 			}
 		}
-		s.lists[dir] = paths
-		return paths, true
+		return paths
 	}
-	return nil, false
+	return &listing{
+		file: file, isComponent: content["kind"] == "Component",
+		resources: paths("resources", "components", "bases"), patches: paths("patches", "patchesStrategicMerge"),
+	}
 }
 
-// reach returns the paths that kustomization files lead to from dirs, and not dirs themselves.
-func (s *survey) reach(dirs ...string) map[string]bool {
-	reached := map[string]bool{}
-	for todo := slices.Clone(dirs); len(todo) > 0; todo = todo[1:] {
-		paths, _ := s.listed(todo[0])
-		for _, target := range paths {
-			if !reached[target] {
-				reached[target], todo = true, append(todo, target)
-			}
-		}
-	}
-	return reached
-}
+// nested reports whether one directory is at or below the other.
+func nested(a, b string) bool { return within(a, b) || within(b, a) }
 
 func within(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")

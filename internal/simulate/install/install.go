@@ -41,24 +41,36 @@ type Installation struct {
 	// ShardKey and Shards are set if a FluxInstance has shards.
 	ShardKey string
 	Shards   []string
+
+	// allowed holds the minor versions in a FluxInstance's range, and users the objects that only some versions serve.
+	allowed []int
+	users   []*manifest.Object
 }
 
-// Read looks among objects for a FluxInstance, and else for the controllers' Deployments.
+// Read looks among objects for a FluxInstance, and else for the controllers' Deployments or their manifests.
 func Read(ctx context.Context, objects []*manifest.Object) Installation {
 	var in Installation
 	if i := slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.ID.Is(manifest.FluxInstance) }); i >= 0 {
 		in = readInstance(ctx, objects[i])
 	}
 	for _, o := range objects {
-		if IsController(o) && in.Args[o.ID.Name] == nil {
+		if isController(o) && in.Args[o.ID.Name] == nil {
 			in.readDeployment(o)
+		}
+	}
+	for _, o := range objects {
+		if version := manifestsVersion(o); version != "" && in.From == "" {
+			in.From, in.Version = o.ID.String(), version
+		}
+		if datesFlux(o) {
+			in.users = append(in.users, o)
 		}
 	}
 	return in
 }
 
-// IsController reports whether o is the Deployment of a controller whose flags change a render.
-func IsController(o *manifest.Object) bool {
+// isController reports whether o is the Deployment of a controller whose flags change a render.
+func isController(o *manifest.Object) bool {
 	names := []string{kustomizeController, helmController, sourceController, sourceWatcher, operator}
 	return o.ID.Is(manifest.Deployment) && slices.Contains(names, o.ID.Name)
 }
@@ -100,14 +112,12 @@ type Overrides struct {
 // Facts returns the facts of the cluster, and a sentence for each thing that had to be assumed.
 func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	var assumed []string
-	version := user.FluxVersion
+	version, isGuess := user.FluxVersion, false
 	if version == "" {
-		version = in.Version
-		if v, err := semver.NewVersion(version); err != nil {
-			version, assumed = "", append(assumed, fmt.Sprintf("Flux 2.%d (--flux-version)", facts.NewestFlux))
-		} else if nearest := min(max(v.Minor(), facts.OldestFlux), facts.NewestFlux); nearest != v.Minor() {
-			version = fmt.Sprintf("2.%d", nearest)
-			assumed = append(assumed, fmt.Sprintf("Flux %s, the nearest that flate simulates to the %s of %s", version, in.Version, in.From))
+		var phrase string
+		version, phrase, isGuess = in.version()
+		if phrase != "" {
+			assumed = append(assumed, phrase)
 		}
 	}
 	f, err := facts.New(version, user.KubeVersion)
@@ -117,7 +127,7 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	if user.KubeVersion == "" {
 		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
 	}
-	f.Namespace, f.KubeAssumed, f.FluxAssumed = cmp.Or(in.Namespace, f.Namespace), user.KubeVersion == "", version == ""
+	f.Namespace, f.KubeAssumed, f.FluxAssumed = cmp.Or(in.Namespace, f.Namespace), user.KubeVersion == "", isGuess
 	parseArgs(&f.Source, in.Args[sourceController])
 	for name, flags := range map[string]*facts.Flags{kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator} {
 		if in.Args[name] != nil {
@@ -129,6 +139,24 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	}
 	f.Source.Gates[facts.GateWorkloadIdentity] = f.Source.Gates[facts.GateWorkloadIdentity] || f.Kustomize.Gates[facts.GateWorkloadIdentity]
 	return f, assumed, nil
+}
+
+// version returns the one to simulate, and a phrase unless the tree states just that.
+func (in Installation) version() (version, phrase string, isGuess bool) {
+	stated, err := semver.NewVersion(in.Version)
+	if err != nil {
+		version, phrase = in.guess()
+		return version, phrase, true
+	}
+	nearest := min(max(stated.Minor(), facts.OldestFlux), facts.NewestFlux)
+	if stated.Major() < 2 {
+		nearest = facts.OldestFlux
+	}
+	if nearest == stated.Minor() && stated.Major() == 2 {
+		return in.Version, "", false
+	}
+	const format = "Flux 2.%d, the nearest that flate simulates to the %s of %s"
+	return fmt.Sprintf("2.%d", nearest), fmt.Sprintf(format, nearest, in.Version, in.From), false
 }
 
 // parseArgs reads the arguments that change a render, and passes over the others.
@@ -159,6 +187,7 @@ func parseArgs(flags *facts.Flags, args []string) {
 				gate, state, stated := strings.Cut(gate, "=")
 				if gate = strings.TrimSpace(gate); slices.Contains(facts.Gates, gate) {
 					flags.Gates[gate] = !stated || isTrue(state)
+					flags.Chosen = append(flags.Chosen, gate)
 				}
 			}
 		}

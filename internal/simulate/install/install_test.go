@@ -31,7 +31,7 @@ func TestFacts(t *testing.T) {
 		"an old Flux":       {controller("app.kubernetes.io/version: v2.3.0", "", ""), Overrides{}, "2.6 in gitops:; assumed Flux 2.6, the nearest that flate simulates to the 2.3.0 of its controllers"},
 		"the user":          {controller("app.kubernetes.io/version: v2.7.3", "", ""), Overrides{FluxVersion: "2.9", Args: []string{"feature-gates=ExternalArtifact=true"}}, "2.9 in gitops: strict external"},
 		"a range":           {instance("  distribution: {version: 2.8.x}\n  components: [source-watcher]\n  cluster: {multitenant: true}"), Overrides{}, "2.8 in gitops: external locked"},
-		"an instance's patch": {instance(`  distribution: {version: 2.x}
+		"an instance's patch": {instance(`  distribution: {version: 2.9.x}
   kustomize:
     patches:
     - {target: {kind: Deployment}, patch: '- {op: replace, path: /spec/template/spec/volumes/0, value: {}}'}
@@ -53,6 +53,29 @@ func TestFacts(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestEvidenceOfTheVersion(t *testing.T) {
+	const (
+		old       = "\n---\n{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, metadata: {name: a}}"
+		manifests = "{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: a}, " +
+			"spec: {url: 'oci://ghcr.io/fluxcd/flux-manifests', ref: {tag: v2.8.3}}}"
+	)
+	for objects, want := range map[string]string{
+		instance("  distribution: {version: 2.x}"):                                        "2.9 true",
+		instance("  distribution: {version: '<2.9'}"):                                     "2.8 true",
+		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:latest'}"):  "2.9 true",
+		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:v0.38.1'}"): "2.7 false",
+		instance("  distribution: {version: 2.x}") + old:                                  "2.7 true",
+		instance("  distribution: {version: '>=2.8'}") + old:                              "2.9 true",
+		instance("  distribution: {version: 2.9.0}") + old:                                "2.9.0 false",
+		manifests: "2.8.3 false",
+	} {
+		f, _, err := Read(t.Context(), manifesttest.All(t, objects)).Facts(Overrides{})
+		if got := fmt.Sprint(f.FluxName(), " ", f.FluxAssumed); got != want || err != nil {
+			t.Errorf("%s\ngot %s, %v, want %s", objects, got, err, want)
 		}
 	}
 }

@@ -3,12 +3,9 @@ package install
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	fluxapi "github.com/fluxcd/pkg/apis/kustomize"
 
 	"flate/internal/facts"
@@ -19,7 +16,8 @@ import (
 // instanceSpec holds the fields of a FluxInstance that matter to a render.
 type instanceSpec struct {
 	Distribution struct {
-		Version string `json:"version"`
+		Version  string `json:"version"`
+		Artifact string `json:"artifact"`
 	} `json:"distribution"`
 	Components []string `json:"components"`
 	Cluster    struct {
@@ -62,9 +60,9 @@ func readInstance(ctx context.Context, instance *manifest.Object) Installation {
 	}
 	spec := typed.Spec
 	in := Installation{
-		From: "its FluxInstance", Namespace: cmp.Or(instance.ID.Namespace, "flux-system"), Version: highestRelease(spec.Distribution.Version),
-		Shards: spec.Sharding.Shards,
+		From: "its FluxInstance", Namespace: cmp.Or(instance.ID.Namespace, "flux-system"), Shards: spec.Sharding.Shards,
 	}
+	in.readDistribution(spec.Distribution.Version, spec.Distribution.Artifact)
 	if len(in.Shards) > 0 {
 		in.ShardKey = cmp.Or(spec.Sharding.Key, "sharding.fluxcd.io/key")
 	}
@@ -111,22 +109,6 @@ func applyPatch(ctx context.Context, contents []map[string]any, patch fluxapi.Pa
 		}
 	}
 	return patched, nil
-}
-
-// highestRelease returns the newest version that a version or a range allows, or "".
-func highestRelease(text string) string {
-	if exact, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v")); err == nil {
-		return exact.String()
-	}
-	constraint, err := semver.NewConstraint(text)
-	for minor := facts.NewestFlux; err == nil && minor >= 0; minor-- {
-		for _, patch := range []uint64{facts.LastPatch, 0} {
-			if constraint.Check(semver.New(2, uint64(minor), patch, "", "")) {
-				return fmt.Sprintf("2.%d", minor)
-			}
-		}
-	}
-	return ""
 }
 
 func (spec instanceSpec) deployments(namespace string) []map[string]any {

@@ -91,7 +91,7 @@ func options(t testing.TB, root, path string, settings simulate.Settings) simula
 		t.Fatal(err)
 	}
 	return simulate.Options{
-		Checkout: repository, Dir: path, Entries: discovery.Find(repository.Tree(), path),
+		Checkout: repository, Dir: path, Entries: discovery.Find(repository.Tree(), path, nil).Entries,
 		Settings: func(discovery.Entry) (simulate.Settings, error) { return settings, nil },
 	}
 }

@@ -26,6 +26,8 @@ type Filter struct {
 	Namespace, Name string
 	// Labels may be nil.
 	Labels labels.Selector
+	// Keep, if set, must be true of an object too.
+	Keep func(manifest.ID) bool
 }
 
 // Sources lists the kinds that give or make artifacts.
@@ -35,6 +37,9 @@ var Sources = []manifest.GroupKind{
 }
 
 func (f Filter) selects(o *manifest.Object) bool {
+	if f.Keep != nil && !f.Keep(o.ID) {
+		return false
+	}
 	return (f.Kinds == nil || slices.Contains(f.Kinds, o.ID.GroupKind())) && (f.Namespace == "" || f.Namespace == o.ID.Namespace) &&
 		(f.Name == "" || f.Name == o.ID.Name || f.Name == o.ID.NamespacedName()) && (f.Labels == nil || f.Labels.Matches(labels.Set(o.Labels())))
 }

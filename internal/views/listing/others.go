@@ -87,6 +87,8 @@ type Cluster struct {
 	Path string `json:"path"`
 	// Start says how Flux starts there.
 	Start string `json:"start"`
+
+	why []string
 }
 
 // A ClusterList is in the order found. As JSON it is one line, ready for a CI job matrix.
@@ -96,7 +98,7 @@ type ClusterList []Cluster
 func Clusters(entries []discovery.Entry) ClusterList {
 	list := ClusterList{}
 	for _, entry := range entries {
-		list = append(list, Cluster{entry.Name, entry.Dir, entry.Start()})
+		list = append(list, Cluster{entry.Name, entry.Dir, entry.Start(), entry.Why})
 	}
 	return list
 }
@@ -110,10 +112,13 @@ func (l ClusterList) names() (names []string) {
 	return names
 }
 
-func (l ClusterList) rows(bool) [][]string {
-	rows := [][]string{{"NAME", "PATH", "START"}}
+func (l ClusterList) rows(wide bool) [][]string {
+	rows := [][]string{{"NAME", "PATH", "START", "WHY"}}
 	for _, c := range l {
-		rows = append(rows, []string{c.Name, c.Path, c.Start})
+		rows = append(rows, []string{c.Name, c.Path, c.Start, strings.Join(c.why, "; ")})
+	}
+	for i := 0; i < len(rows) && !wide; i++ {
+		rows[i] = rows[i][:3]
 	}
 	return rows
 }

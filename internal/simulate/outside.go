@@ -1,0 +1,210 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"flate/internal/controllers/kustomization"
+	"flate/internal/controllers/operator"
+	"flate/internal/diag"
+	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/scheduler"
+	"flate/internal/simulate/discovery"
+	"flate/internal/store"
+)
+
+// assumeAbsent returns the absent objects that are taken to exist: those that the user has
+// vouched for or an operator copies, and the data that must come from outside Git.
+func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
+	c, known := &Cluster{Result: result}, len(r.assumed)
+	for _, u := range c.Units {
+		for _, id := range c.Absent(u) {
+			switch {
+			case slices.ContainsFunc(r.assumed, func(o *manifest.Object) bool { return o.ID == id }):
+			case r.mapped(id):
+				r.assumed = append(r.assumed, r.assumedSource(id, ""))
+			case slices.Contains(r.Assume, id.GroupKind()), r.copied(c, id), r.madeOutside(c, id):
+				promised, _ := placeholder.Promise(sketch("v1", id, nil)) // it has no data that could fail
+				r.assumed = append(r.assumed, promised)
+			}
+		}
+	}
+	return r.assumed[known:]
+}
+
+func (r *run) copied(c *Cluster, id manifest.ID) bool {
+	return !r.Strict && operator.Copied(c.Store.Reader(manifest.ID{}), id)
+}
+
+// madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for.
+// People keep Secrets out of Git on purpose. A ConfigMap counts only in a cluster that is known to work.
+func (r *run) madeOutside(c *Cluster, id manifest.ID) bool {
+	isSecret := id.Is(manifest.Secret) && !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero())
+	if !isSecret && (!r.running || !isData(id)) {
+		return false
+	}
+	_, nearMiss := c.hintAbsent(id)
+	return !nearMiss && (isSecret || c.unrenderedMaker(id) == nil)
+}
+
+// makerOf returns a unit that applies or promises an object, or the zero ID.
+func (c *Cluster) makerOf(id manifest.ID) manifest.ID {
+	for _, claim := range c.Store.Claims(store.Key{ID: id}) {
+		if !claim.Owner.IsZero() {
+			return claim.Owner
+		}
+	}
+	return manifest.ID{}
+}
+
+// unlistedFile returns a file that holds an object and lies beside files that are built, but is not built itself.
+func (c *Cluster) unlistedFile(id manifest.ID) string {
+	read := map[string]bool{}
+	dirs := map[string]fs.FS{}
+	for _, u := range c.Units {
+		detail, ok := u.Detail.(*kustomization.Detail)
+		if !ok || c.Unit(detail.Source) == nil {
+			continue
+		}
+		if a := c.Unit(detail.Source).Status.Artifact; a != nil && (a.Checkout || a.Part != "") {
+			for _, file := range detail.Files {
+				read[file], dirs[path.Dir(file)] = true, a.FS
+			}
+		}
+	}
+	var found []string
+	for dir, files := range dirs {
+		found = append(found, discovery.Holding(files, dir, id, read)...)
+	}
+	if len(found) == 0 {
+		return ""
+	}
+	return slices.Min(found)
+}
+
+// reviewAssumed warns of each object that was taken to exist.
+func (r *run) reviewAssumed(c *Cluster) {
+	for _, o := range r.assumed {
+		if o.Role != manifest.Promised || r.copied(c, o.ID) {
+			continue
+		}
+		isOwnGuess := o.ID.Is(manifest.Secret) && !slices.Contains(r.Assume, manifest.Secret)
+		maker := c.makerOf(o.ID)
+		if maker.IsZero() {
+			c.assumed = append(c.assumed, o.ID)
+			c.warnAssumed(o.ID, isOwnGuess)
+		} else if isOwnGuess && r.before == nil && !r.running {
+			c.warnLate(o.ID, maker)
+		}
+	}
+}
+
+func (c *Cluster) warnAssumed(id manifest.ID, isOwnGuess bool) {
+	message := fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", id)
+	if !isOwnGuess {
+		c.warn(c.Root, diag.AssumedSecret, "", message, "flate init writes a stand-in for it")
+		return
+	}
+	readers := c.readers(id)
+	for _, u := range readers {
+		if u.Status.State == store.Ready {
+			u.Status.State, u.Status.Reason, u.Status.Message = store.Unknown, "SecretNotInGit", message
+		}
+	}
+	if len(readers) > 0 && !c.MayProvide(id) {
+		c.warn(readers[0].ID, diag.AssumedSecret, fieldNaming(readers[0].Object, id.Name), message,
+			"if it is made outside Git, flate init writes a stand-in for it")
+	}
+}
+
+// warnLate is for an object that was absent at first, and came once something that waited for it had gone on.
+func (c *Cluster) warnLate(id, maker manifest.ID) {
+	for _, u := range c.readers(id) {
+		if c.comesAfter(maker, u.ID) {
+			message := fmt.Sprintf("it reads %s, which %s applies only after it: "+
+				"unless that was created by hand, it never starts", id, maker)
+			c.warn(u.ID, diag.SelfSeeded, fieldNaming(u.Object, id.Name), message,
+				"have something apply the Secret that does not wait for it")
+		}
+	}
+}
+
+// comesAfter reports whether a unit is applied by another or reads it, directly or not.
+func (c *Cluster) comesAfter(later, earlier manifest.ID) bool {
+	seen := map[manifest.ID]bool{}
+	for todo := []manifest.ID{later}; len(todo) > 0; todo = todo[1:] {
+		if u := c.Unit(todo[0]); u != nil && !seen[u.ID] {
+			seen[u.ID], todo = true, append(append(todo, u.Parent), u.Reads...)
+		}
+	}
+	return seen[earlier]
+}
+
+// readers returns the units whose specs name an object that they have read.
+func (c *Cluster) readers(id manifest.ID) []*scheduler.Unit {
+	return slices.DeleteFunc(slices.Clone(c.Units), func(u *scheduler.Unit) bool {
+		return !slices.Contains(u.Reads, id) || fieldNaming(u.Object, id.Name) == ""
+	})
+}
+
+// fieldNaming returns the first field of a spec that refers to a name.
+func fieldNaming(o *manifest.Object, name string) (field string) {
+	manifest.Leaves(o.Content()["spec"], func(at string, leaf any) bool {
+		if leaf == name && path.Ext(at) == ".name" {
+			field = "spec." + at
+		}
+		return field == ""
+	})
+	return field
+}
+
+// MayProvide reports whether an absent object may well come from an operator's copy,
+// or from a source that could not be reached. That source is then the thing to report.
+func (c *Cluster) MayProvide(id manifest.ID) bool {
+	if !c.Facts.Strict && operator.Copied(c.Store.Reader(manifest.ID{}), id) {
+		return true
+	}
+	return slices.ContainsFunc(c.unfetched(), func(u *scheduler.Unit) bool {
+		namespace := cmp.Or(manifest.Field[string](u.Object.Content(), "spec", "targetNamespace"), u.ID.Namespace)
+		return !u.ID.Is(manifest.HelmRelease) || id.Namespace == namespace || id == manifest.Namespace.Named("", namespace)
+	})
+}
+
+// unfetched returns the units that apply nothing because a source could not be reached.
+func (c *Cluster) unfetched() (units []*scheduler.Unit) {
+	for _, cause := range c.Units {
+		if !unreachable(cause) {
+			continue
+		}
+		for _, id := range append([]manifest.ID{cause.ID}, cause.Blocks...) {
+			if u := c.Unit(id); u != nil && u.Applies && !u.Complete {
+				units = append(units, u)
+			}
+		}
+	}
+	return units
+}
+
+// excuseUnfetched drops the warnings of kinds and namespaces that a source which could not be reached may bring.
+func (c *Cluster) excuseUnfetched() {
+	if len(c.unfetched()) == 0 {
+		return
+	}
+	dropped := 0
+	isExcused := func(d diag.Diagnostic) bool {
+		return d.Code == diag.UnknownKind ||
+			d.Code == diag.MissingNamespace && d.Object != nil && c.MayProvide(manifest.Namespace.Named("", d.Object.ID.Namespace))
+	}
+	for _, u := range c.Units {
+		kept := slices.DeleteFunc(slices.Clone(u.Warnings), isExcused)
+		u.Warnings, dropped = kept, dropped+len(u.Warnings)-len(kept)
+	}
+	if dropped > 0 {
+		c.Assumptions = append(slices.Clip(c.Assumptions),
+			"that the sources which were not reached bring the kinds and namespaces that are missing")
+	}
+}
