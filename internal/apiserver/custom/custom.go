@@ -134,7 +134,7 @@ func (s *Schema) Validate(old, content map[string]any, server native.Server) []d
 		errs = validation.ValidateCustomResourceUpdate(nil, content, old, s.openAPI, validation.WithRatcheting(pair))
 		previous, options = old, []cel.Option{cel.WithRatcheting(pair)}
 	}
-	errs = append(errs, objectmeta.Validate(nil, content, s.structure, false)...)
+	errs = append(errs, objectmeta.Validate(context.Background(), nil, content, s.structure, false)...)
 	if len(listtype.ValidateListSetsAndMaps(nil, s.structure, old)) == 0 {
 		errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structure, content)...)
 	}

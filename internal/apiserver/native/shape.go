@@ -11,7 +11,7 @@ import (
 // types. Reading the Go types directly saves parsing that schema at start-up;
 // the two tables here hold what reflection cannot see.
 
-const newestMinor = 36
+const newestMinor = 37
 
 // listKeys names the lists whose items must differ, and the fields that identify an item.
 // A set has no such fields.
@@ -68,6 +68,14 @@ var addedIn = map[string]int{
 	"PodCertificateProjection.userAnnotations": 35, "CSIDriverSpec.serviceAccountTokenInSecrets": 35,
 
 	"PodSpec.schedulingGroup": 36, "CSIDriverSpec.preventPodSchedulingIfMissing": 36,
+
+	"JobSpec.scheduling": 37, "PodSpec.evictionResponders": 37, "NodeSpec.podPreemptionPolicy": 37,
+	"GRPCAction.mode": 37, "HTTPGetAction.protocol": 37, "EmptyDirVolumeSource.mode": 37,
+	"VolumeMount.bindMountOptions": 37, "KeyToPath.user": 37, "DownwardAPIVolumeFile.user": 37,
+	"ClusterTrustBundleProjection.user": 37, "PodCertificateProjection.user": 37, "ServiceAccountTokenProjection.user": 37,
+	"ConfigMapVolumeSource.defaultUser": 37, "SecretVolumeSource.defaultUser": 37,
+	"DownwardAPIVolumeSource.defaultUser": 37, "ProjectedVolumeSource.defaultUser": 37,
+	"ExactDeviceRequest.derivedAttributes": 37, "DeviceSubRequest.derivedAttributes": 37,
 }
 
 // onlyIn names the fields that one minor version has and the Go types have lost.

@@ -183,7 +183,10 @@ func (r *Request) evaluator(params map[string]any) evaluator {
 	}
 	kind := r.Resource.GroupVersion().WithKind(r.Kind)
 	attributes := admission.NewAttributesRecord(object, old, kind, r.Namespace, r.Name, r.Resource, "", admission.Operation(r.Operation), options, false, r.User)
-	versioned := &admission.VersionedAttributes{Attributes: attributes, VersionedKind: kind, VersionedObject: object, VersionedOldObject: old}
+	versioned := &admission.VersionedAttributes{
+		Attributes: attributes, VersionedKind: kind,
+		VersionedObject: admission.NewLazyObject(object), VersionedOldObject: admission.NewLazyObject(old),
+	}
 	request := cel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(r.Resource), metav1.GroupVersionKind(kind))
 	bindings := cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}
 	return func(expressions cel.ConditionEvaluator) ([]cel.EvaluationResult, error) {

@@ -31,6 +31,9 @@ const (
 	SchemaFile   = "values.schema.json"
 )
 
+// maxFileSize is the limit of Helm before 4.3 on each file of a chart.
+const maxFileSize = 5 << 20
+
 // Files holds a chart's content by slash path from its root.
 type Files map[string][]byte
 
@@ -42,6 +45,9 @@ func FromArchive(data []byte) (Files, error) {
 	}
 	files := make(Files, len(list))
 	for _, f := range list {
+		if len(f.Data) > maxFileSize {
+			return nil, fmt.Errorf("decompressed chart file %q is larger than the maximum file size %d", f.Name, maxFileSize)
+		}
 		files[f.Name] = f.Data
 	}
 	return files, nil
@@ -101,9 +107,9 @@ func readTree(fsys fs.FS, dir string, rules *ignore.Rules) (Files, error) {
 			return fs.SkipDir
 		case ignored, entry.IsDir():
 			return nil
-		case info.Size() > archive.MaxDecompressedFileSize:
+		case info.Size() > maxFileSize:
 			return fmt.Errorf("chart file %q is larger than the maximum file size of %d MiB", name,
-				archive.MaxDecompressedFileSize>>20)
+				maxFileSize>>20)
 		}
 		data, err := fs.ReadFile(fsys, full)
 		total += int64(len(data))
