@@ -12,6 +12,7 @@ type stored struct {
 	Template   string
 	Role       Role
 	Seeded     bool
+	Deleted    bool
 	Defines    *Definition
 	Secrets    []Mark
 	JSON       string
@@ -21,7 +22,7 @@ type stored struct {
 func Pack(objects []*Object) ([]byte, error) {
 	all := make([]stored, len(objects))
 	for i, o := range objects {
-		all[i] = stored{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Defines, o.Secrets, o.body.json}
+		all[i] = stored{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Deleted, o.Defines, o.Secrets, o.body.json}
 	}
 	var out bytes.Buffer
 	err := gob.NewEncoder(&out).Encode(all)
@@ -38,7 +39,8 @@ func Unpack(data []byte) ([]*Object, error) {
 	for i, s := range all {
 		objects[i] = &Object{
 			ID: s.ID, APIVersion: s.APIVersion, Origin: Origin{Template: s.Template},
-			Role: s.Role, Seeded: s.Seeded, Defines: s.Defines, Secrets: s.Secrets, body: &body{json: s.JSON},
+			Role: s.Role, Seeded: s.Seeded, Deleted: s.Deleted, Defines: s.Defines, Secrets: s.Secrets,
+			body: &body{json: s.JSON},
 		}
 	}
 	return objects, nil

@@ -95,6 +95,9 @@ func (r *Reader) visible(key Key) *manifest.Object {
 		return r.overlay.objects[key]
 	}
 	for _, c := range r.store.claims[key] {
+		if c.Object.Deleted {
+			continue
+		}
 		if !r.hideOwn || c.Owner != r.unit {
 			return c.Object
 		}

@@ -26,6 +26,7 @@ const (
 	reasonSourceNotReady = "SourceNotReady"
 	reasonValues         = "ValuesError"
 	reasonChartMutate    = "ChartMutateError"
+	reasonState          = "StateError"
 	reasonClient         = "RESTClientError"
 )
 

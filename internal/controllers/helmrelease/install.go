@@ -272,6 +272,9 @@ func (in *action) await(rec *record, done scheduler.Outcome) scheduler.Outcome {
 // end completes an outcome with a record.
 func (rel *release) end(rec *record, outcome scheduler.Outcome) scheduler.Outcome {
 	outcome.Status, outcome.Target, outcome.Warnings = rec.status, rel.target, rec.warnings
+	if failure := rel.checkIgnoreRules(); failure != nil && rec.status.State == store.Ready {
+		outcome.Status = *failure
+	}
 	outcome.Children = slices.Concat(rel.generated, outcome.Children, []*manifest.Object{rec.object()})
 	return outcome
 }

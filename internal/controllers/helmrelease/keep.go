@@ -2,9 +2,11 @@ package helmrelease
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/ssa/jsondiff"
 
 	"flate/internal/manifest"
 	"flate/internal/render/helm"
@@ -48,6 +50,29 @@ func (in *action) correctDrift() bool {
 	}
 	present := func(o *manifest.Object) bool { return !in.view.Deleted(o.ID) || in.view.Exists(o.ID) }
 	return in.send(slices.DeleteFunc(in.Applier.Scope(in.view, in.Objects), present)...)
+}
+
+// checkIgnoreRules fails as the first detection of drift does, which follows the install (hr-drift-ignore-invalid).
+func (rel *release) checkIgnoreRules() *store.Status {
+	detection := rel.hr.GetDriftDetection()
+	if !detection.MustDetectChanges() {
+		return nil
+	}
+	for i, rule := range detection.Ignore {
+		t := rule.Target
+		if t == nil {
+			continue
+		}
+		_, err := jsondiff.NewSelectorRegex(&jsondiff.Selector{
+			Group: t.Group, Version: t.Version, Kind: t.Kind, Name: t.Name, Namespace: t.Namespace,
+		})
+		if err != nil {
+			status := store.Fail(reasonState, "Could not determine release state: failed to create ignore rule selector: %v", err)
+			field := fmt.Sprintf("spec.driftDetection.ignore[%d].target", i)
+			return new(status.At(field, "a target holds regular expressions: write .* for any text"))
+		}
+	}
+	return nil
 }
 
 func (d *Detail) remembered() *Detail {

@@ -56,9 +56,7 @@ func (rel *release) twinSettings(a *artifact.Artifact, settings helm.Release, de
 	described := twin.describe(a, plan{})
 	settings.Name, settings.Namespace = described.Name, described.Namespace
 	settings.Origin, settings.PostRender = described.Origin, described.PostRender
-	if inline := twin.hr.Spec.Values; inline != nil {
-		settings.Values.Inline = string(inline.Raw)
-	}
+	settings.Values.Inline = inlineValues(twin.hr)
 	return settings
 }
 

@@ -1,10 +1,13 @@
 package helmrelease
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
@@ -26,9 +29,7 @@ type gathered struct {
 // gather reads valuesFrom. If an entry cannot be read it returns the status to stop with.
 func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 	g := gathered{Input: values.Input{Namespace: rel.hr.Namespace}, private: len(rel.object.Secrets) > 0}
-	if inline := rel.hr.Spec.Values; inline != nil {
-		g.Inline = string(inline.Raw)
-	}
+	g.Inline = inlineValues(rel.hr)
 	for i, entry := range rel.hr.Spec.ValuesFrom {
 		ref := values.Reference{ValuesReference: entry, Index: i}
 		id := manifest.GroupKind{Kind: ref.Kind}.Named(rel.hr.Namespace, ref.Name)
@@ -65,6 +66,14 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 		g.From = append(g.From, ref)
 	}
 	return g, nil
+}
+
+// inlineValues returns spec.values as JSON. Flux passes over what is no map (hr-values-empty-list).
+func inlineValues(hr *helmv2.HelmRelease) string {
+	if inline := hr.Spec.Values; inline != nil && bytes.HasPrefix(inline.Raw, []byte("{")) {
+		return string(inline.Raw)
+	}
+	return ""
 }
 
 func unresolved(id manifest.ID, ref values.Reference, why string) store.Status {

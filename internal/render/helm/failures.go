@@ -92,6 +92,8 @@ var outputHints = []struct{ complaint, hint string }{
 	{"already defined", "Flux refuses a repeated key, which helm template lets pass; often the values add a label that the chart also sets"},
 	{"already registered id", "two templates render the same object; if one is a hook, set spec.postRenderStrategy to separate"},
 	{"missing metadata.name", "every object needs a name, since Flux's post-renderers do not accept generateName"},
+	{"is not an object", "an object with a top-level field items is taken for a list of objects"},
+	{"cannot both be set", "remove generateName, which only a hook may have beside its name"},
 	{"cannot unmarshal", "names, labels and annotations must be strings: quote the value"},
 	{"yaml: ", "the template printed malformed YAML: look for a value that needs quotes or other indentation"},
 }

@@ -141,6 +141,7 @@ const (
 	StageCheck     Stage = "check"
 	StageTemplates Stage = "templates"
 	StageOutput    Stage = "output"
+	StageRecord    Stage = "record"
 )
 
 // A Failure says why a release cannot be installed. Its File is a path in the

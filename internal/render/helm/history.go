@@ -11,7 +11,9 @@ import (
 )
 
 func (release Release) chartSettings(own map[string]any) chart.Settings {
-	settings := chart.Settings{Values: own, Helm3: release.PostRender.Helm3, KeepNulls: release.KeepNulls}
+	settings := chart.Settings{
+		Values: own, Helm3: release.PostRender.Helm3, KeepNulls: release.KeepNulls, AppliesCRDs: !release.SkipCRDs,
+	}
 	if release.Defaults != "" {
 		settings.Defaults, _ = quickyaml.Unmarshal(release.Defaults) // it was written by Defaults
 	}

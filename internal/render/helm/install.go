@@ -55,8 +55,10 @@ func (in *install) run(ctx context.Context, a *artifact.Artifact) {
 		in.validate,
 		in.checkKubeVersion,
 		func() *Failure { return in.render(ctx) },
+		in.checkRecord,
 	} {
 		if in.result.Failure = step(); in.result.Failure != nil {
+			in.result = Result{Account: in.result.Account, CRDs: in.result.CRDs, SkippedCRDs: in.result.SkippedCRDs}
 			return
 		}
 	}
@@ -226,7 +228,7 @@ func (in *install) engineInput(resolved *chart.Resolved, server *server) engine.
 	return engine.Input{
 		Upgrade: in.Upgrade, Revision: in.Revision,
 		Release: in.Name, Namespace: in.Namespace, Values: resolved.Values, Cluster: server, Lenient: in.Lenient,
-		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, Helm3: in.PostRender.Helm3, DNS: in.DNS,
+		KubeVersion: in.KubeVersion, HelmVersion: in.HelmVersion, DNS: in.DNS,
 		Seed: engine.Seed{Identity: identity}, Trees: &in.loaded.Trees,
 	}
 }

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/render/helm/postrender"
 )
@@ -22,48 +21,6 @@ const (
 	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
-// readCRDs takes crds/ as Flux does: untemplated, with the origin labels alone.
-func (in *install) readCRDs() *Failure {
-	if in.SkipCRDs && !in.Upgrade {
-		return nil
-	}
-	var crds []*manifest.Object
-	for _, file := range in.resolved.CRDs() {
-		docs, err := postrender.Plain(file.Name, file.Data)
-		for i := 0; err == nil && i < len(docs); i++ {
-			var o *manifest.Object
-			if o, err = in.crd(docs[i]); err != nil {
-				err = fmt.Errorf("%s: %w", file.Name, err)
-			} else if in.AnyInCRDs || o.ID.Is(manifest.CRD) {
-				crds = append(crds, o)
-			}
-		}
-		if err != nil && !in.SkipCRDs {
-			return &Failure{Stage: StageCRDs, Inherent: true, Diagnostic: diag.Diagnostic{
-				File:    file.Name,
-				Message: "failed to parse CustomResourceDefinitions from " + err.Error(),
-				Hint:    "files in crds/ are applied as they are, and cannot be templates",
-			}}
-		}
-	}
-	if in.SkipCRDs {
-		in.result.SkippedCRDs = crds
-	} else {
-		in.result.CRDs = crds
-	}
-	return nil
-}
-
-func (in *install) crd(d postrender.Document) (*manifest.Object, error) {
-	if err := checkMetadata(d.Content); err != nil {
-		return nil, err
-	}
-	if err := postrender.SetMetadata(d.Content, "labels", in.Origin); err != nil {
-		return nil, err
-	}
-	return in.object(d)
-}
-
 // collect sorts the documents into the steps of an install or an upgrade.
 func (in *install) collect(docs []postrender.Document, seeded func(postrender.Document) bool) *Failure {
 	var hooks []postrender.Document
@@ -71,7 +28,7 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 	add := func(d postrender.Document, groups ...*[]*manifest.Object) *Failure {
 		err := checkMetadata(d.Content)
 		if err == nil && d.Events == nil {
-			err = in.own(d.Content)
+			err = errors.Join(in.checkOneName(d), in.own(d.Content))
 		}
 		var o *manifest.Object
 		placed := manifest.Field[string](d.Content, "metadata", "namespace") != ""
@@ -84,7 +41,7 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 		if err != nil {
 			return outputFailure(&postrender.Error{Template: d.Template, Err: err})
 		}
-		o.Seeded = seeded(d)
+		o.Seeded, o.Deleted = seeded(d), d.DeletedOnSuccess()
 		if !placed && o.ID.Namespace != "" {
 			in.result.Unplaced = append(in.result.Unplaced, o.ID)
 		}
@@ -92,6 +49,10 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 			*group = append(*group, o)
 		}
 		return nil
+	}
+	docs, err := postrender.Flatten(docs)
+	if err != nil && !in.Lenient {
+		return outputFailure(err)
 	}
 	for _, d := range docs {
 		if d.Events != nil {
@@ -142,6 +103,14 @@ func (in *install) runs(event string) bool {
 	return !in.SkipHooks
 }
 
+// checkOneName refuses what Helm 4 does in an object that is no hook (hr-name-and-generate-name).
+func (in *install) checkOneName(d postrender.Document) error {
+	if !in.PostRender.Helm3 && d.Name() != "" && manifest.Field[string](d.Content, "metadata", "generateName") != "" {
+		return errors.New("metadata.name and metadata.generateName cannot both be set")
+	}
+	return nil
+}
+
 // own adds Helm's metadata, which turns null labels and annotations into empty ones.
 func (in *install) own(content map[string]any) error {
 	for _, field := range []string{"labels", "annotations"} {
@@ -162,7 +131,7 @@ func (in *install) own(content map[string]any) error {
 // cluster-scoped, and then loses it when it is applied.
 func (in *install) object(d postrender.Document) (*manifest.Object, error) {
 	metadata := manifest.Field[map[string]any](d.Content, "metadata")
-	if in.PostRender.ClusterScoped(manifest.Field[string](d.Content, "apiVersion"), manifest.Field[string](d.Content, "kind")) {
+	if in.PostRender.ClusterScoped(d.APIVersion(), d.Kind()) {
 		delete(metadata, "namespace")
 	} else if manifest.Field[string](metadata, "namespace") == "" {
 		metadata["namespace"] = cmp.Or(in.Place, in.Namespace)
@@ -177,12 +146,19 @@ func (in *install) object(d postrender.Document) (*manifest.Object, error) {
 	return o, err
 }
 
-// checkMetadata refuses what Helm's Kubernetes client cannot decode.
-func checkMetadata(content map[string]any) error {
+func checkType(content map[string]any) error {
 	for _, field := range []string{"apiVersion", "kind"} {
 		if manifest.Field[string](content, field) == "" {
 			return fmt.Errorf("error validating data: %s not set", field)
 		}
+	}
+	return nil
+}
+
+// checkMetadata refuses what Helm's Kubernetes client cannot decode.
+func checkMetadata(content map[string]any) error {
+	if err := checkType(content); err != nil {
+		return err
 	}
 	metadata := manifest.Field[map[string]any](content, "metadata")
 	if !onlyNames(metadata) {

@@ -16,6 +16,9 @@ const guardName = "printable"
 // countName is the function that the walker puts after a method that makes something large.
 const countName = "counted"
 
+// Planted reports whether [Instrument] adds calls of a function, which returns its argument. No chart may name one.
+func Planted(name string) bool { return name == guardName || name == countName }
+
 func guard(v reflect.Value) reflect.Value {
 	if v.IsValid() && v.Kind() != reflect.String && v.CanInterface() {
 		measure(v.Interface())

@@ -33,17 +33,17 @@ func (c *Chart) resolveHelm3(s Settings) (*Resolved, error) {
 	if s.Defaults != nil {
 		root.Values = s.Defaults
 	}
-	if err := v3util.ProcessDependenciesWithMerge(root, s.Values); err != nil {
-		return nil, err
+	r := &Resolved{loaded: map[*engine.Chart]*Chart{}}
+	for range c.passes(s) {
+		if err := v3util.ProcessDependenciesWithMerge(root, s.Values); err != nil {
+			return nil, err
+		}
+		r.first, r.Tree = r.Tree, r.fromHelm3(root, index)
 	}
 	values, err := v3util.CoalesceValues(root, s.Values)
-	if err != nil {
-		return nil, err
-	}
-	r := &Resolved{Values: common.Values(values), loaded: map[*engine.Chart]*Chart{}}
 	plainTables(values)
-	r.Tree = r.fromHelm3(root, index)
-	return r, nil
+	r.Values = common.Values(values)
+	return r, err
 }
 
 // coalesceKeepingNulls lays values over a Helm 4 chart by the rules that Helm

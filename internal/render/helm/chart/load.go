@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"log"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	v4chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -53,6 +50,18 @@ type Chart struct {
 // Metadata returns Chart.yaml, which must not be changed.
 func (c *Chart) Metadata() *v4chart.Metadata { return c.own.Metadata }
 
+// Own returns the chart without its subcharts, as Helm stores it. It must not be changed.
+func (c *Chart) Own() *v4chart.Chart { return c.own }
+
+// OwnSize returns the bytes in the files of [Chart.Own].
+func (c *Chart) OwnSize() int {
+	size := 0
+	for _, data := range c.files {
+		size += len(data)
+	}
+	return size
+}
+
 // Requirements returns the dependencies of the lock file if there is one, and
 // else those of Chart.yaml.
 func (c *Chart) Requirements() []*v4chart.Dependency {
@@ -65,12 +74,8 @@ func (c *Chart) Requirements() []*v4chart.Dependency {
 // Subcharts returns what the charts directory holds, in the order of its names.
 func (c *Chart) Subcharts() []*Chart { return c.subcharts }
 
-// Helm's packages print warnings, values included, through the standard logger.
-var silenceHelm = sync.OnceFunc(func() { log.SetOutput(io.Discard) })
-
 // Load parses a chart and its subcharts.
 func Load(files Files) (*Chart, error) {
-	silenceHelm()
 	return load(files, 0, &budget{archive.MaxDecompressedChartSize, maxNodes})
 }
 

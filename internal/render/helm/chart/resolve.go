@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +28,8 @@ type Settings struct {
 	Helm3 bool
 	// KeepNulls keeps the nulls among the defaults under Helm 4 too, as 4.1 does.
 	KeepNulls bool
+	// AppliesCRDs tells that Flux applies crds/, if the chart has any.
+	AppliesCRDs bool
 }
 
 // Resolved is a chart as one release sees it.
@@ -35,6 +39,8 @@ type Resolved struct {
 	// Values are the release's, laid over the defaults. The caller owns them.
 	Values common.Values
 
+	// first is the Tree that Flux takes the CRDs from, if that is another.
+	first  *engine.Chart
 	loaded map[*engine.Chart]*Chart
 }
 
@@ -51,22 +57,41 @@ func (c *Chart) Resolve(s Settings) (*Resolved, error) {
 	if s.Version != "" {
 		root.Metadata.Version = s.Version
 	}
-	if err := v4util.ProcessDependencies(root, s.Values); err != nil {
-		return nil, err
-	}
-	var values common.Values
+	r := &Resolved{loaded: map[*engine.Chart]*Chart{}}
 	var err error
+	for range c.passes(s) {
+		if err := v4util.ProcessDependencies(root, s.Values); err != nil {
+			return nil, err
+		}
+		r.first = r.Tree
+		if r.Tree, err = r.fromHelm4(root, index); err != nil {
+			return nil, err
+		}
+	}
 	if s.KeepNulls {
-		values, err = coalesceKeepingNulls(root, s.Values)
+		r.Values, err = coalesceKeepingNulls(root, s.Values)
 	} else {
-		values, err = commonutil.CoalesceValues(root, s.Values)
+		r.Values, err = commonutil.CoalesceValues(root, s.Values)
 	}
-	if err != nil {
-		return nil, err
-	}
-	r := &Resolved{Values: values, loaded: map[*engine.Chart]*Chart{}}
-	r.Tree, err = r.fromHelm4(root, index)
 	return r, err
+}
+
+// passes returns how often the dependencies are processed. Flux does so once to find the CRDs, and
+// Helm again to install, with conditions that then see imported values (hr-crds-resolve-twice).
+func (c *Chart) passes(s Settings) int {
+	if s.AppliesCRDs && len(c.subcharts) > 0 && c.hasCRDs() {
+		return 2
+	}
+	return 1
+}
+
+func (c *Chart) hasCRDs() bool {
+	return slices.ContainsFunc(c.own.Files, isCRDFile) || slices.ContainsFunc(c.subcharts, (*Chart).hasCRDs)
+}
+
+func isCRDFile(f *common.File) bool {
+	extension := strings.ToLower(path.Ext(f.Name))
+	return strings.HasPrefix(f.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
 }
 
 // origins leads from Helm's copies of a chart back to the loaded one. Helm
@@ -133,17 +158,14 @@ func (r *Resolved) CRDs() []common.File {
 	var visit func(c *engine.Chart, dir string)
 	visit = func(c *engine.Chart, dir string) {
 		for _, f := range c.Files {
-			switch strings.ToLower(path.Ext(f.Name)) {
-			case ".yaml", ".yml", ".json":
-				if strings.HasPrefix(f.Name, "crds/") {
-					found = append(found, common.File{Name: dir + "/" + f.Name, Data: f.Data})
-				}
+			if isCRDFile(f) {
+				found = append(found, common.File{Name: dir + "/" + f.Name, Data: f.Data})
 			}
 		}
 		for _, sub := range c.Subcharts {
 			visit(sub, dir+"/charts/"+sub.Name)
 		}
 	}
-	visit(r.Tree, r.Tree.Name)
+	visit(cmp.Or(r.first, r.Tree), r.Tree.Name)
 	return found
 }

@@ -30,7 +30,7 @@ type subject struct {
 	isCA     bool
 }
 
-func (d *dice) genPrivateKey(algorithm string) (string, error) {
+func (d *seededRandom) genPrivateKey(algorithm string) (string, error) {
 	switch algorithm {
 	case "", "rsa", "dsa", "ecdsa", "ed25519":
 		return d.newKey(), nil
@@ -38,37 +38,37 @@ func (d *dice) genPrivateKey(algorithm string) (string, error) {
 	return "Unknown type " + algorithm, nil
 }
 
-func (d *dice) newKey() string {
+func (d *seededRandom) newKey() string {
 	der, _ := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(d.bytes("key", ed25519.SeedSize))) // fails only for other key types
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 
-func (d *dice) genCA(name string, days int) (certificate, error) {
+func (d *seededRandom) genCA(name string, days int) (certificate, error) {
 	return d.genCAWithKey(name, days, d.newKey())
 }
 
-func (d *dice) genCAWithKey(name string, days int, key string) (certificate, error) {
+func (d *seededRandom) genCAWithKey(name string, days int, key string) (certificate, error) {
 	return d.issue(subject{name: name, days: days, isCA: true}, key, nil)
 }
 
-func (d *dice) genSelfSignedCert(name string, ips, dns []any, days int) (certificate, error) {
+func (d *seededRandom) genSelfSignedCert(name string, ips, dns []any, days int) (certificate, error) {
 	return d.genSelfSignedCertWithKey(name, ips, dns, days, d.newKey())
 }
 
-func (d *dice) genSelfSignedCertWithKey(name string, ips, dns []any, days int, key string) (certificate, error) {
+func (d *seededRandom) genSelfSignedCertWithKey(name string, ips, dns []any, days int, key string) (certificate, error) {
 	return d.issue(subject{name: name, ips: ips, dns: dns, days: days}, key, nil)
 }
 
-func (d *dice) genSignedCert(name string, ips, dns []any, days int, ca certificate) (certificate, error) {
+func (d *seededRandom) genSignedCert(name string, ips, dns []any, days int, ca certificate) (certificate, error) {
 	return d.genSignedCertWithKey(name, ips, dns, days, ca, d.newKey())
 }
 
-func (d *dice) genSignedCertWithKey(name string, ips, dns []any, days int, ca certificate, key string) (certificate, error) {
+func (d *seededRandom) genSignedCertWithKey(name string, ips, dns []any, days int, ca certificate, key string) (certificate, error) {
 	return d.issue(subject{name: name, ips: ips, dns: dns, days: days}, key, &ca)
 }
 
 // issue signs a certificate with the authority, or with its own key if that is nil.
-func (d *dice) issue(s subject, keyPEM string, authority *certificate) (certificate, error) {
+func (d *seededRandom) issue(s subject, keyPEM string, authority *certificate) (certificate, error) {
 	key, err := parseKey(keyPEM)
 	if err != nil {
 		return certificate{}, err
@@ -90,7 +90,7 @@ func (d *dice) issue(s subject, keyPEM string, authority *certificate) (certific
 	return certificate{Cert: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})), Key: keyPEM}, nil
 }
 
-func (d *dice) draft(s subject) (*x509.Certificate, error) {
+func (d *seededRandom) draft(s subject) (*x509.Certificate, error) {
 	c := &x509.Certificate{
 		SerialNumber:          new(big.Int).SetBytes(d.bytes("serial", 16)),
 		Subject:               pkix.Name{CommonName: s.name},

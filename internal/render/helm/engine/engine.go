@@ -65,7 +65,6 @@ type Input struct {
 	Values             common.Values // coalesced; templates may change them
 	KubeVersion        string        // as the server reports it: v1.34.3-eks-1
 	HelmVersion        string        // v4.2
-	Helm3              bool          // which lacks some functions
 	DNS                bool          // getHostByName gives a placeholder instead of nothing
 	Lenient            bool          // fail and required do nothing, and a template that fails prints nothing
 	Cluster            Cluster
@@ -96,7 +95,7 @@ type run struct {
 	capabilities *capabilities
 	pages        map[string]page
 	meter        *templatelimit.Meter
-	dice         dice
+	random       seededRandom
 	unknowns     *follower      // nil unless only certain failures count
 	included     map[string]int // how deep each named template is nested in itself
 	notFound     string         // what the current manifest last looked up in vain
@@ -110,7 +109,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		}
 	}()
 	r := &run{in: in, capabilities: newCapabilities(in), pages: map[string]page{}, included: map[string]int{}}
-	r.dice.seed = in.Seed
+	r.random.seed = in.Seed
 	r.meter = templatelimit.NewMeter(ctx)
 	release := map[string]any{
 		"Name": in.Release, "Namespace": in.Namespace, "Service": "Helm",
@@ -122,7 +121,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	names := slices.SortedFunc(maps.Keys(r.pages), func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
 	})
-	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.dice.funcs())).
+	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.random.funcs())).
 		Funcs(template.FuncMap{"lookup": r.lookup, "getHostByName": r.getHostByName})
 	if in.Lenient {
 		set.Funcs(lenientFuncs)
@@ -133,7 +132,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	}
 	r.bind(set)
 	for _, name := range names {
-		parsed, err := in.Trees.parse(source{name: name, file: r.pages[name].file, helm3: in.Helm3, followed: in.OnlyCertain}, r.meter)
+		parsed, err := r.parse(source{name: name, file: r.pages[name].file})
 		if err != nil {
 			return Output{}, err
 		}
@@ -150,7 +149,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		}
 		p := r.pages[name]
 		p.scope["Template"] = common.Values{"Name": name, "BasePath": p.basePath}
-		r.dice.enter(name)
+		r.random.enter(name)
 		r.notFound = ""
 		text, err := r.meter.Execute(set.Lookup(name), p.scope)
 		if errors.Is(err, templatelimit.ErrTimeLimit) { // the template may still be running
@@ -169,7 +168,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 		}
 		out.Files[name] = dropNoValue(text)
 	}
-	out.Seeded = r.dice.thrown
+	out.Seeded = r.random.used
 	return out, nil
 }
 
@@ -189,7 +188,7 @@ func (r *run) passesOver(err error) bool {
 func (r *run) collect(chart *Chart, dir string, values common.Values, release map[string]any) map[string]any {
 	subcharts := map[string]any{}
 	scope := map[string]any{
-		"Chart": chart.Metadata, "Files": newFiles(chart.Files), "Values": values,
+		"Chart": chart.Metadata, "Files": newFiles(chart.Files, r.in.HelmVersion), "Values": values,
 		"Release": release, "Capabilities": r.capabilities, "Subcharts": subcharts,
 	}
 	for _, sub := range chart.Subcharts {
@@ -205,6 +204,11 @@ func (r *run) collect(chart *Chart, dir string, values common.Values, release ma
 		}
 	}
 	return scope
+}
+
+func (r *run) parse(s source) (*parsed, error) {
+	s.helmVersion, s.followed = r.in.HelmVersion, r.in.OnlyCertain
+	return r.in.Trees.parse(s, r.meter)
 }
 
 func (r *run) define(set *template.Template, parsed *parsed) error {
@@ -269,7 +273,7 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	if !strings.Contains(text, "{{") {
 		return dropNoValue(text), nil
 	}
-	parsed, err := r.in.Trees.parse(source{name: inlineName, text: text, helm3: r.in.Helm3, followed: r.in.OnlyCertain}, r.meter)
+	parsed, err := r.parse(source{name: inlineName, text: text})
 	if errors.Is(err, templatelimit.ErrLimit) {
 		return "", errors.Unwrap(err)
 	} else if err != nil {

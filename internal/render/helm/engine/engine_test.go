@@ -55,7 +55,7 @@ func renderWith(ctx context.Context, text string, c *cluster, seed engine.Seed) 
 	metadata := accessor.MetadataAsMap()
 	metadata["IsRoot"] = true
 	return engine.Render(ctx, &engine.Chart{Name: "app", Metadata: metadata, Templates: sample.Templates, Files: sample.Files}, engine.Input{
-		Release: "rel", Namespace: "ns", Values: sampleValues(), KubeVersion: "v1.34.3", HelmVersion: "v4.2",
+		Release: "rel", Namespace: "ns", Values: sampleValues(), KubeVersion: "v1.34.3", HelmVersion: "v4.3",
 		Cluster: c, Seed: seed, Trees: new(engine.Trees),
 	})
 }
@@ -74,29 +74,30 @@ func renderByHelm(text string) (string, error) {
 	return files["app/templates/t.yaml"], err
 }
 
+// A line that starts with ! must fail on both sides, and any other on neither.
 func TestTemplatesMatchHelm(t *testing.T) {
 	for text := range strings.Lines(`{{ .Values.n }} {{ .Values.none }} {{ .Values.absent }} {{ .Values.map }} {{ .Values.list }} {{ .Chart.Nope }} {{ 3 }}
-{{ .Values.absent.deeper }}
+! {{ .Values.absent.deeper }}
 {{ toYaml .Values }} {{ toYaml .Chart }} {{ toYaml .Release }} {{ toYaml .Template }} {{ toYaml nil }} {{ toYaml "x" }} {{ mustToYaml (list) }}
 {{ toYamlPretty .Values }} {{ toJson .Values }} {{ mustToJson "<" }} {{ toToml .Values.map }} {{ toToml 1 }} {{ fromToml "a = 1" }} {{ fromToml "=" }}
 {{ fromYaml "" | toJson }} {{ fromYaml "a: [1, no]" }} {{ fromYaml "- a" }} {{ fromYaml "a: b: c" }} {{ fromYamlArray "- 1" }} {{ fromYamlArray "a: 1" }}
 {{ set (fromYaml "") "a" 1 }}
 {{ fromJson "{\"a\":1}" }} {{ fromJson "[" }} {{ fromJsonArray "[1]" }} {{ fromJsonArray "{" }}
 {{ include "greet" (dict "who" "you") }} {{ template "greet" (dict) }} {{ include "greet" (dict) | len }} {{ include "down" 900 | len }}
-{{ include "down" 1100 }}
-{{ include "absent" . }}
+! {{ include "down" 1100 }}
+! {{ include "absent" . }}
 {{ include (print .Template.BasePath "/_helpers.tpl") . }}
 {{ tpl .Values.tpl . }} {{ tpl "plain <no value>" . }} {{ tpl "" . }} {{ tpl "{{/* nothing */}}" . }} {{ tpl "{{ tpl .Values.tpl . }}" . }} {{ tpl "{{ .Values.absent }}" . }}
 {{ tpl "{{ define \"greet\" }}bye{{ end }}{{ include \"greet\" . }} {{ tpl \"{{ include \\\"greet\\\" . }}\" . }}" . }} {{ include "greet" (dict "who" 1) }}
 {{ tpl "{{ define \"only\" }}x{{ end }}" . }}|{{ tpl "{{ tpl \"{{ define \\\"y\\\" }}{{ end }}\" . }}!" . }}
-{{ tpl "{{ define \"local\" }}x{{ end }}" . }}{{ include "local" . }}
-{{ tpl "{{ nope }}" . }}
-{{ tpl .Values.absent . }}
+! {{ tpl "{{ define \"local\" }}x{{ end }}" . }}{{ include "local" . }}
+! {{ tpl "{{ nope }}" . }}
+! {{ tpl .Values.absent . }}
 {{ required "no" .Values.s }} {{ required "no" false }} {{ required "no" 0 }}
-{{ required "needed" .Values.map.a.empty }}
-{{ fail "stop" }}
-{{ env "HOME" }}
-{{ expandenv "$HOME" }}
+! {{ required "needed" .Values.map.a.empty }}
+! {{ fail "stop" }}
+! {{ env "HOME" }}
+! {{ expandenv "$HOME" }}
 {{ getHostByName "localhost" }}|{{ lookup "v1" "Secret" "a" "b" }}
 {{ .Files.Get "conf/a.txt" }} {{ .Files.Get "absent" }} {{ .Files.GetBytes "absent" }} {{ .Files.Lines "conf/a.txt" }} {{ .Files.Lines "absent" }}
 {{ (.Files.Glob "conf/*").AsConfig }} {{ (.Files.Glob "**.ini").AsSecrets }} {{ (.Files.Glob "none").AsConfig }} {{ range $k, $v := .Files.Glob "[" }}{{ $k }}{{ end }}
@@ -105,28 +106,32 @@ func TestTemplatesMatchHelm(t *testing.T) {
 {{ range .Capabilities.APIVersions }}{{ . }}{{ end }} {{ has "v1" .Capabilities.APIVersions }} {{ toYaml .Capabilities.APIVersions }}
 {{ tpl "{{ len .Capabilities.APIVersions }}" . }}
 {{ $c := deepCopy . }}{{ $_ := set $c.Values.map "z" 1 }}{{ .Values.map.z }} {{ $c.Capabilities.APIVersions.Has "v1" }} {{ $c.Files.Get "conf/b.ini" }} {{ $c.Values.AsMap | len }} {{ deepCopy (splitList "," "a,b") }}
-{{ deepCopy .Values.absent }}
+! {{ deepCopy .Values.absent }}
 {{ merge (dict "a" (dict "b" "" "c" 0)) .Values.map (dict "z" false "y" nil) }} {{ mergeOverwrite (deepCopy .Values.map) (dict "a" (dict "b" nil) "z" false) }} {{ mustMerge (dict) }} {{ merge (fromYaml "") (dict "a" 1) (dict "b" 2) }}
 {{ $c := dict "n" 1 }}{{ $_ := set $c "self" $c }}{{ $c.self.self.n }} {{ include "greet" (merge (dict "who" 2) $c) }} {{ hasKey $c "n" }} {{ len (append (list) $c) }}
 {{ keys .Values.map | sortAlpha }} {{ values (dict "a" 1) }} {{ uniq .Values.list }} {{ dict 1 2 "odd" }} {{ join "," .Values.list }} {{ join "," nil }} {{ join "," "x" }}
 {{ "a\nb" | indent 2 }} {{ "" | nindent 0 }} {{ repeat 3 "ab" }} {{ replace "" "-" "abc" }} {{ wrapWith 3 "|" "aaa bbb" }} {{ until -2 }} {{ untilStep 0 9 4 }} {{ untilStep 9 0 1 }} {{ seq 5 -2 0 }} {{ split "," "a,b" }}
-{{ indent -1 "a" }}
-{{ indent 2 .Values.absent }}
+! {{ indent -1 "a" }}
+! {{ indent 2 .Values.absent }}
 {{ regexReplaceAll "a(.)" "abac" "${1}$1" }} {{ regexReplaceAllLiteral "a" "aba" "$1" }} {{ mustRegexReplaceAll "x" "y" "" }}
-{{ regexReplaceAll "(" "a" "b" }}
+! {{ regexReplaceAll "(" "a" "b" }}
 {{ printf "%5.1f %[1]v %s %d%%" 1.25 nil .Values.absent }} {{ print 1 2 "a" nil }} {{ println .Values.none }} {{ html "<" }} {{ js "'" }} {{ urlquery "a b" }} {{ quote nil .Values.n }} {{ slice .Values.list 1 2 }}
 {{ eq .Values.s .Chart.Name }} {{ eq .Values.absent .Values.none }} {{ .Values.s | ne .Values.tpl }} {{ eq .Values.absent .Values.s }} {{ eq .Values.s "a" .Values.s }} {{ eq .Values.map .Values.none }}
-{{ eq .Values.map .Values.map }}
-{{ eq .Values.n .Values.s }}
+! {{ eq .Values.map .Values.map }}
+! {{ eq .Values.n .Values.s }}
 {{ range $i := 3 }}{{ if eq $i 1 }}{{ continue }}{{ end }}{{ $i }}{{ else }}none{{ end }} {{ range list }}{{ else }}none{{ end }} {{ block "b" . }}in{{ end }}
-{{ dateInZone "2006-01-02 15h" 86400 "UTC" }} {{ toDate "2006" "2020" | dateModify "24h" | htmlDateInZone | printf "%T" }}
+{{ dateInZone "2006-01-02 15h" 86400 "UTC" }} {{ htmlDateInZone (toDate "2006Z07" "2020Z" | dateModify "24h") "UTC" }}
 {{ htmlDateInZone (mustToDate "2006-01-02Z07" "2020-03-04Z") "UTC" }} {{ durationRound "49h" }} {{ encryptAES "key" "text" | decryptAES "key" }}
 {{ genPrivateKey "other" }} {{ htpasswd "a:b" "c" }} {{ randAlpha 7 | len }} {{ uuidv4 | len }} {{ bcrypt "a" | len }} {{ randBytes 3 | len }} {{ randInt 4 5 }}
-{{ genSelfSignedCert "a" (list "no address") nil 1 }}
-{{ if }}`) {
+! {{ genSelfSignedCert "a" (list "no address") nil 1 }}
+{{ durationSeconds "1m" }} {{ durationDays 86400 }} {{ durationWeeks " 1.5 " }} {{ durationHours nil }} {{ durationMinutes .Values.n }} {{ durationMilliseconds "x" }} {{ durationMicroseconds 1e30 }} {{ durationNanoseconds 9000000001 }}
+{{ mustToDuration "90" }} {{ durationRoundTo "100s" "1m" }} {{ durationTruncateTo "100s" 60 }} {{ durationRoundTo "100s" "x" }} {{ durationRoundTo true 1 }}
+! {{ mustToDuration "" }}
+! {{ if }}`) {
+		text, fails := strings.CutPrefix(text, "! ")
 		got, err := render(text)
 		want, helmErr := renderByHelm(text)
-		if got != want || (err == nil) != (helmErr == nil) {
+		if got != want || fails != (err != nil) || fails != (helmErr != nil) {
 			t.Errorf("%s got %q, %v\nwant %q, %v", text, got, err, want, helmErr)
 		}
 	}

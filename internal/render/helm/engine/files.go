@@ -14,10 +14,17 @@ import (
 // files is .Files, with the methods that Helm documents.
 type files map[string][]byte
 
-func newFiles(list []*common.File) files {
+// newFiles gives an empty file nil data from Helm 4.3 on, which can read its lines.
+func newFiles(list []*common.File, helmVersion string) files {
 	f := make(files, len(list))
 	for _, file := range list {
 		f[file.Name] = file.Data
+		if len(file.Data) == 0 {
+			f[file.Name] = nil
+			if isBefore(helmVersion, "v4.3") {
+				f[file.Name] = []byte{}
+			}
+		}
 	}
 	return f
 }
@@ -55,9 +62,9 @@ func (f files) byBaseName(encode func([]byte) string) string {
 }
 
 func (f files) Lines(name string) ([]string, error) {
-	data, ok := f[name]
+	data := f[name]
 	switch {
-	case !ok:
+	case data == nil:
 		return []string{}, nil
 	case len(data) == 0:
 		return nil, refusal("Helm cannot read the lines of the empty file " + name)

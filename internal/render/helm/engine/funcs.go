@@ -25,9 +25,10 @@ var sprigFuncs = sync.OnceValue(sprig.TxtFuncMap)
 // pureFuncs returns the functions whose result depends on their arguments alone.
 var pureFuncs = sync.OnceValue(func() template.FuncMap {
 	f := maps.Clone(sprigFuncs())
-	for name := range new(dice).funcs() {
+	for name := range new(seededRandom).funcs() {
 		delete(f, name)
 	}
+	maps.Copy(f, durationFuncs())
 	delete(f, "env")
 	delete(f, "expandenv")
 	maps.Copy(f, template.FuncMap{

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"text/template/parse"
 
+	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
 
 	"flate/internal/cache/once"
@@ -19,14 +21,15 @@ const inlineName = "gotpl"
 // concurrent use, and the zero value is ready.
 type Trees struct {
 	entries once.Map[source, *entry]
+	names   once.Map[string, map[string]any]
 }
 
 // A source is a file of the chart, or else the text of a tpl.
 type source struct {
-	name  string
-	file  *common.File
-	text  string
-	helm3 bool
+	name        string
+	file        *common.File
+	text        string
+	helmVersion string
 	// followed asks for the calls of a [follower].
 	followed bool
 }
@@ -45,43 +48,54 @@ type parsed struct {
 }
 
 func (t *Trees) parse(s source, meter *templatelimit.Meter) (*parsed, error) {
-	e := t.entries.Get(s, s.entry)
+	e := t.entries.Get(s, func() *entry { return s.entry(t.funcNames(s.helmVersion)) })
 	if err := meter.Admit(e.size); err != nil {
 		return nil, &Error{File: s.name, Message: err.Error(), cause: err}
 	}
 	return e.parse()
 }
 
-func (s source) entry() *entry {
+func (s source) entry(funcs map[string]any) *entry {
 	if s.file != nil {
 		s.text = string(s.file.Data)
 	}
-	return &entry{templatelimit.SizeOf(s.text, "{{", "}}"), sync.OnceValues(func() (*parsed, error) { return parseText(s) })}
+	return &entry{
+		size:  templatelimit.SizeOf(s.text, "{{", "}}"),
+		parse: sync.OnceValues(func() (*parsed, error) { return parseText(s, funcs) }),
+	}
 }
 
-// funcNames holds every function that a template may call.
-var funcNames = sync.OnceValue(func() map[string]any {
-	names := map[string]any(maps.Clone(pureFuncs()))
-	maps.Copy(names, new(dice).funcs())
-	for name := range strings.FieldsSeq("lookup and or not call index len eq ne lt le gt ge") {
-		names[name] = true
-	}
-	return names
-})
+// laterFuncs holds the functions that Helm 3 lacks, by the version that brought them.
+var laterFuncs = map[string][]string{
+	"v4.0": {"mustToYaml", "mustToToml"},
+	"v4.3": slices.Collect(maps.Keys(durationFuncs())),
+}
 
-var helm3FuncNames = sync.OnceValue(func() map[string]any {
-	names := maps.Clone(funcNames())
-	delete(names, "mustToYaml")
-	delete(names, "mustToToml")
-	return names
-})
+// funcNames returns every function that a template may call under a version of Helm.
+func (t *Trees) funcNames(helmVersion string) map[string]any {
+	return t.names.Get(helmVersion, func() map[string]any {
+		names := map[string]any(maps.Clone(pureFuncs()))
+		maps.Copy(names, new(seededRandom).funcs())
+		for name := range strings.FieldsSeq("lookup and or not call index len eq ne lt le gt ge") {
+			names[name] = true
+		}
+		maps.DeleteFunc(names, func(name string, _ any) bool { return templatelimit.Planted(name) })
+		for since, later := range laterFuncs {
+			if isBefore(helmVersion, since) {
+				maps.DeleteFunc(names, func(name string, _ any) bool { return slices.Contains(later, name) })
+			}
+		}
+		return names
+	})
+}
 
-func parseText(s source) (*parsed, error) {
-	name, known := s.name, funcNames
-	if s.helm3 {
-		known = helm3FuncNames
-	}
-	trees, err := parse.Parse(name, s.text, "", "", known())
+func isBefore(version, other string) bool {
+	return semver.MustParse(version).LessThan(semver.MustParse(other))
+}
+
+func parseText(s source, known map[string]any) (*parsed, error) {
+	name := s.name
+	trees, err := parse.Parse(name, s.text, "", "", known)
 	if err != nil {
 		return nil, parseError(err, name)
 	}

@@ -18,13 +18,13 @@ func Differing(ctx context.Context, first, second map[string]string) func(Docume
 		before, _ := Run(ctx, map[string]string{file: first[file]}, options)
 		after, _ := Run(ctx, map[string]string{file: text}, options)
 		for _, d := range before {
-			id := object{file, d.kind(), d.Name()}
+			id := object{file, d.Kind(), d.Name()}
 			soFar, seen := same[id]
 			same[id] = (soFar || !seen) && slices.ContainsFunc(after, func(other Document) bool { return reflect.DeepEqual(d.Content, other.Content) })
 		}
 	}
 	return func(d Document) bool {
 		_, differs := second[d.Template]
-		return differs && !same[object{d.Template, d.kind(), d.Name()}]
+		return differs && !same[object{d.Template, d.Kind(), d.Name()}]
 	}
 }

@@ -22,6 +22,7 @@ const (
 const (
 	hookAnnotation   = "helm.sh/hook"
 	weightAnnotation = "helm.sh/hook-weight"
+	deleteAnnotation = "helm.sh/hook-delete-policy"
 )
 
 // Events returns those of a hook, or nil, and whether Helm knows them all.
@@ -41,6 +42,12 @@ func Events(content map[string]any) (names []string, known bool) {
 		}
 	}
 	return names, true
+}
+
+// DeletedOnSuccess reports whether the document is a hook that Helm deletes once it has run. It never deletes a CRD.
+func (d Document) DeletedOnSuccess() bool {
+	policies := manifest.Field[string](d.Content, "metadata", "annotations", deleteAnnotation)
+	return d.Events != nil && d.Kind() != manifest.CRD.Kind && strings.Contains(strings.ToLower(policies), "hook-succeeded")
 }
 
 func markHooks(docs []Document) []Document {

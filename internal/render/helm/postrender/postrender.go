@@ -95,14 +95,16 @@ func Run(ctx context.Context, files map[string]string, o Options) ([]Document, e
 		docs = markHooks(docs)
 	}
 	docs = append(docs, markHooks(hooks)...)
-	slices.SortStableFunc(docs, func(a, b Document) int { return compareKinds(a.kind(), b.kind()) })
+	slices.SortStableFunc(docs, func(a, b Document) int { return compareKinds(a.Kind(), b.Kind()) })
 	return docs, nil
 }
 
 // process sends one stream through the post-renderers.
 func (o Options) process(ctx context.Context, texts []text) ([]Document, error) {
 	var docs []Document
-	if len(o.Kustomizations) > 0 && len(texts) > 0 {
+	// Only where Helm 4 splits the hooks off does it pass over an empty stream (hr-post-renderer-empty-output).
+	runs := len(texts) > 0 || o.Helm3 || o.Strategy == Combined
+	if len(o.Kustomizations) > 0 && runs {
 		var err error
 		if docs, err = o.patch(ctx, texts); err != nil {
 			return nil, err
@@ -127,6 +129,31 @@ func (o Options) process(ctx context.Context, texts []text) ([]Document, error) 
 	return docs, nil
 }
 
+// Flatten replaces each document that has a field items by those, as Helm's client does whatever the
+// kind (hr-object-with-items). Beside an error it returns the rest.
+func Flatten(docs []Document) (flat []Document, err error) {
+	for _, d := range docs {
+		value, isList := d.Content["items"]
+		if !isList {
+			flat = append(flat, d)
+			continue
+		}
+		items, ok := value.([]any)
+		if !ok && value != nil {
+			items = []any{nil}
+		}
+		for _, item := range items {
+			content, isObject := item.(map[string]any)
+			if !isObject {
+				err = &Error{d.Template, fmt.Errorf("unable to decode %s %s: an item is not an object", d.Kind(), d.Name())}
+				continue
+			}
+			flat = append(flat, Document{Template: d.Template, Content: content, Events: d.Events})
+		}
+	}
+	return flat, err
+}
+
 // checkDistinct refuses what kustomize takes for one object twice.
 func (o Options) checkDistinct(docs []Document) error {
 	type identity struct {
@@ -135,8 +162,8 @@ func (o Options) checkDistinct(docs []Document) error {
 	}
 	seen := make(map[identity]string, len(docs))
 	for _, d := range docs {
-		apiVersion := manifest.Field[string](d.Content, "apiVersion")
-		named := manifest.KindOf(apiVersion, d.kind()).Named(manifest.Field[string](d.Content, "metadata", "namespace"), d.Name())
+		apiVersion := d.APIVersion()
+		named := manifest.KindOf(apiVersion, d.Kind()).Named(manifest.Field[string](d.Content, "metadata", "namespace"), d.Name())
 		id := identity{apiVersion, named}
 		if id.Namespace == "default" || id.Namespace != "" && o.ClusterScoped(apiVersion, id.Kind) {
 			id.Namespace = ""
@@ -172,7 +199,11 @@ func SetMetadata(content map[string]any, field string, entries map[string]string
 	return nil
 }
 
-func (d Document) kind() string { return manifest.Field[string](d.Content, "kind") }
+// APIVersion returns apiVersion.
+func (d Document) APIVersion() string { return manifest.Field[string](d.Content, "apiVersion") }
+
+// Kind returns kind.
+func (d Document) Kind() string { return manifest.Field[string](d.Content, "kind") }
 
 // Name returns metadata.name.
 func (d Document) Name() string { return manifest.Field[string](d.Content, "metadata", "name") }

@@ -24,38 +24,38 @@ type Seed struct {
 	Alternate bool
 }
 
-// dice stand in for chance and the clock. A result depends on the seed, the
+// A seededRandom stands in for chance and the clock. A result depends on the seed, the
 // manifest, the function and how often that manifest has called it, so an edit
 // elsewhere in a release leaves it alone.
-type dice struct {
-	seed   Seed
-	file   string
-	calls  map[string]int
-	thrown bool
+type seededRandom struct {
+	seed  Seed
+	file  string
+	calls map[string]int
+	used  bool
 }
 
-func (d *dice) enter(file string) {
+func (d *seededRandom) enter(file string) {
 	d.file = file
 	clear(d.calls)
 }
 
-func (d *dice) source(function string) *rand.ChaCha8 {
+func (d *seededRandom) source(function string) *rand.ChaCha8 {
 	if d.calls == nil {
 		d.calls = map[string]int{}
 	}
 	d.calls[function]++
-	d.thrown = true
+	d.used = true
 	return rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%#v %q %s %d", d.seed, d.file, function, d.calls[function])))
 }
 
-func (d *dice) bytes(function string, n int) []byte {
+func (d *seededRandom) bytes(function string, n int) []byte {
 	b := make([]byte, n)
 	_, _ = d.source(function).Read(b) // never fails
 	return b
 }
 
-func (d *dice) now() time.Time {
-	d.thrown = true
+func (d *seededRandom) now() time.Time {
+	d.used = true
 	if d.seed.Alternate {
 		return time.Date(2026, time.August, 18, 13, 31, 47, 123456789, time.UTC)
 	}
@@ -67,7 +67,7 @@ const (
 	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 )
 
-func (d *dice) funcs() template.FuncMap {
+func (d *seededRandom) funcs() template.FuncMap {
 	dateInZone := func(layout string, date any, zone string) string {
 		location, err := time.LoadLocation(zone)
 		if err != nil || location == time.Local { // controllers run in UTC
@@ -115,7 +115,7 @@ func parseUTC(layout, text string) (time.Time, error) {
 }
 
 // instant reads a date as sprig does: what is no time or number means now.
-func (d *dice) instant(date any) time.Time {
+func (d *seededRandom) instant(date any) time.Time {
 	switch date := date.(type) {
 	case time.Time:
 		return date
@@ -131,14 +131,14 @@ func (d *dice) instant(date any) time.Time {
 	return d.now()
 }
 
-func (d *dice) durationRound(v any) string {
+func (d *seededRandom) durationRound(v any) string {
 	if t, ok := v.(time.Time); ok {
 		v = int64(d.now().Sub(t))
 	}
 	return sprigFuncs()["durationRound"].(func(any) string)(v)
 }
 
-func (d *dice) text(function, alphabet string) func(int) (string, error) {
+func (d *seededRandom) text(function, alphabet string) func(int) (string, error) {
 	return func(length int) (string, error) {
 		if err := templatelimit.CheckText(length); err != nil {
 			return "", err
@@ -152,34 +152,34 @@ func (d *dice) text(function, alphabet string) func(int) (string, error) {
 	}
 }
 
-func (d *dice) randBytes(n int) (string, error) {
+func (d *seededRandom) randBytes(n int) (string, error) {
 	if err := templatelimit.CheckText(n); err != nil {
 		return "", err
 	}
 	return base64.StdEncoding.EncodeToString(d.bytes("randBytes", n)), nil
 }
 
-func (d *dice) uuid() string {
+func (d *seededRandom) uuid() string {
 	b := d.bytes("uuidv4", 16)
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
-func (d *dice) shuffle(s string) string {
+func (d *seededRandom) shuffle(s string) string {
 	runes := []rune(s)
 	rand.New(d.source("shuffle")).Shuffle(len(runes), func(i, j int) { runes[i], runes[j] = runes[j], runes[i] })
 	return string(runes)
 }
 
 // bcrypt has the shape of a hash and changes with the password, but verifies none.
-func (d *dice) bcrypt(password string) string {
+func (d *seededRandom) bcrypt(password string) string {
 	salt := d.bytes("bcrypt", 16)
 	sum := sha256.Sum256(append(salt, password...))
 	encoding := base64.NewEncoding("./" + letters + digits).WithPadding(base64.NoPadding)
 	return "$2a$10$" + encoding.EncodeToString(salt) + encoding.EncodeToString(sum[:23])
 }
 
-func (d *dice) htpasswd(user, password string) string {
+func (d *seededRandom) htpasswd(user, password string) string {
 	if strings.Contains(user, ":") {
 		return "invalid username: " + user
 	}
@@ -187,7 +187,7 @@ func (d *dice) htpasswd(user, password string) string {
 }
 
 // encryptAES writes what sprig's decryptAES reads: the IV, then padded AES-256-CBC.
-func (d *dice) encryptAES(password, text string) (string, error) {
+func (d *seededRandom) encryptAES(password, text string) (string, error) {
 	if text == "" {
 		return "", nil
 	}
