@@ -36,7 +36,7 @@ var (
 	MissingObject = declare("missing-object",
 		"Nothing in the tree creates a class or a policy parameter that admission needs.")
 	MissingPermission = declare("missing-permission",
-		"No role in the tree lets the impersonated service account apply an object.")
+		"No role in the tree lets the impersonated service account apply, read or delete an object.")
 	NodePortRange = declare("node-port-range",
 		"A node port lies outside the default range.")
 	NotChecked = declare("not-checked",

@@ -1,8 +1,6 @@
 package simulate
 
 import (
-	"slices"
-
 	"flate/internal/apiserver/admission"
 	"flate/internal/controllers/artifactgenerator"
 	"flate/internal/controllers/helmchart"
@@ -23,7 +21,7 @@ import (
 func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]scheduler.Binding {
 	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: &r.compiled, Memo: r.memo, Policies: r.Policies})
 	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted}
-	checker := &readiness.Checker{Strict: r.Strict, BuiltIn: func(id manifest.ID) bool { return builtIn(id, c.Facts.Namespace) }}
+	checker := &readiness.Checker{Strict: r.Strict, Applier: applier}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
 	kustomizations := &kustomization.Controller{
 		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys,
@@ -38,7 +36,7 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 
 		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts}},
 		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
-		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
+		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Applier: applier, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
 	}
 	for _, kind := range source.Kinds {
 		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true, Resume: dropSuspend}
@@ -72,17 +70,4 @@ func (r *run) mappings(from start) source.Mappings {
 	id := from.source.ID
 	part := source.Mapping{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, Dir: r.checkout.Part(from.within)}
 	return append(source.Mappings{part}, r.Mappings...)
-}
-
-// builtIn reports whether Kubernetes, or Flux in its namespace, brings an object that someone may wait for.
-func builtIn(id manifest.ID, namespace string) bool {
-	switch id.Kind {
-	case manifest.CRD.Kind:
-		return manifest.ID{Group: id.Name}.IsFlux()
-	case "ClusterRole":
-		return slices.Contains([]string{"cluster-admin", "admin", "edit", "view"}, id.Name)
-	case manifest.Deployment.Kind:
-		return id.Namespace == namespace && slices.Contains([]string{"source-controller", "kustomize-controller", "helm-controller", "notification-controller"}, id.Name)
-	}
-	return false
 }

@@ -83,7 +83,7 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 	b := &batch{
 		Server: s, r: r, request: request, objects: objects, open: s.isOpen(r), warned: map[string]bool{},
 		server: native.Server{Minor: int(s.Facts.Kube.Minor()), ClientSide: request.ClientSide},
-		user:   s.User(r, request),
+		user:   s.user(r, request),
 	}
 	b.bindings = b.loadBindings()
 	known := map[store.Type]kind{}
@@ -99,15 +99,6 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 		}
 	}
 	return found
-}
-
-// User returns the account that a request impersonates. It is nil if the request
-// may do anything, or goes to a spoke, whose roles are not known.
-func (s *Server) User(r *store.Reader, request Request) *rbac.User {
-	if request.ServiceAccount.IsZero() || r.Target() != "" {
-		return nil
-	}
-	return rbac.For(r, request.ServiceAccount, s.Facts.Namespace)
 }
 
 // steps lists what the server does with an object, in its order. The first step that refuses is the last.
@@ -228,29 +219,4 @@ func (b *batch) namespace(s *subject) []diag.Diagnostic {
 		hint = "add it to the tree or, if it is made elsewhere, declare it with --assume-namespace " + name
 	}
 	return b.absent(diag.MissingNamespace, "metadata.namespace", message, hint)
-}
-
-func (b *batch) authorize(s *subject) []diag.Diagnostic {
-	if b.user == nil || s.info.Plural == "" {
-		return nil
-	}
-	action := rbac.Action{Verb: "patch", Group: s.ID.Group, Resource: s.info.Plural, Namespace: s.ID.Namespace, Name: s.ID.Name}
-	if s.ID.Is(manifest.Namespace) {
-		action.Namespace = s.ID.Name
-	}
-	create := action
-	create.Verb = "create"
-	var denial string
-	switch {
-	case (s.Over != nil || !b.server.ClientSide) && !b.user.Can(action):
-		denial = b.user.Denial(action)
-	case s.Over == nil && !b.user.Can(create) && !b.r.WithoutOwn().Exists(s.ID):
-		denial = b.user.Denial(create)
-	case !repeats(s.Object):
-		denial = b.user.Escalation(s.Object)
-	}
-	if denial == "" {
-		return nil
-	}
-	return b.absent(diag.MissingPermission, "kind", denial, "bind a role that allows it to the account; if that is done elsewhere, add the binding to --cluster-state")
 }

@@ -22,7 +22,11 @@ var gated = strings.Fields(`
 	PodSpec.schedulingGroup EnvVarSource.fileKeyRef VolumeProjection.clusterTrustBundle VolumeProjection.podCertificate
 	CSIDriverSpec.serviceAccountTokenInSecrets CSIDriverSpec.preventPodSchedulingIfMissing
 	ExactDeviceRequest.tolerations ExactDeviceRequest.capacity DeviceSubRequest.tolerations DeviceSubRequest.capacity
-	DeviceConstraint.distinctAttribute`)
+	DeviceConstraint.distinctAttribute ExactDeviceRequest.derivedAttributes DeviceSubRequest.derivedAttributes
+	JobSpec.scheduling PodSpec.evictionResponders GRPCAction.mode HTTPGetAction.protocol EmptyDirVolumeSource.mode
+	VolumeMount.bindMountOptions KeyToPath.user DownwardAPIVolumeFile.user ServiceAccountTokenProjection.user
+	ConfigMapVolumeSource.defaultUser SecretVolumeSource.defaultUser DownwardAPIVolumeSource.defaultUser
+	ProjectedVolumeSource.defaultUser`)
 
 // noteFields adds each field of t to set, as true if value or an earlier one has it.
 func noteFields(t reflect.Type, value any, set map[string]bool) {

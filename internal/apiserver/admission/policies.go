@@ -91,9 +91,7 @@ func (b *batch) shown(s *subject) map[string]any {
 	if pod := b.newPod(s); pod != nil {
 		content = native.Encode(pod)
 	}
-	if metadata := manifest.Field[map[string]any](content, "metadata"); metadata != nil {
-		metadata["uid"], metadata["creationTimestamp"] = "00000000-0000-0000-0000-000000000000", "2000-01-01T00:00:00Z"
-	}
+	identify(content, s.ID)
 	return content
 }
 

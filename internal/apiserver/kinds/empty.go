@@ -8,7 +8,7 @@ import (
 
 // Empty returns the objects of a cluster in which only Flux has been installed:
 // its namespaces, the API server's Service and the system's priority classes.
-// The built-in roles are left to admission, which alone looks at them.
+// Roles, CRDs and the rest are left to package admission, which makes them when they are asked for.
 func (c *Catalog) Empty() []*manifest.Object {
 	var objects []*manifest.Object
 	add := func(apiVersion, kind string, metadata, content map[string]any) {

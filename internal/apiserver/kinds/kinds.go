@@ -56,6 +56,8 @@ type Catalog struct {
 	facts facts.Facts
 	// fixed holds the kinds of Kubernetes and Flux.
 	fixed map[store.Type]Info
+	// byKind holds the same, whatever the version.
+	byKind map[manifest.GroupKind]Info
 	// names holds "group/version" and "group/version/Kind" for all that is served without a CRD in the store.
 	names map[string]bool
 }
@@ -63,10 +65,13 @@ type Catalog struct {
 // New returns the catalog of a cluster.
 func New(f facts.Facts) *Catalog {
 	c := &Catalog{facts: f, fixed: make(map[store.Type]Info, 128), names: make(map[string]bool, 192)}
+	c.byKind = make(map[manifest.GroupKind]Info, 96)
 	add := func(entries []entry, minor int, provider Provider) {
 		for _, e := range entries {
 			if e.servedIn(minor) {
-				c.fixed[store.Type{APIVersion: e.apiVersion, Kind: e.kind}] = Info{e.plural, e.namespaced, provider}
+				info := Info{e.plural, e.namespaced, provider}
+				c.fixed[store.Type{APIVersion: e.apiVersion, Kind: e.kind}] = info
+				c.byKind[manifest.KindOf(e.apiVersion, e.kind)] = info
 				c.names[e.apiVersion], c.names[e.apiVersion+"/"+e.kind] = true, true
 			}
 		}
@@ -121,6 +126,44 @@ func (c *Catalog) Lookup(r *store.Reader, apiVersion, kind string) (Info, bool) 
 		return fixed
 	})
 	return info, info.Provider != 0
+}
+
+// Describe is [Catalog.Lookup] for a kind at any version. The result is zero if the kind has no known definition.
+func (c *Catalog) Describe(r *store.Reader, kind manifest.GroupKind) Info {
+	if info, fixed := c.byKind[kind]; fixed {
+		return info
+	}
+	return store.Ask(r, func(r *store.Reader) Info {
+		if crd := definition(r, kind.Group, kind.Kind); crd != nil {
+			return Info{crd.Defines.Plural, crd.Defines.Namespaced, Defined}
+		}
+		return Info{}
+	})
+}
+
+// Capitalized returns the kind that a client finds under a name, which may be that of a kind in lower case.
+func (c *Catalog) Capitalized(r *store.Reader, apiVersion, kind string) string {
+	if kind != strings.ToLower(kind) {
+		return kind
+	}
+	for _, name := range c.All(r) {
+		version, served := split(name)
+		if version == apiVersion && strings.EqualFold(served, kind) {
+			return served
+		}
+	}
+	return kind
+}
+
+// FluxDefinitions returns the names of the CRDs of Flux and Flux Operator, sorted.
+func (c *Catalog) FluxDefinitions() (names []string) {
+	for kind, info := range c.byKind {
+		if info.Provider == Flux {
+			names = append(names, info.Plural+"."+kind.Group)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Namespaced returns the scope of a kind, and whether that is known.

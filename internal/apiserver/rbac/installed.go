@@ -2,9 +2,13 @@ package rbac
 
 import (
 	"strings"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"flate/internal/manifest"
 )
 
 const (
@@ -33,6 +37,21 @@ func authenticated() []rbacv1.PolicyRule {
 		{Verbs: []string{"get"}, NonResourceURLs: strings.Fields("/api /api/* /apis /apis/* /healthz /livez /readyz /openapi /openapi/* /version /version/")},
 	}
 }
+
+// Installed returns, as objects, the roles that are there before the tree is applied.
+var Installed = sync.OnceValue(func() (objects []*manifest.Object) {
+	for _, role := range installed() {
+		role.APIVersion, role.Kind = rbacv1.SchemeGroupVersion.String(), ClusterRole.Kind
+		if role.Namespace != "" {
+			role.Kind = Role.Kind
+		}
+		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&role) // a role always converts
+		o, _ := manifest.New(content)
+		o.Role = manifest.Preexisting
+		objects = append(objects, o)
+	}
+	return objects
+})
 
 // installed returns the roles that are there before the tree is applied.
 func installed() []rbacv1.ClusterRole {

@@ -58,6 +58,12 @@ func (u *User) Can(a Action) bool {
 	return len(u.lacks(a.Namespace, []rbacv1.PolicyRule{want})) == 0
 }
 
+// IsBound reports whether the cluster gives the user a role everywhere, in the user's own namespace or in another one.
+func (u *User) IsBound(namespace string) bool {
+	return len(u.rulesIn("")) > len(authenticated()) || len(u.rulesIn(u.account.Namespace)) > 0 ||
+		namespace != "" && len(u.rulesIn(namespace)) > 0
+}
+
 // Denial words the refusal of an action as the server does.
 func (u *User) Denial(a Action) string {
 	scope := "at the cluster scope"

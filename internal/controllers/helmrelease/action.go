@@ -102,7 +102,7 @@ func (in *action) resolveKinds(objects ...*manifest.Object) bool {
 // runHooks applies hooks one by one, up to the first that is refused.
 func (in *action) runHooks(hooks []*manifest.Object) bool {
 	for _, hook := range hooks {
-		if in.hr.UsePersistentClient() && !in.resolveKinds(hook) || !in.send(hook) {
+		if in.hr.UsePersistentClient() && !in.resolveKinds(hook) || !in.mayReplaceHook(hook) || !in.send(hook) {
 			return false
 		}
 		in.hooks = append(in.hooks, in.applied[len(in.applied)-1])

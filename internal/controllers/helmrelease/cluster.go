@@ -1,18 +1,16 @@
 package helmrelease
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/apiserver/kinds"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
-	"flate/internal/render/helm/postrender"
 	"flate/internal/store"
 )
 
@@ -22,6 +20,9 @@ type cluster struct {
 	reader *store.Reader
 	kinds  *kinds.Catalog
 	strict bool
+	// checker shows objects as they are live, to the account of request.
+	checker *readiness.Checker
+	request admission.Request
 	// assumed holds APIs that count as served although nothing defines them.
 	assumed []string
 
@@ -33,6 +34,12 @@ type cluster struct {
 	promised bool
 	// guessed holds the API versions that were looked in although they are not known to be served.
 	guessed []string
+	// warnings holds the lookups that the account may not be allowed.
+	warnings []diag.Diagnostic
+}
+
+func (rel *release) newCluster(view *store.Reader) *cluster {
+	return &cluster{reader: view, kinds: rel.Kinds, strict: rel.Facts.Strict, checker: rel.Checker, request: rel.client()}
 }
 
 func (c *cluster) Has(api string) bool {
@@ -56,8 +63,10 @@ func (c *cluster) possible(api string) bool {
 
 func (c *cluster) Lookup(apiVersion, kind, namespace, name string) helm.Found {
 	found := helm.Found{Content: map[string]any{}}
+	api := apiVersion + "/" + kind
 	if !c.Has(apiVersion) {
-		if found.Unserved = !c.possible(apiVersion + "/" + kind); !found.Unserved && !slices.Contains(c.guessed, apiVersion) {
+		found.Unserved = !c.possible(api)
+		if !found.Unserved && !slices.Contains(c.guessed, apiVersion) {
 			c.guessed = append(c.guessed, apiVersion)
 		}
 		return found
@@ -65,46 +74,57 @@ func (c *cluster) Lookup(apiVersion, kind, namespace, name string) helm.Found {
 	if namespaced, known := c.kinds.Namespaced(c.reader, apiVersion, kind); known && !namespaced {
 		namespace = ""
 	}
-	groupKind := manifest.KindOf(apiVersion, kind)
-	if name != "" {
-		if o, ok := c.reader.Get(groupKind.Named(namespace, name)); ok {
-			found.Content = c.served(o, &found)
+	id := manifest.KindOf(apiVersion, kind).Named(namespace, name)
+	found.Forbidden = c.denial(id)
+	server := c.checker.Applier.Server
+	switch {
+	case found.Forbidden != "":
+	case name != "":
+		if o, ok := server.Get(c.reader, id); ok {
+			found.Content = c.served(o, apiVersion, &found)
 		}
-		return found
+	case !server.MayServe(c.reader, apiVersion, kind):
+		// Without a resource in its path, the request is one for the server's versions (hr-lookup-unknown-kind).
+		found.Content = map[string]any{
+			"kind": "APIVersions", "versions": []any{"v1"}, "serverAddressByClientCIDRs": []any{}, "items": []any{},
+		}
+	default:
+		items := []any{}
+		for _, o := range server.List(c.reader, id.GroupKind(), namespace) {
+			items = append(items, c.served(o, apiVersion, &found))
+		}
+		metadata := map[string]any{"resourceVersion": ""}
+		found.Content = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": metadata, "items": items}
 	}
-	items := []any{}
-	for _, o := range c.reader.List(groupKind, func(o *manifest.Object) bool { return namespace == "" || o.ID.Namespace == namespace }) {
-		items = append(items, c.served(o, &found))
-	}
-	found.Content = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": map[string]any{"resourceVersion": ""}, "items": items}
 	return found
 }
 
-// served returns a copy of an object as the API server would, and notes what it holds.
-func (c *cluster) served(o *manifest.Object, found *helm.Found) map[string]any {
-	content := o.Copy()
-	if status, ok := readiness.Live(o, store.Status{})["status"]; ok && content["status"] == nil {
-		content["status"] = status
+// denial returns why the account of the release may not read an object or a list, or "" (hr-lookup-impersonated).
+func (c *cluster) denial(id manifest.ID) string {
+	verb := "get"
+	if id.Name == "" {
+		verb = "list"
 	}
-	metadata := manifest.Field[map[string]any](content, "metadata")
-	if sum := sha256.Sum256([]byte(o.ID.String())); metadata["uid"] == nil {
-		metadata["uid"] = fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+	result := c.checker.Applier.Authorize(c.reader, c.request, verb, id)
+	for _, warning := range result.Warnings {
+		warning.Message = "a lookup of the chart is forbidden: " + warning.Message
+		if c.decoys == nil && !slices.Contains(c.warnings, warning) {
+			c.warnings = append(c.warnings, warning)
+		}
 	}
-	if o.ID.Is(manifest.Namespace) {
-		_ = postrender.SetMetadata(content, "labels", map[string]string{"kubernetes.io/metadata.name": o.ID.Name}) // malformed labels stay as they are
+	if len(result.Refusals) == 0 {
+		return ""
 	}
+	return result.Refusals[0].Message
+}
+
+// served returns an object as the API server would, and notes what it holds. Of Flux's objects only
+// a source has its status: that of any other may be waiting for this very release.
+func (c *cluster) served(o *manifest.Object, apiVersion string, found *helm.Found) map[string]any {
 	c.promised = c.promised || o.Role == manifest.Promised
-	if o.ID.Is(manifest.Secret) {
-		data := map[string]any{}
-		for key, value := range o.Data() {
-			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
-		}
-		if delete(content, "stringData"); len(data) > 0 {
-			content["data"] = data
-		}
-		if content["type"] == nil {
-			content["type"] = "Opaque"
-		}
+	if o.ID.Group == manifest.SourceGroup {
+		content, _ := c.checker.Live(c.reader, o, apiVersion)
+		return c.disguise(o, content, found)
 	}
-	return c.disguise(o, content, found)
+	return c.disguise(o, c.checker.Applier.Server.Served(c.reader, o, apiVersion), found)
 }

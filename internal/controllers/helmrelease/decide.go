@@ -37,6 +37,11 @@ func (rel *release) decide(ctx context.Context, r *store.Reader, from chartOrigi
 	if blocked != nil {
 		return rel.stop(*blocked)
 	}
+	rights := rel.listRecords(r)
+	if blocked := rights.Forbidden("StateError", "Could not determine release state: reading Helm's storage"); blocked != nil {
+		return rel.stop(*blocked)
+	}
+	g.warnings = append(g.warnings, rights.Warnings...)
 	own, rec := ownRecord(r), rel.stored(r)
 	same := false
 	if own != nil && own.target == rel.target {

@@ -28,7 +28,7 @@ func (rel *release) attempt(ctx context.Context, r *store.Reader, out *rendered)
 		outcome = rel.stop(*out.failure, in.applied...)
 	case !in.prepare(): // so far Helm has stored nothing
 		outcome = rel.stop(in.refused(reason, out.verb()), in.applied...)
-	case !in.runHooks(in.Pre) || !in.applyObjects():
+	case !in.runHooks(in.Pre) || !in.applyObjects() || !in.may("delete", in.obsolete()...):
 		return in.fail(r, nil)
 	case !in.runHooks(in.Post):
 		return in.fail(r, in.obsolete())
@@ -54,10 +54,13 @@ func (in *action) skips(crd *manifest.Object) bool {
 }
 
 func (in *action) prepare() bool {
-	if in.upgrade {
-		return in.resolveOldKinds() && in.resolveKinds(in.Objects...) && in.checkOwnership()
+	if in.upgrade && !in.resolveOldKinds() {
+		return false
 	}
-	return in.resolveKinds(in.Objects...) && in.checkOwnership() && in.createNamespace() && in.storeRelease()
+	if !in.resolveKinds(in.Objects...) || !in.mayGetObjects() || !in.checkOwnership() {
+		return false
+	}
+	return (in.upgrade || in.createNamespace()) && in.storeRelease()
 }
 
 // resolveOldKinds fails for a kind of the stored manifest that is no longer served (merge-hr-stored-manifest-unserved).
@@ -107,8 +110,12 @@ func (in *action) storeRelease() bool {
 	if !in.Applier.Admit {
 		return true
 	}
-	namespace := in.hr.GetStorageNamespace()
-	ok := in.try(in.view, newObject(manifest.Secret, map[string]any{"name": "sh.helm.release.v1." + in.settings.Name + ".v1", "namespace": namespace}))
+	id := in.recordSecret()
+	namespace, create := id.Namespace, in.request
+	create.ClientSide = true
+	secret := newObject(manifest.Secret, map[string]any{"name": id.Name, "namespace": namespace})
+	in.refusals = in.Applier.Each(in.view, create, []*manifest.Object{secret}).Refusals
+	ok := len(in.refusals) == 0 && in.may("update", id)
 	for i := range in.refusals {
 		d := &in.refusals[i]
 		d.Object, d.Field, d.Message = nil, "spec.storageNamespace", "Helm cannot store the release in namespace "+namespace+": "+d.Message
@@ -181,17 +188,11 @@ func (in *action) newRecord(r *store.Reader, end state) *record {
 // finish runs the tests, and hands over to the wait.
 func (in *action) finish(r *store.Reader) scheduler.Outcome {
 	rec, s := in.newRecord(r, deployed), in.settings
-	reason := map[string]string{install: helmv2.InstallSucceededReason, upgrade: helmv2.UpgradeSucceededReason}[in.verb()]
+	reason := succeededReasons[in.verb()]
 	rec.status = store.Succeed(reason, "Helm %s succeeded for release %s/%s.v%d with chart %s@%s",
 		in.verb(), s.Namespace, s.Name, rec.revision, in.Chart.Name, in.Chart.Effective)
 	in.test(rec, in.Tests)
-	rec.status.Fields = map[string]any{
-		"lastAttemptedRevision": in.Chart.Effective, "storageNamespace": in.hr.GetStorageNamespace(),
-		"history": []any{map[string]any{
-			"name": s.Name, "namespace": s.Namespace, "version": int64(rec.revision), "status": "deployed",
-			"chartName": in.Chart.Name, "chartVersion": in.Chart.Effective, "appVersion": in.Chart.AppVersion,
-		}},
-	}
+	rec.status.Fields = in.statusFields(rec)
 	rec.warnings = in.allWarnings()
 	in.note(in.verb(), rec.id)
 	outcome := scheduler.Outcome{Actions: in.log, Delete: in.obsolete()}
@@ -250,12 +251,15 @@ func filterTests(tests []*manifest.Object, filters []helmv2.Filter) []*manifest.
 
 // await ends a reconciliation whose objects are all there, once they are healthy.
 func (in *action) await(rec *record, done scheduler.Outcome) scheduler.Outcome {
-	rel, objects, awaited := in.release, done.Children, in.awaited()
+	rel, objects := in.release, done.Children
 	done.Complete = true
-	if len(awaited) == 0 || rec.status.State != store.Ready {
+	wait := readiness.Wait{Field: "spec." + in.verb(), Reason: failedReasons[in.verb()], Expressions: rel.health, As: in.request}
+	if in.polls() {
+		in.Checker.Await(in.view, &wait, manifest.ID{}, in.Objects)
+	}
+	if len(wait.IDs) == 0 || rec.status.State != store.Ready {
 		return rel.end(rec, done)
 	}
-	wait := readiness.Wait{IDs: awaited, Field: "spec." + in.verb(), Reason: failedReasons[in.verb()], Expressions: rel.health}
 	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
 		verdict, ended := rel.Checker.Health(ctx, r.In(rel.target).With(objects), wait), *rec
 		if verdict.Blocked == nil {
@@ -279,18 +283,9 @@ func (rel *release) end(rec *record, outcome scheduler.Outcome) scheduler.Outcom
 	return outcome
 }
 
-// awaited returns the objects whose health is in question. Helm's legacy wait
-// knows only workloads, which count as healthy.
-func (in *action) awaited() []manifest.ID {
+// polls reports whether health is in question. Helm's legacy wait knows only workloads, which count as healthy.
+func (in *action) polls() bool {
 	strategy := in.hr.GetWaitStrategy()
-	if in.options(in.plan).noWait || strategy == helmv2.WaitStrategyLegacy || strategy == "" && in.helm3Defaults() {
-		return nil
-	}
-	var ids []manifest.ID
-	for _, o := range in.Objects {
-		if in.Checker.Watches(o.ID, in.health) {
-			ids = append(ids, o.ID)
-		}
-	}
-	return ids
+	legacy := strategy == helmv2.WaitStrategyLegacy || strategy == "" && in.helm3Defaults()
+	return !in.options(in.plan).noWait && !legacy
 }

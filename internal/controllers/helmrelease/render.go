@@ -52,7 +52,7 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 		out.settings.Defaults = rel.Renderer.Defaults(p.base.chart, p.base.settings)
 		out.settings.Private = g.private || p.base.settings.Private
 	}
-	c := &cluster{reader: r.In(rel.target).WithoutOwn(), kinds: rel.Kinds, strict: rel.Facts.Strict}
+	c := rel.newCluster(r.In(rel.target).WithoutOwn())
 	out.Result = rel.renderAssuming(ctx, from, out.settings, c)
 	rel.traceSecrets(ctx, from.artifact, &out, c)
 	out.chart = from.artifact
@@ -146,7 +146,7 @@ func (out rendered) failed(action string) string {
 }
 
 func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
-	var warnings []diag.Diagnostic
+	warnings := c.warnings
 	for _, why := range result.Unchecked {
 		warnings = append(warnings, diag.Diagnostic{
 			Code: diag.UncheckedValues, Field: "spec.values", Message: "whether the values meet the chart's schema cannot be decided offline: " + why,

@@ -29,6 +29,8 @@ func (in *action) prune(deleted []manifest.ID, when string) scheduler.Prune {
 			return scheduler.Fate{Why: "because Helm does not track hooks, crds/ and the namespaces that it creates"}
 		case manifest.Field[string](server.Stored(r, live), "metadata", "annotations", keepMark.Key) == keepMark.Value:
 			return scheduler.Fate{Why: "because of " + keepMark.String()}
+		case !in.Applier.MayDelete(r, in.request, live.ID):
+			return apply.Undeletable
 		}
 		return scheduler.Fate{Delete: true, Why: when, Hint: apply.KeepHint(keepMark)}
 	}

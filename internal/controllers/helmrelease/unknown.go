@@ -13,7 +13,7 @@ import (
 // unknownAt returns a test for the fields of a render that depend on an unknown value. It renders when first asked.
 func (rel *release) unknownAt(ctx context.Context, view *store.Reader, out *rendered) func(*manifest.Object, string) bool {
 	test := sync.OnceValue(func() func(*manifest.Object, string) bool {
-		c := &cluster{reader: view, kinds: rel.Kinds, strict: rel.Facts.Strict}
+		c := rel.newCluster(view)
 		return rel.Renderer.UnknownAt(ctx, out.chart, out.settings, c, out.Result)
 	})
 	return func(o *manifest.Object, field string) bool { return test()(o, field) }

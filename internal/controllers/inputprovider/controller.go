@@ -20,6 +20,8 @@ import (
 	"flate/internal/fetch"
 	"flate/internal/manifest"
 	"flate/internal/reconcile/access"
+	"flate/internal/reconcile/apply"
+	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
@@ -41,6 +43,8 @@ type Input = map[string]any
 type Controller struct {
 	Client *fetch.Client
 	Facts  facts.Facts
+	// Applier judges what a provider may list.
+	Applier *apply.Applier
 	// Inputs stand in for what providers would fetch, by "NAMESPACE/NAME" or "NAME".
 	Inputs map[string][]Input
 	// Live lets the APIs of Git hosts be asked, and sets committed inputs aside.
@@ -48,7 +52,8 @@ type Controller struct {
 }
 
 type spec struct {
-	Type, URL string
+	Type, URL, ServiceAccountName string
+
 	Insecure  bool
 	Filter    filter
 	Skip      struct{ Labels []string }
@@ -103,11 +108,15 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	case "Static":
 		return scheduler.Stop(p.export([]Input{{"id": p.staticID()}}))
 	case "ExternalArtifact":
+		rights := p.authorizeListing(r)
+		if blocked := rights.Forbidden(reasonFailed, "listing ExternalArtifacts"); blocked != nil {
+			return scheduler.Stop(*blocked)
+		}
 		inputs, err := p.externalArtifacts(r)
 		if err != nil {
 			return scheduler.Stop(store.Fail(reasonFailed, "%v", err).At("spec.selectors", ""))
 		}
-		return scheduler.Stop(p.export(inputs))
+		return scheduler.Outcome{Status: p.export(inputs), Warnings: rights.Warnings}
 	}
 	return p.fetch(ctx, r)
 }
@@ -159,13 +168,27 @@ func (p *provider) export(inputs []Input) store.Status {
 	exports := make([]any, len(inputs))
 	for i, input := range inputs {
 		export := Input{}
-		maps.Copy(export, p.defaults())
+		maps.Copy(export, withoutNulls(p.defaults()))
 		maps.Copy(export, input)
 		exports[i] = export
 	}
 	status := store.Succeed("ReconciliationSucceeded", "Reconciliation finished with %d inputs", len(inputs))
-	status.Fields = map[string]any{ExportsField: exports}
+	status.Fields = map[string]any{ExportsField: exports, "lastExportedRevision": readiness.Digest(p.object.ID)}
 	return status
+}
+
+// withoutNulls returns what is left of a map that reaches the status in a merge patch (rs-default-values-nested-null).
+func withoutNulls(fields map[string]any) map[string]any {
+	kept := make(map[string]any, len(fields))
+	for key, value := range fields {
+		if inner, isMap := value.(map[string]any); isMap {
+			value = withoutNulls(inner)
+		}
+		if value != nil {
+			kept[key] = value
+		}
+	}
+	return kept
 }
 
 // errNotAsked means that the provider's inputs can only come from an API that flate does not ask.

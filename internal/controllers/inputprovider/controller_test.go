@@ -13,6 +13,7 @@ import (
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"
+	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
 
@@ -26,7 +27,7 @@ const cluster = `
 
 // exports returns a provider's inputs as JSON, or else its state, reason and message.
 func exports(t *testing.T, hosts *hosttest.Hosts, spec string, options ...func(*Controller, *manifest.Object)) string {
-	c := &Controller{Client: fetch.New(fetch.Options{Policy: hosts.Policy()}), Facts: facts.Default(), Live: true}
+	c := &Controller{Client: fetch.New(fetch.Options{Policy: hosts.Policy()}), Facts: facts.Default(), Applier: &apply.Applier{}, Live: true}
 	o := manifesttest.One(t, "{apiVersion: fluxcd.controlplane.io/v1, kind: ResourceSetInputProvider, metadata: {name: p, namespace: apps}, spec: {"+spec+"}}")
 	for _, option := range options {
 		option(c, o)

@@ -3,6 +3,7 @@ package inputprovider
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,12 +11,25 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/json"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/fetch"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
+
+// authorizeListing checks that the provider's account may list where its selectors look (rs-artifact-provider-account).
+func (p *provider) authorizeListing(r *store.Reader) apply.Result {
+	own := p.object.ID.Namespace
+	var lists []manifest.ID
+	for _, s := range p.Selectors {
+		namespace := strings.TrimPrefix(cmp.Or(s.Namespace, own), "*")
+		lists = append(lists, manifest.ExternalArtifact.Named(namespace, ""))
+	}
+	request := apply.As(admission.OperatorManager, own, p.ServiceAccountName, p.Facts.Operator.DefaultServiceAccount)
+	return p.Applier.Authorize(r, request, "list", lists...)
+}
 
 func (p *provider) externalArtifacts(r *store.Reader) ([]Input, error) {
 	var tests []func(*manifest.Object) bool
@@ -102,19 +116,18 @@ func (p *provider) externalService(ctx context.Context, creds fetch.Credentials)
 	if err != nil {
 		return nil, err
 	}
-	var reply Input
+	// As in the operator, the key may be in any case, and numbers pass through float64 (rs-service-reply-leniency).
+	var reply struct{ Inputs []Input }
 	if err := json.Unmarshal(body, &reply); err != nil {
-		return nil, fmt.Errorf("the reply is not a JSON object: %w", err)
+		return nil, fmt.Errorf(`the reply is not a JSON object with a list of "inputs": %w`, err)
 	}
-	items, ok := reply["inputs"].([]any)
-	if !ok {
+	if reply.Inputs == nil {
 		return nil, errors.New(`the reply has no "inputs" list`)
 	}
-	inputs, seen := make([]Input, len(items)), map[string]bool{}
-	for i, item := range items {
-		inputs[i], _ = item.(Input)
-		id, _ := inputs[i]["id"].(string)
-		if id == "" || seen[id] {
+	inputs, seen := reply.Inputs, map[string]bool{}
+	for i, input := range inputs {
+		id, isText := input["id"].(string)
+		if !isText || seen[id] {
 			return nil, fmt.Errorf(`inputs[%d] of the reply needs an "id" that is a unique string`, i)
 		}
 		seen[id] = true

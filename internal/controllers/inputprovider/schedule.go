@@ -13,7 +13,8 @@ import (
 
 type schedule struct{ Cron, TimeZone, Window string }
 
-// checkSchedules validates spec.schedule, and reports whether its windows leave no gap of over a minute.
+// checkSchedules validates spec.schedule, and reports whether a new provider exports at once:
+// if a schedule has no window, or the windows leave no gap of over a minute.
 func checkSchedules(schedules []schedule, timeoutAnnotation string) (alwaysOpen bool, err error) {
 	timeout, err := time.ParseDuration(timeoutAnnotation)
 	if err != nil {
@@ -40,6 +41,9 @@ func checkSchedules(schedules []schedule, timeoutAnnotation string) (alwaysOpen 
 			return false, fmt.Errorf("schedule[%d]: a non-zero window (%s) must be at least twice the timeout (%s)", i, window, timeout)
 		}
 		opens = append(opens, func(at time.Time) bool {
+			if window == 0 {
+				return true // rs-schedule-without-window
+			}
 			next := triggers.Next(at.In(zone).Add(-window))
 			return !next.IsZero() && next.Sub(at) <= time.Minute
 		})

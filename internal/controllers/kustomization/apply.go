@@ -32,6 +32,9 @@ func (k *reconciliation) apply(r *store.Reader, objects []*manifest.Object) sche
 		outcome := k.wait(ctx, r, result.Applied)
 		outcome.Children, outcome.Skipped = slices.Concat(outcome.Children, left.kept), left.skipped
 		outcome.Prune = k.prune(k.spec.Prune)
+		if k.spec.Prune {
+			k.inventory().AuthorizePrune(r.In(k.target), &outcome, meta.PruneFailedReason)
+		}
 		return outcome
 	}}
 }
@@ -48,10 +51,10 @@ func (k *reconciliation) client() admission.Request {
 
 // wait checks health. What was applied stays applied whatever it finds.
 func (k *reconciliation) wait(ctx context.Context, r *store.Reader, applied []*manifest.Object) scheduler.Outcome {
-	wait := readiness.Wait{Field: "spec.wait", Reason: readiness.ReasonHealth, Expressions: k.health}
+	wait := readiness.Wait{Field: "spec.wait", Reason: readiness.ReasonHealth, Expressions: k.health, As: k.client()}
 	r = r.In(k.target)
 	if k.spec.Wait {
-		wait.IDs, r = k.Readiness.Applied(r, k.object.ID, applied, k.health)
+		r = k.Readiness.Await(r, &wait, k.object.ID, applied)
 	} else if len(k.spec.HealthChecks) > 0 {
 		wait.Field, r = "spec.healthChecks", r.With(applied)
 		for _, check := range k.spec.HealthChecks {
@@ -63,12 +66,28 @@ func (k *reconciliation) wait(ctx context.Context, r *store.Reader, applied []*m
 	}
 	verdict := k.Readiness.Health(ctx, r, wait)
 	status := store.Succeed(meta.ReconciliationSucceededReason, "Applied revision: %s", k.artifact.Revision)
-	status.Fields = map[string]any{"lastAppliedRevision": k.artifact.Revision, "lastAttemptedRevision": k.artifact.Revision}
-	if origin := k.artifact.Metadata["org.opencontainers.image.revision"]; origin != "" {
-		status.Fields["lastAppliedOriginRevision"] = origin
-	}
+	status.Fields = k.statusFields(applied)
 	if verdict.Blocked != nil {
 		status = *verdict.Blocked
 	}
 	return scheduler.Outcome{Children: applied, Target: k.target, Complete: true, Status: status, Warnings: verdict.Warnings}
+}
+
+// statusFields returns what kustomize-controller writes besides Ready after a success.
+func (k *reconciliation) statusFields(applied []*manifest.Object) map[string]any {
+	revision := k.artifact.Revision
+	fields := map[string]any{
+		"lastAppliedRevision": revision, "lastAttemptedRevision": revision, "inventory": readiness.Inventory(applied),
+		"history": []any{map[string]any{
+			"digest": readiness.Digest(k.object.ID), "lastReconciledStatus": meta.ReconciliationSucceededReason,
+			"totalReconciliations": int64(1), "metadata": map[string]any{"revision": revision},
+		}},
+	}
+	if origin := k.artifact.Metadata["org.opencontainers.image.revision"]; origin != "" {
+		fields["lastAppliedOriginRevision"] = origin
+	}
+	if k.spec.Wait || len(k.spec.HealthChecks) > 0 {
+		fields["conditions"] = []any{readiness.Condition(meta.HealthyCondition, meta.SucceededReason, "Health check passed")}
+	}
+	return fields
 }

@@ -186,10 +186,7 @@ func (k *reconciliation) preview(ctx context.Context) (out kustomize.Output) {
 // plan returns what the build holds before substitution. If it fails, the files below the path are the best guess.
 func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
 	out := k.preview(ctx)
-	var ids []manifest.ID
-	for _, o := range out.Objects {
-		ids = append(ids, o.ID)
-	}
+	ids := apply.Planned(out.Objects...)
 	if out.Failure != nil && k.dir != "." && k.Scan != nil {
 		for _, o := range k.Scan(k.artifact.FS, k.dir) {
 			ids = append(ids, o.ID.GroupKind().Named(cmp.Or(k.spec.TargetNamespace, o.ID.Namespace, k.object.ID.Namespace), o.ID.Name))

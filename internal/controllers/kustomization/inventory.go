@@ -24,7 +24,8 @@ var (
 
 func (k *reconciliation) inventory() apply.Inventory {
 	return apply.Inventory{
-		Applier: k.Applier, Owner: k.object.ID, Labels: group, Keep: append([]apply.Mark{pruneDisabled}, leaveAlone...),
+		Applier: k.Applier, Owner: k.object.ID, As: k.client(), Labels: group,
+		Keep:  append([]apply.Mark{pruneDisabled}, leaveAlone...),
 		Force: apply.Mark{Key: group + "/force", Value: "enabled"}, ForceAll: k.spec.Force,
 	}
 }

@@ -86,7 +86,7 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, _ *
 	}
 	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
 		wait := readiness.Wait{Reason: readiness.ReasonHealth}
-		wait.IDs, r = c.Readiness.Applied(r, object.ID, children, nil)
+		r = c.Readiness.Await(r, &wait, object.ID, children)
 		outcome := scheduler.Outcome{Children: children, Complete: true, Status: store.Succeed(meta.SucceededReason, "what it leads to is ready")}
 		if verdict := c.Readiness.Health(ctx, r, wait); verdict.Blocked != nil {
 			outcome.Status = *verdict.Blocked
@@ -96,7 +96,7 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, _ *
 }
 
 func (c *Controller) children(ctx context.Context, object *manifest.Object) ([]*manifest.Object, error) {
-	inputs := []map[string]any{object.Content()}
+	inputs := settemplate.CopyInputs([]map[string]any{object.Content()})
 	children, err := c.Rule.Render(ctx, "rule", inputs)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,6 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"flate/internal/diag"
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
@@ -93,7 +92,9 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 		detail.Providers = append(detail.Providers, source.id)
 	}
 	if len(inputs) == 0 && len(s.spec.InputsFrom) > 0 { // the templates are not even parsed
-		return scheduler.Outcome{Status: succeeded(), Prune: s.inventory().Prune, Detail: detail}
+		outcome := s.finish(r, nil, true, readiness.Verdict{})
+		outcome.Detail = detail
+		return outcome
 	}
 	steps, err := s.renderSteps(ctx, inputs)
 	if err != nil {
@@ -106,14 +107,13 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 		return scheduler.Outcome{Status: status, Detail: detail}
 	}
 	s.traceSecrets(ctx, r, sources, steps)
-	for _, o := range slices.Concat(steps...) {
-		detail.rendered = append(detail.rendered, o.ID)
-	}
+	detail.rendered = apply.Planned(slices.Concat(steps...)...)
 	return scheduler.Outcome{Detail: detail, Then: func(_ context.Context, r *store.Reader) scheduler.Outcome { return s.prepare(r, steps) }}
 }
 
 // renderSteps returns the objects of each step. A set without steps has one.
 func (s *reconciliation) renderSteps(ctx context.Context, inputs []input) ([][]*manifest.Object, error) {
+	inputs = settemplate.CopyInputs(inputs)
 	if len(s.spec.Steps) == 0 {
 		objects, err := s.spec.Render(ctx, "spec", inputs)
 		return [][]*manifest.Object{objects}, err
@@ -148,7 +148,7 @@ func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) sc
 		drafts[i].SetMetadata("labels", s.spec.CommonMetadata.Labels)
 		drafts[i].SetMetadata("annotations", s.spec.CommonMetadata.Annotations)
 	}
-	references := newResolver(r, s.Facts.Strict, all, drafts)
+	references := &resolver{reconciliation: s, reader: r, objects: all, drafts: drafts, anyKey: map[manifest.ID]bool{}}
 	if blocked := references.resolve(); blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
@@ -191,23 +191,35 @@ func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manife
 		}
 		last := len(steps) == 1
 		return scheduler.Outcome{Warnings: result.Warnings, Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
-			var warnings []diag.Diagnostic
+			var verdict readiness.Verdict
 			if !last || s.spec.Wait {
-				wait := readiness.Wait{Field: "spec", Reason: meta.ReconciliationFailedReason}
-				wait.IDs, r = s.Readiness.Applied(r, s.object.ID, result.Applied, nil)
-				verdict := s.Readiness.Health(ctx, r, wait)
-				if warnings = verdict.Warnings; verdict.Blocked != nil {
-					return scheduler.Outcome{Children: applied, Complete: last, Prune: s.inventory().Prune, Status: *verdict.Blocked, Warnings: warnings}
-				}
+				wait := readiness.Wait{Field: "spec", Reason: meta.ReconciliationFailedReason, As: s.client()}
+				view := s.Readiness.Await(r, &wait, s.object.ID, result.Applied)
+				verdict = s.Readiness.Health(ctx, view, wait)
 			}
-			if last {
-				return scheduler.Outcome{Children: applied, Prune: s.inventory().Prune, Status: succeeded(), Warnings: warnings}
+			if verdict.Blocked == nil && !last {
+				return scheduler.Outcome{Then: s.applyStep(steps[1:], applied), Warnings: verdict.Warnings}
 			}
-			return scheduler.Outcome{Then: s.applyStep(steps[1:], applied), Warnings: warnings}
+			return s.finish(r, applied, last, verdict)
 		}}
 	}
 }
 
-func succeeded() store.Status {
-	return store.Succeed(meta.ReconciliationSucceededReason, "Reconciliation finished")
+// finish ends a reconciliation that has applied objects. If those are all, it prunes.
+func (s *reconciliation) finish(r *store.Reader, applied []*manifest.Object, all bool, verdict readiness.Verdict) scheduler.Outcome {
+	status := store.Succeed(meta.ReconciliationSucceededReason, "Reconciliation finished")
+	status.Fields = map[string]any{
+		"inventory": readiness.Inventory(applied), "lastAppliedRevision": readiness.Digest(s.object.ID),
+	}
+	if verdict.Blocked != nil {
+		status = *verdict.Blocked
+	}
+	inventory := s.inventory()
+	outcome := scheduler.Outcome{
+		Children: applied, Complete: all, Prune: inventory.Prune, Status: status, Warnings: verdict.Warnings,
+	}
+	if all {
+		inventory.AuthorizePrune(r, &outcome, meta.ReconciliationFailedReason)
+	}
+	return outcome
 }

@@ -29,7 +29,8 @@ func (s *reconciliation) client() admission.Request {
 func (s *reconciliation) inventory() apply.Inventory {
 	force := apply.Mark{Key: manifest.OperatorGroup + "/force", Value: "enabled"}
 	return apply.Inventory{
-		Applier: s.Applier, Owner: s.object.ID, Labels: ownerPrefix, Force: force, ForceAll: force.On(s.object),
+		Applier: s.Applier, Owner: s.object.ID, As: s.client(), Labels: ownerPrefix,
+		Force: force, ForceAll: force.On(s.object),
 		Keep: []apply.Mark{{Key: manifest.OperatorGroup + "/prune", Value: "disabled"}},
 	}
 }

@@ -31,17 +31,13 @@ const (
 
 // A resolver carries out those annotations on the drafts of one set.
 type resolver struct {
+	*reconciliation
 	reader  *store.Reader
-	strict  bool
 	objects []*manifest.Object
 	drafts  []*apply.Draft
 
 	// anyKey marks the copies of objects whose keys are not all known.
 	anyKey map[manifest.ID]bool
-}
-
-func newResolver(r *store.Reader, strict bool, objects []*manifest.Object, drafts []*apply.Draft) *resolver {
-	return &resolver{reader: r, strict: strict, objects: objects, drafts: drafts, anyKey: map[manifest.ID]bool{}}
 }
 
 // A missingError names an object that an annotation needs.
@@ -79,10 +75,18 @@ func annotation(draft *apply.Draft, key string) (string, bool) {
 
 // get returns an object of the cluster. In an open world one that the tree lacks is taken as unknown.
 func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, error) {
-	if o, found := rv.reader.WithoutOwn().Get(id); found {
-		return o, nil
+	rights := rv.Applier.Authorize(rv.reader, rv.client(), "get", id)
+	if len(rights.Refusals) > 0 {
+		return nil, fmt.Errorf("reading %s is forbidden: %s", id, rights.Refusals[0].Message)
 	}
-	if rv.strict || slices.ContainsFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }) {
+	for _, warning := range rights.Warnings {
+		warning.Field = "metadata.annotations"
+		draft.Warnings = append(draft.Warnings, warning)
+	}
+	if o, found := rv.Applier.Server.Get(rv.reader.WithoutOwn(), id); found {
+		return rv.merged(o)
+	}
+	if rv.Facts.Strict || slices.ContainsFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }) {
 		return nil, missingError{id}
 	}
 	draft.Warnings = append(draft.Warnings, diag.Diagnostic{
@@ -95,6 +99,22 @@ func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, e
 		unknown.AnyKey = true
 	}
 	return unknown, err
+}
+
+// merged returns an object with the keys that it has kept of those that it was applied over (rs-copy-from-merged-object).
+func (rv *resolver) merged(o *manifest.Object) (*manifest.Object, error) {
+	if o.Over == nil {
+		return o, nil
+	}
+	stored := rv.Applier.Server.Stored(rv.reader, o)
+	merged, err := o.Edit(func(content map[string]any) {
+		clear(content)
+		maps.Copy(content, stored)
+	})
+	for version := o.Over; version != nil && err == nil; version = version.Over {
+		merged.Secrets = slices.Concat(merged.Secrets, version.Secrets)
+	}
+	return merged, err
 }
 
 func splitReference(kind manifest.GroupKind, text string) (manifest.ID, error) {
@@ -252,7 +272,7 @@ func (rv *resolver) checksum(references string, draft *apply.Draft) (text string
 		}
 		var source *manifest.Object
 		if own := slices.IndexFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }); own >= 0 {
-			source, err = manifest.New(rv.drafts[own].Content)
+			source, err = manifest.New(withTextOnly(rv.drafts[own].Content))
 			secret = secret || len(rv.drafts[own].Secrets) > 0
 		} else {
 			source, err = rv.get(id, draft)
@@ -272,4 +292,15 @@ func (rv *resolver) checksum(references string, draft *apply.Draft) (text string
 		}
 	}
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), secret, nil
+}
+
+// withTextOnly leaves out each map of data that holds anything but text (rs-checksum-from-null-value).
+func withTextOnly(content map[string]any) map[string]any {
+	content = maps.Clone(content)
+	for _, field := range []string{"data", "binaryData", "stringData"} {
+		if len(manifest.Strings(content, field)) < len(manifest.Field[map[string]any](content, field)) {
+			delete(content, field)
+		}
+	}
+	return content
 }

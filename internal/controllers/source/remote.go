@@ -168,10 +168,9 @@ func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store
 		return store.Wait(maker, "NoArtifact", "%s has not published it", maker)
 	}
 	const message = "no Flux controller gives this ExternalArtifact an artifact"
-	status := store.Status{State: store.Pending, Reason: "NoArtifact", Message: message}.
-		At("spec", "if another controller does, --source "+o.ID.Name+"=DIR stands in for it")
-	if !c.Facts.Strict {
-		return status.Undecided()
+	if c.Facts.Strict {
+		return store.Succeed("NoArtifact", message) // only its consumers fail (rs-step-with-bare-artifact)
 	}
-	return status
+	hint := "if another controller does, --source " + o.ID.Name + "=DIR stands in for it"
+	return store.Fail("NoArtifact", message).At("spec", hint).Undecided()
 }

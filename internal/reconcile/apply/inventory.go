@@ -42,6 +42,8 @@ func (a *Applier) OnLive(r *store.Reader, m Mark, live *manifest.Object) bool {
 type Inventory struct {
 	*Applier
 	Owner manifest.ID
+	// As is the request with which it prunes.
+	As admission.Request
 	// Labels is the prefix of those that name the owner.
 	Labels string
 	// Keep holds the marks that stop a prune, the usual one first.
@@ -53,6 +55,15 @@ type Inventory struct {
 
 // Prune implements [scheduler.Prune].
 func (inv Inventory) Prune(r *store.Reader, live *manifest.Object) scheduler.Fate {
+	fate := inv.markedFate(r, live)
+	if fate.Delete && !inv.MayDelete(r, inv.As, live.ID) {
+		return Undeletable
+	}
+	return fate
+}
+
+// markedFate returns the fate that the labels and annotations of an object give it.
+func (inv Inventory) markedFate(r *store.Reader, live *manifest.Object) scheduler.Fate {
 	for _, mark := range inv.Keep {
 		if inv.OnLive(r, mark, live) {
 			return scheduler.Fate{Why: "because of " + mark.String()}
@@ -105,7 +116,8 @@ func (inv Inventory) Refused(r *store.Reader, result Result, reason string) sche
 		if d.Refusal != diag.Invalid || live == nil || why[live.ID] != "" {
 			continue
 		}
-		if inv.ForceAll || inv.Force.On(d.Object) || inv.OnLive(r, inv.Force, live) {
+		forces := inv.ForceAll || inv.Force.On(d.Object) || inv.OnLive(r, inv.Force, live)
+		if forces && inv.MayDelete(r, inv.As, live.ID) {
 			why[live.ID], outcome.Delete = "because it forces an update that is refused"+fieldOf(d), append(outcome.Delete, live.ID)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/fluxcd/pkg/runtime/cel"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -19,7 +20,8 @@ type Expressions map[manifest.GroupKind]healthExpression
 
 type healthExpression struct {
 	evaluator   *cel.StatusEvaluator
-	text, field string
+	texts []string
+	field string
 }
 
 // Compile compiles spec.healthCheckExprs. If one is invalid it returns the status to stop with.
@@ -29,9 +31,11 @@ func Compile(checks []kustomize.CustomHealthCheck) (Expressions, *store.Status) 
 		field := fmt.Sprintf("spec.healthCheckExprs[%d]", i)
 		evaluator, err := cel.NewStatusEvaluator(&check.HealthCheckExpressions)
 		if err != nil {
-			return nil, new(store.Fail(ReasonInvalidCEL, "failed to create custom status evaluator for healthchecks[%d]: %v", i, err).At(field, ""))
+			const format = "failed to create custom status evaluator for healthchecks[%d]: %v"
+			return nil, new(store.Fail(reasonInvalidCEL, format, i, err).At(field, ""))
 		}
-		compiled[manifest.KindOf(check.APIVersion, check.Kind)] = healthExpression{evaluator, check.Current + check.InProgress + check.Failed, field}
+		texts := []string{check.Current, check.InProgress, check.Failed}
+		compiled[manifest.KindOf(check.APIVersion, check.Kind)] = healthExpression{evaluator, texts, field}
 	}
 	return compiled, nil
 }
@@ -44,25 +48,25 @@ type Wait struct {
 	// Reason is that of the status if the wait never ends.
 	Reason      string
 	Expressions Expressions
+	// As is the request with which they are read.
+	As admission.Request
 }
 
-// Applied returns the wait for all that an owner has applied, and a view in which it is there.
-// Objects that are healthy as soon as they exist are left out.
-func (c *Checker) Applied(r *store.Reader, owner manifest.ID, objects []*manifest.Object, expressions Expressions) ([]manifest.ID, *store.Reader) {
-	var ids []manifest.ID
+// Await adds to a wait what an owner has applied, and returns a view in which that is there.
+// Objects that are healthy as soon as they exist are left out, unless the right to read them is in question.
+func (c *Checker) Await(r *store.Reader, wait *Wait, owner manifest.ID, objects []*manifest.Object) *store.Reader {
+	impersonates := c.Applier.Admit && !wait.As.ServiceAccount.IsZero()
 	var watched []*manifest.Object
 	for _, o := range objects {
-		if c.Watches(o.ID, expressions) && (o.ID != owner || r.Target() != "") {
-			ids, watched = append(ids, o.ID), append(watched, o)
+		_, custom := wait.Expressions.of(o.ID)
+		inQuestion := impersonates || custom || c.Reconciled(o.ID.GroupKind())
+		if inQuestion && (o.ID != owner || r.Target() != "") {
+			wait.IDs, watched = append(wait.IDs, o.ID), append(watched, o)
+		} else if o.Defines != nil {
+			watched = append(watched, o) // it has the defaults of what an expression judges
 		}
 	}
-	return ids, r.With(watched)
-}
-
-// Watches reports whether an object can be unhealthy here: it has a controller, or an expression judges it.
-func (c *Checker) Watches(id manifest.ID, expressions Expressions) bool {
-	_, custom := expressions.of(id)
-	return custom || c.Reconciled(id.GroupKind())
+	return r.With(watched)
 }
 
 func (e Expressions) of(id manifest.ID) (healthExpression, bool) {
@@ -76,7 +80,10 @@ func (e Expressions) of(id manifest.ID) (healthExpression, bool) {
 // Health checks the objects of a wait in the cluster that r shows. Pass a
 // reader that has the controller's own output laid over it.
 func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdict {
-	var v Verdict
+	v := c.authorize(r, wait)
+	if v.Blocked != nil {
+		return v
+	}
 	var unhealthy []manifest.ID
 	for _, named := range wait.IDs {
 		id, found := c.find(r, named)
@@ -95,7 +102,8 @@ func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdic
 	if more := len(unhealthy) - shown; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	blocked := store.Wait(unhealthy[0], wait.Reason, "health check failed: timeout waiting for: %s", strings.Join(names, ", ")).At(wait.Field, "")
+	const format = "health check failed: timeout waiting for: %s"
+	blocked := store.Wait(unhealthy[0], wait.Reason, format, strings.Join(names, ", ")).At(wait.Field, "")
 	blocked.WaitsFor = unhealthy
 	return v.block(blocked)
 }
@@ -103,7 +111,7 @@ func (c *Checker) Health(ctx context.Context, r *store.Reader, wait Wait) Verdic
 func (c *Checker) healthy(ctx context.Context, r *store.Reader, v *Verdict, id manifest.ID, wait Wait) bool {
 	expression, custom := wait.Expressions.of(id)
 	if !custom {
-		return c.ready(r, v, id, wait.Field)
+		return c.current(r, v, id, wait.Field)
 	}
 	live, ok := c.live(r, id)
 	if !ok {
@@ -112,5 +120,6 @@ func (c *Checker) healthy(ctx context.Context, r *store.Reader, v *Verdict, id m
 	ctx, cancel := context.WithTimeout(ctx, expressionTime)
 	defer cancel()
 	result, err := expression.evaluator.Evaluate(ctx, &unstructured.Unstructured{Object: live})
-	return err == nil && result.Status == status.CurrentStatus || c.forgive(r, v, id, expression.text, expression.field, err)
+	met := err == nil && result.Status == status.CurrentStatus
+	return met || c.assumeMet(r, v, unmet{id, expression.texts, expression.field, err != nil})
 }

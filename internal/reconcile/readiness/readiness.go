@@ -6,6 +6,7 @@ package readiness
 import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/reconcile/apply"
 	"flate/internal/store"
 )
 
@@ -15,8 +16,8 @@ type Checker struct {
 	Strict bool
 	// Reconciled reports whether a kind has a controller here, and so a status.
 	Reconciled func(manifest.GroupKind) bool
-	// BuiltIn reports whether Kubernetes or Flux brings an object that the store lacks.
-	BuiltIn func(manifest.ID) bool
+	// Applier reaches the API server.
+	Applier *apply.Applier
 }
 
 // A Verdict is the result of a check.
@@ -29,7 +30,7 @@ type Verdict struct {
 // The reasons of Flux that this package gives.
 const (
 	ReasonDependency = "DependencyNotReady"
-	ReasonInvalidCEL = "InvalidCELExpression"
+	reasonInvalidCEL = "InvalidCELExpression"
 	ReasonHealth     = "HealthCheckFailed"
 )
 
@@ -42,10 +43,15 @@ func (v *Verdict) warn(code, field, message, hint string) {
 	v.Warnings = append(v.Warnings, diag.Diagnostic{Code: code, Field: field, Message: message, Hint: hint})
 }
 
+// hasController reports whether something here writes the status of an object.
+func (c *Checker) hasController(r *store.Reader, id manifest.ID) bool {
+	return r.Target() == "" && c.Reconciled(id.GroupKind())
+}
+
 // state returns the state of an object that exists, and depends on nothing more
 // of its status. Without a controller an object is ready.
 func (c *Checker) state(r *store.Reader, id manifest.ID) store.State {
-	if r.Target() != "" || !c.Reconciled(id.GroupKind()) {
+	if !c.hasController(r, id) {
 		return store.Ready
 	}
 	return store.Ask(r, func(r *store.Reader) store.State {
@@ -55,6 +61,14 @@ func (c *Checker) state(r *store.Reader, id manifest.ID) store.State {
 		}
 		return status.State
 	})
+}
+
+// current is [Checker.ready] for those who judge by kstatus, to which an object without conditions is healthy.
+func (c *Checker) current(r *store.Reader, v *Verdict, id manifest.ID, field string) bool {
+	if observesWhileSuspended(id) && c.state(r, id) == store.Suspended {
+		return true // rs-step-with-suspended-release
+	}
+	return c.ready(r, v, id, field)
 }
 
 // ready reports whether whoever waits for id goes on. In an open world a
@@ -68,8 +82,8 @@ func (c *Checker) ready(r *store.Reader, v *Verdict, id manifest.ID, field strin
 			return true // these report Ready while they are disabled
 		}
 		if !c.Strict {
-			v.warn(diag.SuspendedDependency, field, "it waits for "+id.String()+", which is suspended: a fresh cluster would wait for ever",
-				"resume it, or stop waiting for it")
+			message := "it waits for " + id.String() + ", which is suspended: a fresh cluster would wait for ever"
+			v.warn(diag.SuspendedDependency, field, message, "resume it, or stop waiting for it")
 		}
 		return !c.Strict
 	default:

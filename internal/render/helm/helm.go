@@ -89,6 +89,8 @@ type Found struct {
 	Content map[string]any
 	// Unserved tells that the API version does not exist, which fails a template.
 	Unserved bool
+	// Forbidden is the denial of the account that asks, which fails a template too.
+	Forbidden string
 	// Secret tells that Content holds secret values.
 	Secret bool
 }

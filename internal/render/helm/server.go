@@ -51,6 +51,9 @@ func (s *server) Lookup(apiVersion, kind, namespace, name string) (map[string]an
 	if found.Unserved && !slices.Contains(s.apis, apiVersion) {
 		return nil, fmt.Errorf("unable to get apiresource from unstructured: %s, Kind=%s: the server could not find the requested resource", apiVersion, kind)
 	}
+	if found.Forbidden != "" {
+		return nil, fmt.Errorf("the request is forbidden: %s", found.Forbidden)
+	}
 	if items, isList := found.Content["items"].([]any); isList && id.Is(manifest.CRD) {
 		for _, o := range s.crds {
 			if !slices.ContainsFunc(items, func(item any) bool { return manifest.Field[string](item, "metadata", "name") == o.ID.Name }) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"text/template"
@@ -28,10 +29,10 @@ type runner struct {
 
 func newRunner(ctx context.Context) *runner {
 	r := &runner{meter: templatelimit.NewMeter(ctx)}
-	dice := rand.New(rand.NewPCG(0, 0)) //nolint:gosec // it must repeat
+	random := rand.New(rand.NewPCG(0, 0)) //nolint:gosec // it must repeat
 	r.own = template.FuncMap{}
 	r.own["inputs"] = func() map[string]any { return r.input }
-	r.own["randInt"] = func(low, high int) int { return low + dice.IntN(high-low) }
+	r.own["randInt"] = func(low, high int) int { return low + random.IntN(high-low) }
 	return r
 }
 
@@ -82,9 +83,8 @@ func (r *runner) parse(text string) (*template.Template, error) {
 	return t, nil
 }
 
-// execute gives the template a copy of input, since set and unset change their argument.
 func (r *runner) execute(t *template.Template, input map[string]any) (string, error) {
-	r.input, _ = deepCopy(input).(map[string]any)
+	r.input = input
 	text, err := r.meter.Execute(t, nil)
 	if err != nil {
 		return "", errors.New(templatelimit.Tidy(err.Error()))
@@ -92,19 +92,36 @@ func (r *runner) execute(t *template.Template, input map[string]any) (string, er
 	return text, r.budget.Check([]byte(text))
 }
 
-// deepCopy also makes whole numbers int64, as the API server stores them (rs-input-types).
-func deepCopy(value any) any {
+// CopyInputs returns inputs that templates may change. What they share stays shared (rs-set-changes-inputs),
+// and whole numbers become int64, as the API server stores them (rs-input-types).
+func CopyInputs(inputs []map[string]any) []map[string]any {
+	copies, copied := make([]map[string]any, len(inputs)), copier{}
+	for i, input := range inputs {
+		copies[i], _ = copied.value(input).(map[string]any)
+	}
+	return copies
+}
+
+// A copier holds the copy of each map, by the address of the original.
+type copier map[uintptr]map[string]any
+
+func (c copier) value(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
+		address := reflect.ValueOf(v).Pointer()
+		if copied, seen := c[address]; seen && v != nil {
+			return copied
+		}
 		copied := make(map[string]any, len(v))
 		for key, item := range v {
-			copied[key] = deepCopy(item)
+			copied[key] = c.value(item)
 		}
+		c[address] = copied
 		return copied
 	case []any:
 		copied := make([]any, len(v))
 		for i, item := range v {
-			copied[i] = deepCopy(item)
+			copied[i] = c.value(item)
 		}
 		return copied
 	case float64:

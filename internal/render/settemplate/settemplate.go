@@ -42,6 +42,7 @@ var ErrSyntax = errors.New("failed to parse template")
 
 // Render runs every template for every input, or once if there is none. Objects
 // that are disabled are dropped, and of several with one ID the first is kept.
+// The templates can change inputs: pass those of [CopyInputs].
 // field is the path of t, for [Error] and for each object's origin.
 func (t Templates) Render(ctx context.Context, field string, inputs []map[string]any) ([]*manifest.Object, error) {
 	if len(t.Resources) == 0 && t.ResourcesTemplate == "" {

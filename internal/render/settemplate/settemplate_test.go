@@ -8,7 +8,7 @@ import (
 
 func render(t *testing.T, value string, inputs ...map[string]any) (string, error) {
 	t.Helper()
-	objects, err := Templates{ResourcesTemplate: "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  v: |-\n    " + value + "\n"}.Render(t.Context(), "spec", inputs)
+	objects, err := Templates{ResourcesTemplate: "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  v: |-\n    " + value + "\n"}.Render(t.Context(), "spec", CopyInputs(inputs))
 	if err != nil {
 		return "", err
 	}
