@@ -25,6 +25,8 @@ type Entry struct {
 	Instance, Root *manifest.Object
 	// Why holds a phrase for each reason to take it for a cluster.
 	Why []string
+	// IsLastResort marks the root of a repository in which no cluster was found.
+	IsLastResort bool
 }
 
 // Start says in a word how the cluster starts.
@@ -88,7 +90,9 @@ func Find(tree fs.FS, name string, declared []Entry) Found {
 	}
 	ownFiles := name != "." && s.hasOwnFiles(name) && !slices.ContainsFunc(entries, Entry.isMarked)
 	if len(entries) == 0 || ownFiles || name != "." && s.partsOfOne(name, entries) {
-		return Found{Entries: named([]Entry{s.entry(name, "it is the path that was named")})}
+		entry := s.entry(name, "it is the path that was named")
+		entry.IsLastResort = name == "." && s.listing(name) == nil
+		return Found{Entries: named([]Entry{entry})}
 	}
 	return Found{Entries: entries, Unreached: s.unreached(name, slices.Concat(all, entries))}
 }

@@ -45,6 +45,7 @@ func TestFind(t *testing.T) {
 		"parts of one cluster":        {map[string]string{"flux/apps/ks.yaml": ks("apps", "apps"), "flux/infra/ks.yaml": ks("infra", "infra")}, "flux", "flux=flux"},
 		"a project in a monorepo":     {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "b/flux/ks.yaml": ks("apps", "b/apps"), "b/apps/r.yaml": release}, "b", "flux=b/flux"},
 		"beside a kustomization file": {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "a/kustomization.yaml": "resources: []"}, "a", "x=a/clusters/x"},
+		"a copy of the synced part":   {map[string]string{"flux/flux-system/i.yaml": instance("GitRepository", "ops/flux")}, ".", "flux=flux"},
 		"only releases":               {map[string]string{"r.yaml": release}, ".", "default=."},
 		"saved on Windows":            {map[string]string{"clusters/a/x.yaml": "\ufeff" + strings.ReplaceAll(ks("apps", "apps"), "\n", "\r\n")}, ".", "a=clusters/a"},
 	} {
@@ -70,14 +71,23 @@ func TestEvidenceIsWeighed(t *testing.T) {
 		files files
 		want  string
 	}{
-		"a template":              {files{"starter/ks.yaml": ks(`"${NAME}"`, "x")}, ""},
-		"a disabled app":          {files{"archive/web/ks.yaml": ks("web", "apps")}, ""},
-		"an app that nothing has": {files{"extra/web/ks.yaml": ks("web", "apps")}, ""},
-		"a patch":                 {files{"clusters/prod/kustomization.yaml": patches, "stubs/ks.yaml": apps}, ""},
-		"only the controllers":    {files{"flux/v2/gotk-components.yaml": ""}, ""},
-		"only releases":           {files{"clusters/edge/r.yaml": release}, "clusters/edge"},
-		"a group":                 {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": apps}, "clusters/g/a clusters/g/b"},
-		"one with parts":          {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": ks("b", "apps")}, "clusters/g"},
+		"a template":               {files{"starter/ks.yaml": ks(`"${NAME}"`, "x")}, ""},
+		"a disabled app":           {files{"archive/web/ks.yaml": ks("web", "apps")}, ""},
+		"an app that nothing has":  {files{"extra/web/ks.yaml": ks("web", "apps")}, ""},
+		"a patch":                  {files{"clusters/prod/kustomization.yaml": patches, "stubs/ks.yaml": apps}, ""},
+		"only the controllers":     {files{"flux/v2/gotk-components.yaml": ""}, ""},
+		"only releases":            {files{"clusters/edge/r.yaml": release}, "clusters/edge"},
+		"a group":                  {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": apps}, "clusters/g/a clusters/g/b"},
+		"one with parts":           {files{"clusters/g/a/ks.yaml": apps, "clusters/g/b/ks.yaml": ks("b", "apps")}, "clusters/g"},
+		"a stray copy of the root": {files{"setup/gotk-sync.yaml": ks("flux-system", "./cluster/base")}, ""},
+		"parts that a root lists": {
+			files{
+				"clusters/flux-system/gotk-sync.yaml":     ks("flux-system", "./clusters/flux-system"),
+				"clusters/flux-system/kustomization.yaml": "resources: [gotk-sync.yaml, ../parts/ks.yaml]",
+				"clusters/parts/ks.yaml":                  apps,
+			},
+			"clusters/flux-system",
+		},
 		"a base": {
 			files{"clusters/base/ks.yaml": apps, "clusters/dev/kustomization.yaml": "resources: [../base/ks.yaml]"},
 			"clusters/dev",
@@ -93,6 +103,29 @@ func TestEvidenceIsWeighed(t *testing.T) {
 		}
 		if want := strings.TrimSpace(c.want + " clusters/prod"); strings.Join(got, " ") != want {
 			t.Errorf("%s: got %v, want %s", name, got, want)
+		}
+	}
+}
+
+func TestScriptOf(t *testing.T) {
+	const module = "resource \"kubernetes_config_map_v1\" \"a\" {\n  metadata {\n    name = %q\n  }\n}\n"
+	for _, c := range []struct {
+		file, text string
+		creates    bool
+	}{
+		{"up.sh", "kubectl -n flux-system create configmap site-vars --from-env-file=.env", true},
+		{"README.md", "kubectl create cm -n flux-system site-vars", true},
+		{"up.sh", "kubectl create configmap site-vars-old", false},
+		{"up.sh", "kubectl get configmap site-vars", false},
+		{"main.tf", fmt.Sprintf(module, "site-vars"), true},
+		{"main.tf", fmt.Sprintf(module, "${var.name}-vars"), true},
+		{"main.tf", fmt.Sprintf(module, "${var.a}-${var.b}"), false},
+		{"main.tf", fmt.Sprintf(module, "aws-auth"), false},
+		{"main.tf", "yamlencode({\n kind = \"ConfigMap\"\n metadata = {\n name = \"site-vars\"\n}})", true},
+	} {
+		tree := fstest.MapFS{c.file: {Data: []byte(c.text)}}
+		if got := ScriptOf(tree, "site-vars"); (got == c.file) != c.creates {
+			t.Errorf("%s: got %q", c.text, got)
 		}
 	}
 }

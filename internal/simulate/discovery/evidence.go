@@ -229,8 +229,23 @@ func (j *jury) isPartOfAnother(dir string) bool {
 		// What builds a directory of clusters/ is its root, unless another cluster applies it.
 		return j.fleet.paths[file] || !j.inClusters(dir) && !shelved(path.Dir(file))
 	}
+	if j.isBorrowedWhole(dir) {
+		return true
+	}
 	for above := dir; above != "."; above = path.Dir(above) {
 		if j.bases[above] || slices.ContainsFunc(j.claimsOn(above), builds) {
+			return true
+		}
+	}
+	return false
+}
+
+// isBorrowedWhole reports whether a marked cluster lists all that a directory has of Flux.
+func (j *jury) isBorrowedWhole(dir string) bool {
+	own := j.build(dir).objects
+	for cluster := range j.marks {
+		isLeft := func(o *manifest.Object) bool { return !within(fileOf(o), dir) || !j.build(cluster).paths[fileOf(o)] }
+		if len(own) > 0 && !nested(dir, cluster) && !slices.ContainsFunc(own, isLeft) {
 			return true
 		}
 	}

@@ -1,9 +1,11 @@
 package discovery
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
@@ -29,8 +31,9 @@ func (s *survey) marked() map[string]Entry {
 		if slices.ContainsFunc(synced, func(dir string) bool { return dir != "." && within(bootstrap, dir) }) {
 			continue
 		}
-		for _, dir := range s.users(bootstrap, s.bootstrapped(bootstrap)) {
-			if entries[dir].Instance == nil {
+		home, isHome := s.bootstrapped(bootstrap)
+		for _, dir := range s.users(bootstrap, home) {
+			if entries[dir].Instance == nil && (isHome || dir != home) {
 				entries[dir] = Entry{Dir: dir, Bootstrap: bootstrap}
 			}
 		}
@@ -38,15 +41,21 @@ func (s *survey) marked() map[string]Entry {
 	return entries
 }
 
-// bootstrapped returns the directory that bootstrap files were written for.
-func (s *survey) bootstrapped(bootstrap string) string {
+// bootstrapped returns the directory that bootstrap files were written for. They are only a copy if
+// their root builds another, and they do not lie where flux bootstrap puts them.
+func (s *survey) bootstrapped(bootstrap string) (dir string, isHome bool) {
+	isHome = true
 	for _, o := range s.files[path.Join(bootstrap, syncFile)] {
-		stated := artifact.Path(manifest.Field[string](o.Content(), "spec", "path"))
-		if o.ID.Is(manifest.Kustomization) && within(bootstrap, stated) && stated != "." {
-			return stated
+		if !o.ID.Is(manifest.Kustomization) {
+			continue
 		}
+		stated := artifact.Path(manifest.Field[string](o.Content(), "spec", "path"))
+		if within(bootstrap, stated) && stated != "." {
+			return stated, true
+		}
+		isHome = stated == "." || path.Base(bootstrap) == cmp.Or(o.ID.Namespace, "flux-system")
 	}
-	return path.Dir(bootstrap)
+	return path.Dir(bootstrap), isHome
 }
 
 // users returns dir, or if its bootstrap files are a base that others build on, their directories.
@@ -75,8 +84,18 @@ func (s *survey) syncDir(instance *manifest.Object) (string, bool) {
 	sync := manifest.Field[map[string]any](instance.Content(), "spec", "sync")
 	stated := artifact.Path(manifest.Field[string](sync, "path"))
 	kind := manifest.Field[string](sync, "kind")
-	if sync == nil || kind == "" || kind == manifest.GitRepository.Kind {
-		return stated, sync != nil && isDir(s.tree, stated)
+	if sync == nil {
+		return "", false
+	}
+	if kind == "" || kind == manifest.GitRepository.Kind {
+		// The checkout may be a copy of one directory of the repository that is synced.
+		for end := stated; !isDir(s.tree, stated) && strings.Contains(end, "/"); {
+			_, end, _ = strings.Cut(end, "/")
+			if within(fileOf(instance), end) {
+				return end, true
+			}
+		}
+		return stated, isDir(s.tree, stated)
 	}
 	home := path.Dir(fileOf(instance))
 	if path.Base(home) == "flux-system" {

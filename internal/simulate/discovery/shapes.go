@@ -21,7 +21,7 @@ func isBaseName(dir string) bool {
 }
 
 // shelf matches the name of a directory whose content is not in use.
-var shelf = regexp.MustCompile(`(?i)(^|/)_*(templates?|examples?|samples?|fixtures|skeleton|scaffold|` +
+var shelf = regexp.MustCompile(`(?i)(^|/)_*(templates?|tmpl|examples?|samples?|fixtures|skeleton|scaffold|` +
 	`archived?|disabled|deprecated|unused|old|[^/]*[._-](bak|old|disabled|template))(/|$)`)
 
 func shelved(dir string) bool { return shelf.MatchString(dir) }
