@@ -30,8 +30,8 @@ test-apiserver: ## compare admission with the etcd and kube-apiserver on the PAT
 docs: ## write the command reference and the schema of .flate.yaml
 	$(GO) test ./internal/cli -run Reference -update
 
-schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network
-	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas
+schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network; FLUX=2.10 for one version
+	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas $(FLUX)
 
 race: ## the engine, and real controllers on recorded cases, under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race -short . $(addprefix ./internal/,store emit scheduler cache/... fetch files/...)

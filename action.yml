@@ -18,6 +18,9 @@ inputs:
   key:
     description: A name that gives this job a comment and a cache of its own
     default: ""
+  kyverno:
+    description: A release of Kyverno, such as v1.17.1, whose program is installed and applies the tree's policies
+    default: ""
   token:
     description: The token that comments. It needs the permission pull-requests write
     default: ${{ github.token }}
@@ -55,6 +58,11 @@ runs:
       shell: bash
       run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -o "$RUNNER_TEMP/flate/bin/" ./cmd/flate
 
+    - if: inputs.kyverno
+      uses: kyverno/action-install-cli@v0.2.0
+      with:
+        release: ${{ inputs.kyverno }}
+
     - id: cache
       uses: actions/cache/restore@v4
       with:
@@ -71,6 +79,7 @@ runs:
         INPUT_DIFF_ARGS: ${{ inputs.diff-args }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_KEY: ${{ inputs.key }}
+        INPUT_KYVERNO: ${{ inputs.kyverno }}
         INPUT_TOKEN: ${{ inputs.token }}
         FROM_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
       run: bash "$GITHUB_ACTION_PATH/bot/review.sh"

@@ -11,6 +11,7 @@ fi
 read -rd '' -a args <<<"$INPUT_ARGS" || true
 read -rd '' -a diff_args <<<"$INPUT_DIFF_ARGS" || true
 args+=(--path "$INPUT_PATH")
+[[ -z $INPUT_KYVERNO ]] || args+=(--kyverno)
 
 # shellcheck source=bot/baseline.sh
 . "$(dirname "${BASH_SOURCE[0]}")/baseline.sh"

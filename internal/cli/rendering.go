@@ -42,11 +42,12 @@ func (f *renderFlags) registerRun(cmd *cobra.Command) {
 	flags.BoolVar(&f.Timings, "timings", false, "list the slowest objects on stderr")
 	flags.BoolVar(&f.Tracked, "tracked", false, "leave out the files that were never added to Git, as a commit would")
 	flags.BoolVar(&f.Decrypt, "decrypt", false, "decrypt SOPS files with your own keys")
+	flags.BoolVar(&f.Kyverno, "kyverno", false, "apply the tree's Kyverno policies with the kyverno program")
 	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "print secret values")
 	flags.BoolVar(&f.WipeSecrets, "wipe-secrets", false, "mask secret values, which is the default")
 	flags.IntVar(&f.MaxMemory, "max-memory", 4096, "give up once flate holds `N` MiB")
 	markNarrowing(flags, "path", "cluster")
-	markForbidden(flags, "max-memory", "config", "no-config", "tracked", "decrypt", "show-secrets")
+	markForbidden(flags, "max-memory", "config", "no-config", "tracked", "decrypt", "kyverno", "show-secrets")
 }
 
 // registerCluster adds the flags that .flate.yaml can set for each cluster.
@@ -65,7 +66,7 @@ func (f *renderFlags) registerCluster(flags *pflag.FlagSet) {
 		"`APIS` that are installed outside Git, as group/version or group/version/Kind")
 	flags.StringSliceVar(&c.Namespaces, "assume-namespace", nil, "`NAMESPACES` that are made outside Git")
 	flags.StringArrayVar(&c.CRDs, "crds", nil,
-		"a file or directory at `PATH` with CRDs that are installed outside Git")
+		"a file or directory at `PATH` with CRDs that are installed outside Git, or a catalogue of their JSON schemas")
 	flags.StringArrayVar(&c.Policies, "policy", nil,
 		"a file or directory at `PATH` with ValidatingAdmissionPolicies that are not in the cluster")
 	flags.BoolVar(&c.AssumeSecrets, "assume-secrets", false,

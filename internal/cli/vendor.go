@@ -57,7 +57,7 @@ checked by digest. flate owns that directory, and removes what the tree no longe
 
 func runVendor(ctx context.Context, w *invocation, opts *vendorOptions) error {
 	ctx, trace := fetch.WithTrace(ctx)
-	result, err := w.simulate(ctx, workspace.Task{})
+	result, err := w.simulate(ctx, workspace.Task{FetchSchemas: true})
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func TestWatchRunsAgainOnEachSave(t *testing.T) {
 		writeFile(t, dir, ".flate.yaml", "root: true\nkube-verison: 1.33\n")
 		until("unknown key")
 		writeFile(t, dir, ".flate.yaml", "root: true\n")
-		until("assuming Flux 2.9 (--flux-version); Kubernetes")
+		until("assuming Flux 2.10 (--flux-version); Kubernetes")
 		interrupt()
 		_, _ = io.Copy(io.Discard, reader)
 	}

@@ -40,7 +40,7 @@ var (
 	NodePortRange = declare("node-port-range",
 		"A node port lies outside the default range.")
 	NotChecked = declare("not-checked",
-		"A signature or a cloud login cannot be checked offline.")
+		"A signature, a cloud login, a rule of Kyverno or a kind of a catalogue cannot be checked.")
 	NotDecrypted = declare("not-decrypted",
 		"An object is encrypted whole, and is left out for want of its key.")
 	OwnLogin = declare("own-login",
@@ -50,7 +50,7 @@ var (
 	PodSecurity = declare("pod-security",
 		"The namespace's Pod Security level would refuse a workload's pods.")
 	PolicyWarning = declare("policy-warning",
-		"A ValidatingAdmissionPolicy that is bound with Warn objects.")
+		"A ValidatingAdmissionPolicy that is bound with Warn objects, or a rule of Kyverno that only audits.")
 	RemovedAPI = declare("removed-api",
 		"A later Kubernetes or Flux no longer serves an API version.")
 	RootPathDiffers = declare("root-path-differs",
@@ -90,5 +90,5 @@ var (
 	UnusedSource = declare("unused-source",
 		"A --source names no source of the tree.")
 	VersionDependent = declare("version-dependent",
-		"The assumed version of Kubernetes or Flux refuses an object that another accepts.")
+		"The assumed version of Kubernetes or Flux refuses an object that another accepts, or that a later one may.")
 )

@@ -13,8 +13,6 @@ const (
 	DefaultKube = "1.34.3"
 	OldestKube  = 30
 	NewestKube  = 36
-	OldestFlux  = 6
-	NewestFlux  = 9
 )
 
 // Facts describe one cluster.
@@ -26,6 +24,8 @@ type Facts struct {
 	Flux *semver.Version
 	// KubeAssumed and FluxAssumed are set where neither the user nor the tree gave the version.
 	KubeAssumed, FluxAssumed bool
+	// LaterFlux is the cluster's version of Flux if that is newer than any that is simulated. Flux is then the newest.
+	LaterFlux string
 	// Namespace is the one that Flux runs in.
 	Namespace string
 	// Strict closes the world: what the tree does not hold does not exist.
@@ -38,9 +38,6 @@ type Facts struct {
 	// helm-controller, source-controller with source-watcher, and Flux Operator.
 	Kustomize, Helm, Source, Operator Flags
 }
-
-// LastPatch is the patch number of a Flux version that was given without one.
-const LastPatch = 99
 
 // Flags are the arguments of one controller that change a render.
 type Flags struct {
@@ -79,15 +76,15 @@ var Gates = []string{
 // New returns the facts of a default installation. An empty version means the default one.
 func New(fluxVersion, kubeVersion string) (Facts, error) {
 	f := Facts{Namespace: "flux-system"}
-	var err error
-	if f.Flux, err = parseFlux(fluxVersion); err != nil {
+	err := f.setFlux(fluxVersion)
+	if err != nil {
 		return f, err
 	}
 	if f.Kube, err = parseKube(kubeVersion); err != nil {
 		return f, err
 	}
-	external := f.FluxAtLeast(7)
-	f.Kustomize.Gates = map[string]bool{GateExternalArtifact: external, GateStrictSubstitutions: f.FluxAtLeast(9)}
+	external := f.Has(ExternalArtifacts)
+	f.Kustomize.Gates = map[string]bool{GateExternalArtifact: external, GateStrictSubstitutions: f.Has(StrictSubstitutions)}
 	f.Helm.Gates = map[string]bool{GateExternalArtifact: external}
 	f.Source.Gates, f.Operator.Gates = map[string]bool{}, map[string]bool{}
 	return f, nil
@@ -97,31 +94,6 @@ func New(fluxVersion, kubeVersion string) (Facts, error) {
 func Default() Facts {
 	f, _ := New("", "") // the default versions parse
 	return f
-}
-
-// FluxAtLeast reports whether Flux is 2.minor or later.
-func (f Facts) FluxAtLeast(minor uint64) bool { return f.Flux.Minor() >= minor }
-
-// FluxName returns the version of Flux as a person would write it.
-func (f Facts) FluxName() string {
-	if f.Flux.Patch() == LastPatch {
-		return fmt.Sprintf("2.%d", f.Flux.Minor())
-	}
-	return f.Flux.String()
-}
-
-func parseFlux(text string) (*semver.Version, error) {
-	if text == "" {
-		text = fmt.Sprintf("2.%d", NewestFlux)
-	}
-	v, err := semver.NewVersion(fmt.Sprintf("%s.%d", text, LastPatch))
-	if err != nil {
-		v, err = semver.NewVersion(text)
-	}
-	if err != nil || v.Major() != 2 || v.Minor() < OldestFlux || v.Minor() > NewestFlux {
-		return nil, fmt.Errorf("cannot simulate Flux %q: give a version from 2.%d to 2.%d", text, OldestFlux, NewestFlux)
-	}
-	return v, nil
 }
 
 func parseKube(text string) (*semver.Version, error) {

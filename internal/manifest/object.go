@@ -61,7 +61,7 @@ type Object struct {
 	Seeded bool
 	// Deleted marks a hook that Helm deletes once it has run. It is printed, and no reader finds it.
 	Deleted bool
-	// Assumed marks a root object that nothing spells out, and that flate has made up.
+	// Assumed marks an object that nothing spells out, and that flate has made up.
 	Assumed bool
 	// AnyKey marks a promised Secret or ConfigMap that may hold keys beyond those it lists.
 	AnyKey bool

@@ -79,7 +79,7 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 	for _, key := range c.Store.Keys() {
 		other := key.ID
 		switch {
-		case key.Target != "" || other == id:
+		case key.Target != "" || other == id || c.isAssumed(key):
 		case other.GroupKind() == id.GroupKind() && other.Namespace == id.Namespace:
 			if siblings = append(siblings, other.Name); strings.HasPrefix(other.Name, id.Name+"-") && len(other.Name) == len(id.Name)+len("-0123456789") && isData(id) {
 				return fmt.Sprintf("%s has a generator's hash in its name: set disableNameSuffixHash, or configure a nameReference", other), true
@@ -106,6 +106,14 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 		return fmt.Sprintf("if it is made outside Git, pass --source %[1]s for this checkout, or --source %[1]s=DIR", id.Name), false
 	}
 	return "nothing applies it: list its file in a kustomization.yaml, or if it is made outside Git, pass it with --cluster-state FILE", false
+}
+
+// isAssumed reports whether data exists only because it was absent too.
+func (c *Cluster) isAssumed(key store.Key) bool {
+	if !isData(key.ID) {
+		return false
+	}
+	return !slices.ContainsFunc(c.Store.Claims(key), func(claim store.Claim) bool { return !claim.Object.Assumed })
 }
 
 func (c *Cluster) by(key store.Key) string {

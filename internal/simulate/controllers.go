@@ -10,6 +10,7 @@ import (
 	"flate/internal/controllers/operator"
 	"flate/internal/controllers/resourceset"
 	"flate/internal/controllers/source"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
@@ -18,13 +19,17 @@ import (
 )
 
 // controllers gives each kind of a cluster its controller.
-func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]scheduler.Binding {
+func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[manifest.GroupKind]scheduler.Binding {
 	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: &r.compiled, Memo: r.memo, Policies: r.Policies})
-	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted}
+	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted, Refusals: refusals}
 	checker := &readiness.Checker{Strict: r.Strict, Applier: applier}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
+	keys := r.Keys
+	if c.Facts.Has(facts.SOPSCommentRules) {
+		keys = keys.WithoutComments()
+	}
 	kustomizations := &kustomization.Controller{
-		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: r.Keys,
+		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: keys,
 		Scan: discovery.Objects, Prefetch: sources.Prefetch,
 	}
 	releases := &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}
@@ -34,7 +39,7 @@ func (r *run) controllers(c *Cluster, from start) map[manifest.GroupKind]schedul
 		manifest.HelmRelease:   {Controller: releases, Finalize: releases.Finalize, Resume: dropSuspend},
 		manifest.ResourceSet:   {Controller: sets, Finalize: sets.Finalize, Resume: resourceset.Resume},
 
-		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts}},
+		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts, Applier: applier}},
 		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
 		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Applier: applier, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
 	}

@@ -29,6 +29,7 @@ func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
 				r.assumed = append(r.assumed, r.assumedSource(id, ""))
 			case slices.Contains(r.Assume, id.GroupKind()), r.copied(c, id), r.madeOutside(c, id):
 				promised, _ := placeholder.Promise(sketch("v1", id, nil)) // it has no data that could fail
+				promised.Assumed = true
 				r.assumed = append(r.assumed, promised)
 			}
 		}
@@ -40,15 +41,27 @@ func (r *run) copied(c *Cluster, id manifest.ID) bool {
 	return !r.Strict && operator.Copied(c.Store.Reader(manifest.ID{}), id)
 }
 
-// madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for.
-// People keep Secrets out of Git on purpose. A ConfigMap counts only in a cluster that is known to work.
+// madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for. People keep
+// Secrets out of Git on purpose. A ConfigMap counts only if a script makes it, or in a cluster that is known to work.
 func (r *run) madeOutside(c *Cluster, id manifest.ID) bool {
-	isSecret := id.Is(manifest.Secret) && !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero())
+	mayBe := !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero())
+	if mayBe && r.scriptOf(id) != "" {
+		return c.unlistedFile(id) == ""
+	}
+	isSecret := mayBe && id.Is(manifest.Secret)
 	if !isSecret && (!r.running || !isData(id)) {
 		return false
 	}
 	_, nearMiss := c.hintAbsent(id)
 	return !nearMiss && (isSecret || c.unrenderedMaker(id) == nil)
+}
+
+// scriptOf returns the file that creates a ConfigMap outside Flux, or "".
+func (r *run) scriptOf(id manifest.ID) string {
+	if !id.Is(manifest.ConfigMap) {
+		return ""
+	}
+	return r.scripts.Get(id.Name, func() string { return discovery.ScriptOf(r.checkout.Tree(), id.Name) })
 }
 
 // makerOf returns a unit that applies or promises an object, or the zero ID.
@@ -92,19 +105,23 @@ func (r *run) reviewAssumed(c *Cluster) {
 		if o.Role != manifest.Promised || r.copied(c, o.ID) {
 			continue
 		}
-		isOwnGuess := o.ID.Is(manifest.Secret) && !slices.Contains(r.Assume, manifest.Secret)
+		script := r.scriptOf(o.ID)
+		isOwnGuess := (o.ID.Is(manifest.Secret) || script != "") && !slices.Contains(r.Assume, o.ID.GroupKind())
 		maker := c.makerOf(o.ID)
 		if maker.IsZero() {
 			c.assumed = append(c.assumed, o.ID)
-			c.warnAssumed(o.ID, isOwnGuess)
+			c.warnAssumed(o.ID, isOwnGuess, script)
 		} else if isOwnGuess && r.before == nil && !r.running {
 			c.warnLate(o.ID, maker)
 		}
 	}
 }
 
-func (c *Cluster) warnAssumed(id manifest.ID, isOwnGuess bool) {
+func (c *Cluster) warnAssumed(id manifest.ID, isOwnGuess bool, script string) {
 	message := fmt.Sprintf("nothing provides %s, so it is taken to exist with unknown values", id)
+	if script != "" {
+		message = fmt.Sprintf("%s seems to create %s, so it is taken to exist with unknown values", script, id)
+	}
 	if !isOwnGuess {
 		c.warn(c.Root, diag.AssumedSecret, "", message, "flate init writes a stand-in for it")
 		return
@@ -112,7 +129,7 @@ func (c *Cluster) warnAssumed(id manifest.ID, isOwnGuess bool) {
 	readers := c.readers(id)
 	for _, u := range readers {
 		if u.Status.State == store.Ready {
-			u.Status.State, u.Status.Reason, u.Status.Message = store.Unknown, "SecretNotInGit", message
+			u.Status.State, u.Status.Reason, u.Status.Message = store.Unknown, id.Kind+"NotInGit", message
 		}
 	}
 	if len(readers) > 0 && !c.MayProvide(id) {
@@ -128,7 +145,7 @@ func (c *Cluster) warnLate(id, maker manifest.ID) {
 			message := fmt.Sprintf("it reads %s, which %s applies only after it: "+
 				"unless that was created by hand, it never starts", id, maker)
 			c.warn(u.ID, diag.SelfSeeded, fieldNaming(u.Object, id.Name), message,
-				"have something apply the Secret that does not wait for it")
+				"have it applied by something that does not wait for it")
 		}
 	}
 }

@@ -61,6 +61,7 @@ type Cluster struct {
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
 	fetches   *fetches
+	heard     hearing
 	// secretNames holds the IDs that a secret went into. unmasked is set in a masked cluster.
 	secretNames *redact.Names
 	unmasked    *Cluster

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
 	"flate/internal/simulate/discovery"
+	"flate/internal/store"
 )
 
 // review adds to a finished cluster what no single controller can see.
@@ -54,6 +56,18 @@ func (r *run) checkRoot(c *Cluster) {
 	if !slices.ContainsFunc(found, func(e discovery.Entry) bool { return e.Dir == c.Path }) && !discovery.HoldsFlux(r.checkout.Tree(), c.Path) {
 		root.Status.Causes[0].Hint = fmt.Sprintf("no Flux objects in %s: %s", c.Path, whereElse(c.Path, found))
 	}
+}
+
+// isNoCluster reports whether the whole repository was built for want of a cluster,
+// and has failed on a file that is none of Flux's.
+func (r *run) isNoCluster(c *Cluster) bool {
+	root := c.Unit(c.Root)
+	if !r.entry.IsLastResort || r.Strict || root == nil || !root.Object.Assumed || len(root.Status.Causes) == 0 {
+		return false
+	}
+	cause := root.Status.Causes[0]
+	text, _ := fs.ReadFile(r.checkout.Tree(), cause.File) // not every failure has a file
+	return root.Status.State == store.Degraded && cause.Object == nil && !bytes.Contains(text, []byte("fluxcd"))
 }
 
 // checkCopies finds the sources that Kustomizations build from their hosts although

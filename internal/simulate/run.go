@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	"flate/internal/apiserver/kinds"
+	"flate/internal/cache/once"
 	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/apply"
 	"flate/internal/scheduler"
 	"flate/internal/simulate/discovery"
 	"flate/internal/simulate/install"
@@ -44,6 +46,8 @@ type run struct {
 	adopted start
 	// assumed holds the absent sources and data that are taken to exist.
 	assumed []*manifest.Object
+	// scripts holds, by its name, the file that creates an absent ConfigMap.
+	scripts *once.Map[string, string]
 
 	// before is the running cluster that the checkout lands on, or nil for a first install.
 	before *Cluster
@@ -66,12 +70,15 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 	}
 	r.installation = install.Read(ctx, r.installed)
 	for corrections := 0; ; corrections++ {
-		c, from, err := r.attempt(ctx)
+		c, from, err := r.attempt(ctx, nil)
 		if err != nil {
 			return nil, err
 		}
 		if corrections < mostCorrections && (r.correctInstallation(ctx, c, from) || r.correctRoot(ctx, c, from)) {
 			continue
+		}
+		if c, err = r.hear(ctx, c); err != nil {
+			return nil, err
 		}
 		if r.dormant {
 			c.excuseDormant()
@@ -96,7 +103,7 @@ func (r *run) guess() (facts.Facts, start, []string, error) {
 }
 
 // attempt runs the cluster on what is known so far.
-func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
+func (r *run) attempt(ctx context.Context, refusals apply.Refusals) (*Cluster, start, error) {
 	f, from, assumptions, err := r.guess()
 	if err != nil {
 		return nil, from, err
@@ -106,7 +113,7 @@ func (r *run) attempt(ctx context.Context) (*Cluster, start, error) {
 		Admitted: (r.Admit || r.Strict) && !r.preview, Before: r.before, fetches: &fetches{},
 		Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
 	}
-	options := scheduler.Options{Slots: r.slots, Controllers: c.fetches.trace(r.controllers(c, from))}
+	options := scheduler.Options{Slots: r.slots, Controllers: c.fetches.trace(r.controllers(c, from, refusals))}
 	options.Supply = r.assumeAbsent
 	if r.progress != nil {
 		options.Progress = func(settled, known int) { r.progress(c.Name, settled, known) }

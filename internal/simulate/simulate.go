@@ -6,12 +6,16 @@ package simulate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"flate/internal/apiserver/admission"
+	"flate/internal/apiserver/catalogue"
+	"flate/internal/apiserver/kyverno"
 	"flate/internal/cache/memo"
+	"flate/internal/cache/once"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
 	"flate/internal/controllers/source"
@@ -49,6 +53,9 @@ func NewShared(client *fetch.Client, table *memo.Table, concurrency int) *Shared
 	}
 }
 
+// FindKyverno returns Kyverno's program, whose answers are remembered like renders.
+func (s *Shared) FindKyverno() (*kyverno.Program, error) { return kyverno.Find(s.memo) }
+
 // Options describe one run over one state of a repository.
 type Options struct {
 	Checkout *checkout.Checkout
@@ -78,6 +85,11 @@ type Settings struct {
 	State, StandIns []*manifest.Object
 	// Policies are ValidatingAdmissionPolicies that are not in the cluster.
 	Policies []*manifest.Object
+	// Catalogues hold schemas for the kinds that have no CRD. FetchSchemas gets those even if nothing is judged.
+	Catalogues   []*catalogue.Catalogue
+	FetchSchemas bool
+	// Kyverno, if set, applies the cluster's policies.
+	Kyverno *kyverno.Program
 	// Assume lists the kinds of which an absent object is taken to exist, with any key.
 	Assume []manifest.GroupKind
 
@@ -107,14 +119,17 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 }
 
 func (o Options) runs(shared *Shared) ([]*run, error) {
-	runs := make([]*run, len(o.Entries))
+	runs, scripts := make([]*run, len(o.Entries)), &once.Map[string, string]{}
 	for i, entry := range o.Entries {
 		settings, err := o.Settings(entry)
 		if err != nil {
 			return nil, err
 		}
 		settings.Mappings = settings.Mappings.For(o.Checkout)
-		runs[i] = &run{Shared: shared, Settings: settings, checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins}
+		runs[i] = &run{
+			Shared: shared, Settings: settings,
+			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts,
+		}
 	}
 	return runs, nil
 }
@@ -135,8 +150,12 @@ func (o Options) settle(ctx context.Context, runs []*run) (*Result, error) {
 
 // check tells the user of a path or a --source that names nothing.
 func (o Options) check(runs []*run, result *Result) error {
-	if len(runs) == 1 && result.Clusters[0].holdsNoFlux() {
+	if len(runs) == 1 && !runs[0].patched && result.Clusters[0].holdsNoFlux() {
 		return &NoFluxError{Dir: runs[0].entry.Dir, Found: discovery.All(o.Checkout.Tree())}
+	}
+	if len(runs) == 1 && runs[0].isNoCluster(result.Clusters[0]) {
+		return errors.New("no cluster was found in this repository\n" +
+			"  hint: name the directory that the root Kustomization builds, such as clusters/prod")
 	}
 	warnOfUnusedMappings(runs, result.Clusters)
 	return nil

@@ -150,6 +150,8 @@ func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
 	switch {
 	case root == nil || !from.root.Assumed || r.patched:
 		return false
+	case root.Status.Reason == scheduler.ReasonNeverSettles:
+		return r.startElsewhere()
 	case root.Object.Role.Printed():
 		return root.Status.Failed() && strings.Contains(root.Object.JSON(), "${") && r.completeRoot(root, from)
 	case root.Status.Failed():
@@ -165,6 +167,15 @@ func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
 	}
 	r.adopted = cmp.Or(r.ownRoot(c, children), r.absentSource(c, children))
 	return r.adopted.root != nil
+}
+
+// startElsewhere starts from the root of the bootstrap files if that builds a path which does not
+// hold them, and reports whether it does. It was applied by hand, and so never prunes itself.
+func (r *run) startElsewhere() bool {
+	r.patched = slices.ContainsFunc(r.bootstrapped, func(o *manifest.Object) bool {
+		return o.ID.Is(manifest.Kustomization) && o.ID.Name == "flux-system" && pathOf(o) != r.entry.Dir
+	})
+	return r.patched
 }
 
 // patchBootstrap builds the bootstrap directory, as flux bootstrap does before

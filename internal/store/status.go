@@ -50,7 +50,7 @@ type Status struct {
 	// Artifact is that of a source. One that fails or is suspended keeps its last, and Outdated says that its spec has changed since.
 	Artifact *artifact.Artifact
 	Outdated bool
-	// Artifacts holds what an ArtifactGenerator made, by name.
+	// Artifacts holds what an ArtifactGenerator made, by NAMESPACE/NAME.
 	Artifacts map[string]*artifact.Artifact
 	// Fields holds the rest of .status as raw YAML, such as exportedInputs or lastAppliedRevision.
 	Fields map[string]any

@@ -30,6 +30,8 @@ type Options struct {
 	Concurrency int
 	// Tracked leaves out the files that were never added to Git.
 	Tracked bool
+	// Kyverno runs that program over the objects.
+	Kyverno bool
 	// Decrypt opens SOPS files with the user's keys.
 	Decrypt, ShowSecrets bool
 	Cluster              ClusterOptions
@@ -93,7 +95,7 @@ func (o *ClusterOptions) Keys() []config.Key {
 		config.ListKey("cluster-state", &o.State).As(config.WholePath),
 		config.WordsKey("api-versions", &o.APIVersions),
 		config.WordsKey("assume-namespace", &o.Namespaces),
-		config.ListKey("crds", &o.CRDs).As(config.WholePath),
+		config.ListKey("crds", &o.CRDs).As(config.PathOrURL),
 		config.ListKey("policy", &o.Policies).As(config.WholePath),
 		config.SwitchKey("assume-secrets", &o.AssumeSecrets),
 		config.ListKey("source", &o.Sources).As(config.NamedPath),

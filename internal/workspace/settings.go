@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"flate/internal/apiserver/admission"
+	"flate/internal/apiserver/catalogue"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/source"
+	"flate/internal/fetch/transport"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
 	"flate/internal/simulate/discovery"
@@ -40,14 +42,15 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 	}
 	w.levels[entry.Name] = o.Levels
 	s := simulate.Settings{
-		Overrides:   install.Overrides{FluxVersion: o.FluxVersion, KubeVersion: o.KubeVersion, Args: o.ControllerFlags},
-		Strict:      o.Strict,
-		Admit:       task.Admit || len(o.Policies) > 0,
-		APIVersions: o.APIVersions,
-		Assume:      task.Assume,
-		Keys:        w.SOPSKeys,
-		LiveInputs:  w.Fetch.LiveInputs,
-		Inputs:      map[string][]inputprovider.Input{},
+		Overrides:    install.Overrides{FluxVersion: o.FluxVersion, KubeVersion: o.KubeVersion, Args: o.ControllerFlags},
+		Strict:       o.Strict,
+		Admit:        task.Admit || len(o.Policies) > 0 || w.Kyverno,
+		FetchSchemas: task.FetchSchemas,
+		APIVersions:  o.APIVersions,
+		Assume:       task.Assume,
+		Keys:         w.SOPSKeys,
+		LiveInputs:   w.Fetch.LiveInputs,
+		Inputs:       map[string][]inputprovider.Input{},
 	}
 	if o.AssumeSecrets {
 		s.Assume = append([]manifest.GroupKind{manifest.Secret}, s.Assume...)
@@ -71,8 +74,35 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 	if err := admission.CheckPolicies(s.Policies); err != nil {
 		return s, fmt.Errorf("--policy: %w", err)
 	}
+	if w.Kyverno {
+		if s.Kyverno, err = w.share().FindKyverno(); err != nil {
+			return s, fmt.Errorf("--kyverno: %w", err)
+		}
+	}
+	if s.Catalogues, o.CRDs, err = w.openCatalogues(o.CRDs); err != nil {
+		return s, err
+	}
 	s.State, err = w.state(o)
 	return s, err
+}
+
+// openCatalogues parts the values of --crds into catalogues of schemas, and the paths of CRDs.
+func (w *Workspace) openCatalogues(locations []string) (all []*catalogue.Catalogue, paths []string, err error) {
+	for _, location := range locations {
+		c, known := w.catalogues[location]
+		if !known {
+			if c, err = catalogue.Open(location); err != nil {
+				return nil, nil, fmt.Errorf("--crds %s: %w", transport.Redact(location), err)
+			}
+			w.catalogues[location] = c
+		}
+		if c == nil {
+			paths = append(paths, location)
+		} else {
+			all = append(all, c)
+		}
+	}
+	return all, paths, nil
 }
 
 // state returns the objects that exist before Flux starts.

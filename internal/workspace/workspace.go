@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"flate/internal/analysis/lint"
+	"flate/internal/apiserver/catalogue"
 	"flate/internal/cache/memo"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
@@ -49,12 +50,15 @@ type Workspace struct {
 	objects map[string][]*manifest.Object
 	inputs  []string
 	levels  map[string]lint.Levels
+	// catalogues holds what each value of --crds has turned out to be. It is nil for the path of CRDs.
+	catalogues map[string]*catalogue.Catalogue
 }
 
 // Open finds the repository that holds dir, and completes the options from its
 // .flate.yaml. An empty dir is the one that the file names, or else ".". Close the result.
 func Open(dir string, options Options) (*Workspace, error) {
 	w := &Workspace{Options: options, objects: map[string][]*manifest.Object{}, levels: map[string]lint.Levels{}}
+	w.catalogues = map[string]*catalogue.Catalogue{}
 	var err error
 	if w.Checkout, err = openCheckout(cmp.Or(dir, ".")); err != nil {
 		return nil, err
@@ -137,6 +141,8 @@ func (w *Workspace) share() *simulate.Shared {
 type Task struct {
 	// Admit has the API server judge the objects.
 	Admit bool
+	// FetchSchemas gets those that judging would need from the catalogues of --crds, and fails if it cannot.
+	FetchSchemas bool
 	// Assume lists the kinds whose absent objects are taken to exist.
 	Assume []manifest.GroupKind
 	// Base, if set, is the state of the running cluster. Review then asks what the change does to each object.

@@ -1,6 +1,7 @@
 package fluxcrd
 
 import (
+	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -27,7 +28,8 @@ func TestAServerAcceptsEveryDefinition(t *testing.T) {
 }
 
 func TestEveryKindThatFluxServesHasASchema(t *testing.T) {
-	for _, version := range []string{"2.6", "2.7", "2.8", "2.9"} {
+	for minor := facts.OldestFlux; minor <= facts.NewestFlux; minor++ {
+		version := fmt.Sprintf("2.%d", minor)
 		f, _ := facts.New(version, "")
 		catalog, empty := kinds.New(f), store.New().Reader(manifest.ID{})
 		for _, name := range catalog.All(empty) {

@@ -21,6 +21,8 @@ var flux = []entry{
 	{"kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations", namespaced, 0, 0},
 	{"kustomize.toolkit.fluxcd.io/v1beta1", "Kustomization", "kustomizations", namespaced, 0, 7},
 	{"kustomize.toolkit.fluxcd.io/v1beta2", "Kustomization", "kustomizations", namespaced, 0, 8},
+	{"notification.toolkit.fluxcd.io/v1", "Alert", "alerts", namespaced, 10, 0},
+	{"notification.toolkit.fluxcd.io/v1", "Provider", "providers", namespaced, 10, 0},
 	{"notification.toolkit.fluxcd.io/v1", "Receiver", "receivers", namespaced, 0, 0},
 	{"notification.toolkit.fluxcd.io/v1beta1", "Alert", "alerts", namespaced, 0, 7},
 	{"notification.toolkit.fluxcd.io/v1beta1", "Provider", "providers", namespaced, 0, 7},

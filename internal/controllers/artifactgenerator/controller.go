@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"strings"
 
 	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
@@ -17,6 +18,7 @@ import (
 	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/scheduler"
 	"flate/internal/store"
@@ -31,37 +33,41 @@ const (
 
 // A Controller reconciles ArtifactGenerators. The artifacts ride on the
 // generator's status, from where each ExternalArtifact takes its own.
-type Controller struct{ Facts facts.Facts }
+type Controller struct {
+	Facts   facts.Facts
+	Applier *apply.Applier
+}
 
 // Reconcile implements [scheduler.Controller].
-func (c *Controller) Reconcile(_ context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
-	var generator watcherv1.ArtifactGenerator
-	if err := o.Decode(&generator); err != nil {
+func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store.Reader) scheduler.Outcome {
+	spec, err := readSpec(o, c.Facts)
+	if err != nil {
 		return scheduler.Stop(store.Fail(reasonValidationFailed, "%v", err))
 	}
-	if strings.EqualFold(generator.Annotations["source.extensions.fluxcd.io/reconcile"], "disabled") {
+	if strings.EqualFold(o.Annotations()[watcherv1.ReconcileAnnotation], "disabled") {
 		return scheduler.Stop(store.Disable())
 	}
-	g := &generation{object: o, spec: &generator.Spec, sources: map[string]*artifact.Artifact{}}
-	stop := g.validate(c.Facts.Source.NoCrossNamespaceRefs)
+	g := &generation{Controller: c, object: o, spec: spec, sources: map[string]*artifact.Artifact{}}
+	stop := g.validate()
 	if stop == nil {
 		stop = g.readSources(r)
 	}
 	if stop != nil {
 		return scheduler.Stop(*stop)
 	}
-	return g.publish()
+	return g.publish(ctx, r)
 }
 
 // A generation is one reconciliation.
 type generation struct {
+	*Controller
 	object   *manifest.Object
-	spec     *watcherv1.ArtifactGeneratorSpec
+	spec     *spec
 	sources  map[string]*artifact.Artifact // by alias
 	unpacked filetree.Budget
 }
 
-func (g *generation) validate(noCrossNamespaceRefs bool) *store.Status {
+func (g *generation) validate() *store.Status {
 	aliases, names := map[string]bool{}, map[string]bool{}
 	for i, source := range g.spec.Sources {
 		field := fmt.Sprintf("spec.sources[%d]", i)
@@ -69,16 +75,18 @@ func (g *generation) validate(noCrossNamespaceRefs bool) *store.Status {
 			return new(store.Fail(reasonValidationFailed, "duplicate source alias '%s' found", source.Alias).At(field+".alias", ""))
 		}
 		aliases[source.Alias] = true
-		if id := g.sourceID(source); noCrossNamespaceRefs && id.Namespace != g.object.ID.Namespace {
+		id := g.sourceID(source)
+		if g.Facts.Source.NoCrossNamespaceRefs && id.Namespace != g.object.ID.Namespace {
 			return new(store.Fail("AccessDenied", "cross-namespace reference to source %s is not allowed", id).At(field+".namespace", ""))
 		}
 	}
 	for i, output := range g.spec.OutputArtifacts {
 		field := fmt.Sprintf("spec.artifacts[%d]", i)
-		if names[output.Name] {
+		name := g.artifactID(output).NamespacedName()
+		if names[name] {
 			return new(store.Fail(reasonValidationFailed, "duplicate artifact name '%s' found", output.Name).At(field+".name", ""))
 		}
-		names[output.Name] = true
+		names[name] = true
 		if alias := strings.TrimPrefix(output.Revision, "@"); alias != "" && !aliases[alias] {
 			return new(store.Fail(reasonValidationFailed, "artifact %s revision source alias '%s' not found", output.Name, alias).At(field+".revision", ""))
 		}
@@ -88,6 +96,10 @@ func (g *generation) validate(noCrossNamespaceRefs bool) *store.Status {
 
 func (g *generation) sourceID(source watcherv1.SourceReference) manifest.ID {
 	return manifest.ID{Group: manifest.SourceGroup, Kind: source.Kind, Namespace: cmp.Or(source.Namespace, g.object.ID.Namespace), Name: source.Name}
+}
+
+func (g *generation) artifactID(a artifactSpec) manifest.ID {
+	return manifest.ExternalArtifact.Named(cmp.Or(a.Namespace, g.object.ID.Namespace), a.Name)
 }
 
 func (g *generation) readSources(r *store.Reader) *store.Status {
@@ -110,13 +122,20 @@ func (g *generation) tree(alias string) (*filetree.Tree, error) {
 }
 
 // publish builds the artifacts in order. Those before a failure exist (ag-build-failure).
-func (g *generation) publish() scheduler.Outcome {
+func (g *generation) publish(ctx context.Context, r *store.Reader) scheduler.Outcome {
 	outputs, err := g.outputs()
 	if err != nil {
 		return scheduler.Stop(failure("spec.pathPattern", "failed to expand pathPattern: %v", err))
 	}
-	outcome := scheduler.Outcome{Complete: true, Status: store.Succeed("Succeeded", "reconciliation succeeded, generated %d artifact(s)", len(outputs))}
-	built := map[string]*artifact.Artifact{}
+	namespaces, err := g.namespaces(ctx, outputs)
+	if err != nil {
+		return scheduler.Stop(store.Fail(reasonValidationFailed, "%v", err).At("spec.managedNamespaces", ""))
+	}
+	outcome := scheduler.Outcome{
+		Children: namespaces, Complete: true, Prune: g.prune,
+		Status: store.Succeed("Succeeded", "reconciliation succeeded, generated %d artifact(s)", len(outputs)),
+	}
+	built, cluster := map[string]*artifact.Artifact{}, r.With(namespaces)
 	for _, output := range outputs {
 		result, field, err := g.build(output)
 		var child *manifest.Object
@@ -127,7 +146,13 @@ func (g *generation) publish() scheduler.Outcome {
 			outcome.Status = failure(field, "%s build failed: %v", output.Name, err)
 			break
 		}
-		built[output.Name], outcome.Children = result, append(outcome.Children, child)
+		warnings, refused := g.admit(cluster, child, field)
+		outcome.Warnings = append(outcome.Warnings, warnings...)
+		if refused != nil {
+			outcome.Status = *refused
+			break
+		}
+		built[child.ID.NamespacedName()], outcome.Children = result, append(outcome.Children, child)
 	}
 	outcome.Status.Artifacts = built
 	return outcome
@@ -158,31 +183,69 @@ func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	if err != nil {
 		return nil, field, err
 	}
+	if output.InputsFrom != "" {
+		if result.Inputs, err = g.readYAML(output.InputsFrom, staging.Tree()); err != nil {
+			return nil, field + ".inputsFrom", fmt.Errorf("failed to load inputs from '%s': %w", output.InputsFrom, err)
+		}
+	}
 	if origin := g.sources[strings.TrimPrefix(output.OriginRevision, "@")]; origin != nil {
 		result.Metadata = map[string]string{originRevisionKey: cmp.Or(origin.Metadata[originRevisionKey], origin.Revision)}
 	}
 	return result, field, nil
 }
 
-func (g *generation) externalArtifact(output output) (*manifest.Object, error) {
-	id := g.object.ID
-	labels, metadata := map[string]string{}, map[string]any{"name": output.Name, "namespace": id.Namespace}
-	if common := g.spec.CommonMetadata; common != nil {
-		maps.Copy(labels, common.Labels)
-		if len(common.Annotations) > 0 {
-			metadata["annotations"] = common.Annotations
+// readYAML returns the mapping in the file "@ALIAS/PATH". The alias "artifact" stands for own, if that is set.
+func (g *generation) readYAML(reference string, own *filetree.Tree) (map[string]any, error) {
+	alias, name, err := splitAlias(reference)
+	if err != nil {
+		return nil, err
+	}
+	tree := own
+	if alias != "artifact" || own == nil {
+		if tree, err = g.tree(alias); err != nil {
+			return nil, err
 		}
 	}
-	maps.Copy(labels, output.captures)
+	file, err := tree.At(path.Clean(name))
+	if err != nil {
+		return nil, err
+	}
+	return readMaps(file)
+}
+
+func (g *generation) externalArtifact(output output) (*manifest.Object, error) {
+	m := g.commonMetadata()
+	maps.Copy(m.Labels, output.captures)
+	id := g.object.ID
+	ref := map[string]any{"apiVersion": g.object.APIVersion, "kind": id.Kind, "name": id.Name, "namespace": id.Namespace}
+	return g.child(manifest.SourceGroup+"/v1", g.artifactID(output.artifactSpec), m, map[string]any{"sourceRef": ref})
+}
+
+// commonMetadata returns a copy whose maps are not nil.
+func (g *generation) commonMetadata() metadata {
+	m := metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
+	m.override(g.spec.CommonMetadata)
+	return m
+}
+
+// child returns an object with the controller's own labels. spec may be nil.
+func (g *generation) child(apiVersion string, id manifest.ID, m metadata, spec map[string]any) (*manifest.Object, error) {
 	// The generator's uid cannot be predicted. This one is stable and has its form.
-	uid := sha256.Sum256([]byte(id.String()))
-	labels["source.extensions.fluxcd.io/generator"] = fmt.Sprintf("%x-%x-%x-%x-%x", uid[:4], uid[4:6], uid[6:8], uid[8:10], uid[10:16])
-	labels["app.kubernetes.io/managed-by"] = "source-watcher"
-	metadata["labels"] = labels
-	child, err := manifest.New(map[string]any{
-		"apiVersion": manifest.SourceGroup + "/v1", "kind": manifest.ExternalArtifact.Kind, "metadata": metadata,
-		"spec": map[string]any{"sourceRef": map[string]any{"apiVersion": g.object.APIVersion, "kind": id.Kind, "name": id.Name, "namespace": id.Namespace}},
-	})
+	uid := sha256.Sum256([]byte(g.object.ID.String()))
+	m.Labels[watcherv1.ArtifactGeneratorLabel] = fmt.Sprintf("%x-%x-%x-%x-%x", uid[:4], uid[4:6], uid[6:8], uid[8:10], uid[10:16])
+	m.Labels["app.kubernetes.io/managed-by"] = "source-watcher"
+	fields := map[string]any{"name": id.Name, "labels": m.Labels}
+	content := map[string]any{"apiVersion": apiVersion, "kind": id.Kind, "metadata": fields}
+	if id.Namespace != "" {
+		fields["namespace"] = id.Namespace
+	}
+	if len(m.Annotations) > 0 {
+		fields["annotations"] = m.Annotations
+	}
+	if spec != nil {
+		content["spec"] = spec
+	}
+	child, err := manifest.New(content)
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"flate/internal/facts"
 	"flate/internal/files/artifact"
 	"flate/internal/files/filetree"
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"
+	"flate/internal/reconcile/apply"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
@@ -34,7 +36,8 @@ func generate(t *testing.T, spec string) scheduler.Outcome {
 	cluster := store.New()
 	cluster.Put(store.Key{ID: objects[0].ID}, manifest.ID{}, objects[0])
 	cluster.SetStatus(objects[0].ID, store.Status{State: store.Ready, Artifact: &artifact.Artifact{FS: tree, Revision: "main@sha1:1"}})
-	return new(Controller).Reconcile(t.Context(), objects[1], cluster.Reader(objects[1].ID))
+	c := &Controller{Facts: facts.Default(), Applier: &apply.Applier{}}
+	return c.Reconcile(t.Context(), objects[1], cluster.Reader(objects[1].ID))
 }
 
 func copying(t *testing.T, operations string) store.Status {
@@ -58,7 +61,7 @@ func TestCopying(t *testing.T) {
 		status := copying(t, operations)
 		if status.Failed() {
 			t.Errorf("%s: %s", operations, status.Message)
-		} else if diff := cmp.Diff(want, hosttest.Read(t, status.Artifacts["out"].FS)); diff != "" {
+		} else if diff := cmp.Diff(want, hosttest.Read(t, status.Artifacts["apps/out"].FS)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", operations, diff)
 		}
 	}
@@ -88,7 +91,7 @@ func TestPathPatternMakesAnArtifactForEachDirectory(t *testing.T) {
 	outcome := generate(t, "pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', revision: '@s', copy: [{from: '@s/apps/{app}/**', to: '@artifact/'}]}]")
 	var got []string
 	for _, child := range outcome.Children {
-		made := outcome.Status.Artifacts[child.ID.Name]
+		made := outcome.Status.Artifacts[child.ID.NamespacedName()]
 		content, _ := fs.ReadFile(made.FS, "app.yaml")
 		got = append(got, strings.Join([]string{child.ID.Name, child.Labels()["app"], made.Revision, string(content)}, " "))
 	}
@@ -105,7 +108,7 @@ func TestPathPatternMakesAnArtifactForEachDirectory(t *testing.T) {
 func TestArtifactsBeforeAFailureExist(t *testing.T) {
 	const good, bad = "copy: [{from: '@s/conf', to: '@artifact/'}]", "copy: [{from: '@s/absent', to: '@artifact/'}]"
 	outcome := generate(t, "artifacts: [{name: first, "+good+"}, {name: second, "+bad+"}, {name: third, "+good+"}]")
-	if len(outcome.Children) != 1 || outcome.Status.Artifacts["first"] == nil || !outcome.Status.Failed() {
+	if len(outcome.Children) != 1 || outcome.Status.Artifacts["apps/first"] == nil || !outcome.Status.Failed() {
 		t.Errorf("got %+v", outcome)
 	}
 }

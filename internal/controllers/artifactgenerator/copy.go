@@ -28,13 +28,13 @@ type staging struct {
 // A copier carries out one operation.
 type copier struct {
 	*staging
-	watcherv1.CopyOperation
+	copyOperation
 	source *filetree.Tree
 	// base is the fixed part of "from", below which exclude patterns also match.
 	base string
 }
 
-func (s *staging) apply(op watcherv1.CopyOperation, tree func(alias string) (*filetree.Tree, error)) error {
+func (s *staging) apply(op copyOperation, tree func(alias string) (*filetree.Tree, error)) error {
 	alias, from, err := splitAlias(op.From)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (s *staging) apply(op watcherv1.CopyOperation, tree func(alias string) (*fi
 	if to = path.Clean(to); !fs.ValidPath(to) {
 		return errors.New("the destination path escapes from the artifact")
 	}
-	c := &copier{staging: s, CopyOperation: op}
+	c := &copier{staging: s, copyOperation: op}
 	if c.source, err = tree(alias); err != nil {
 		return err
 	}
@@ -68,6 +68,8 @@ func (c *copier) single(from, to string) error {
 	switch {
 	case errors.Is(err, fs.ErrInvalid):
 		return fmt.Errorf("source '%s' escapes from its artifact", from)
+	case errors.Is(err, fs.ErrNotExist) && c.Optional:
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("source '%s' does not exist", from)
 	case err != nil:
@@ -102,11 +104,14 @@ func (c *copier) glob(pattern, to string) error {
 	if err != nil {
 		return fmt.Errorf("invalid glob pattern '%s': %w", pattern, err)
 	}
-	if len(matches) == 0 {
-		return fmt.Errorf("no files match pattern '%s'", pattern)
-	}
+	matched := len(matches)
 	c.base = path.Dir(pattern[:strings.IndexAny(pattern, wildcards)])
-	if matches = slices.DeleteFunc(matches, func(name string) bool { return name == "." || c.excludes(name) }); len(matches) == 0 {
+	matches = slices.DeleteFunc(matches, func(name string) bool { return name == "." || c.excludes(name) })
+	switch {
+	case c.Optional:
+	case matched == 0:
+		return fmt.Errorf("no files match pattern '%s'", pattern)
+	case len(matches) == 0:
 		return fmt.Errorf("all files matching pattern '%s' were excluded", pattern)
 	}
 	for _, name := range matches {

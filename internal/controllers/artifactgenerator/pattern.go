@@ -8,15 +8,18 @@ import (
 	"slices"
 	"strings"
 
-	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"flate/internal/manifest"
 )
 
 // An output is one artifact to build, with its placeholders filled in.
 type output struct {
-	watcherv1.OutputArtifact
+	artifactSpec
 	index    int               // in spec.artifacts
 	captures map[string]string // in lower case
+	// metadataFile is the path of the file that describes its namespace, if any.
+	metadataFile string
 }
 
 // outputs returns spec.artifacts, once for each directory that pathPattern matches if there is one.
@@ -24,7 +27,7 @@ func (g *generation) outputs() ([]output, error) {
 	var outputs []output
 	if g.spec.PathPattern == "" {
 		for i, template := range g.spec.OutputArtifacts {
-			outputs = append(outputs, output{OutputArtifact: template, index: i})
+			outputs = append(outputs, output{artifactSpec: template, index: i, metadataFile: g.spec.metadataFile()})
 		}
 		return outputs, nil
 	}
@@ -40,7 +43,7 @@ func (g *generation) outputs() ([]output, error) {
 	if err != nil {
 		return nil, err
 	}
-	madeBy := map[string]string{}
+	madeBy := map[manifest.ID]string{}
 	err = fs.WalkDir(tree, ".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || dir == "." || !entry.IsDir() {
 			return err
@@ -51,10 +54,11 @@ func (g *generation) outputs() ([]output, error) {
 				return fmt.Errorf("directory %q: %w", dir, err)
 			}
 			for _, instance := range instances {
-				if other, ok := madeBy[instance.Name]; ok {
+				id := g.artifactID(instance.artifactSpec)
+				if other, ok := madeBy[id]; ok {
 					return fmt.Errorf("directories %q and %q both resolve to artifact name %q", other, dir, instance.Name)
 				}
-				madeBy[instance.Name] = dir
+				madeBy[id] = dir
 			}
 			outputs = append(outputs, instances...)
 		}
@@ -140,6 +144,9 @@ func (g *generation) instantiate(names, values []string) ([]output, error) {
 	var outputs []output
 	for i, instance := range g.spec.OutputArtifacts {
 		instance.Name, instance.Copy = fill(instance.Name, strings.ToLower), slices.Clone(instance.Copy)
+		instance.Namespace = fill(instance.Namespace, strings.ToLower)
+		instance.InputsFrom = fill(instance.InputsFrom, strings.Clone)
+		metadataFile := fill(g.spec.metadataFile(), strings.Clone)
 		for j, op := range instance.Copy {
 			instance.Copy[j].From, instance.Copy[j].To = fill(op.From, strings.Clone), fill(op.To, strings.Clone)
 		}
@@ -149,7 +156,10 @@ func (g *generation) instantiate(names, values []string) ([]output, error) {
 		if len(validation.IsDNS1123Subdomain(instance.Name)) > 0 {
 			return nil, fmt.Errorf("rendered artifact name %q is not a valid Kubernetes object name", instance.Name)
 		}
-		outputs = append(outputs, output{instance, i, captures})
+		if instance.Namespace != "" && len(validation.IsDNS1123Label(instance.Namespace)) > 0 {
+			return nil, fmt.Errorf("rendered namespace %q is not a valid Kubernetes namespace", instance.Namespace)
+		}
+		outputs = append(outputs, output{instance, i, captures, metadataFile})
 	}
 	return outputs, nil
 }

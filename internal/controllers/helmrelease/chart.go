@@ -9,6 +9,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
 	"flate/internal/facts"
+	"flate/internal/fetch"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -30,7 +31,16 @@ func (rel *release) chartSource() (id manifest.ID, field string) {
 	if ref := rel.hr.Spec.ChartRef; ref != nil {
 		return manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, rel.hr.Namespace), ref.Name), "spec.chartRef"
 	}
+	if rel.describesOCIRepository() {
+		return manifest.OCIRepository.Named(rel.hr.Namespace, rel.hr.GetHelmChartName()), "spec.chart"
+	}
 	return manifest.HelmChart.Named(rel.hr.Spec.Chart.GetNamespace(rel.hr.Namespace), rel.hr.GetHelmChartName()), "spec.chart"
+}
+
+// describesOCIRepository reports whether spec.chart is the template of an OCIRepository, and not of a HelmChart.
+func (rel *release) describesOCIRepository() bool {
+	kind := manifest.Field[string](rel.object.Content(), "spec", "chart", "kind")
+	return kind == manifest.OCIRepository.Kind && rel.Facts.Has(facts.ChartOfKindOCI)
 }
 
 func (rel *release) checkAccess() *store.Status {
@@ -53,13 +63,15 @@ func (rel *release) doubt(status store.Status) store.Status {
 	return status
 }
 
-// helmChart returns the object that helm-controller makes of spec.chart.
-func (rel *release) helmChart() (*manifest.Object, error) {
+// generatedSource returns the object that helm-controller makes of spec.chart.
+func (rel *release) generatedSource() (*manifest.Object, error) {
 	template := manifest.Field[map[string]any](rel.object.Copy(), "spec", "chart")
-	spec := map[string]any{
-		"version": "*", "reconcileStrategy": sourcev1.ReconcileStrategyChartVersion,
-		"interval": manifest.Field[any](rel.object.Content(), "spec", "interval"),
+	spec := map[string]any{"version": "*", "reconcileStrategy": sourcev1.ReconcileStrategyChartVersion}
+	if rel.describesOCIRepository() {
+		layer := map[string]any{"mediaType": fetch.ChartMediaType, "operation": sourcev1.OCILayerCopy}
+		spec = map[string]any{"layerSelector": layer}
 	}
+	spec["interval"] = manifest.Field[any](rel.object.Content(), "spec", "interval")
 	maps.Copy(spec, manifest.Field[map[string]any](template, "spec"))
 	delete(manifest.Field[map[string]any](spec, "sourceRef"), "namespace")
 

@@ -46,7 +46,7 @@ type release struct {
 	object *manifest.Object
 	hr     *helmv2.HelmRelease
 	target string
-	// generated holds the HelmChart of spec.chart, which exists whatever else happens.
+	// generated holds the HelmChart or OCIRepository of spec.chart, which exists whatever else happens.
 	generated []*manifest.Object
 	health    readiness.Expressions
 }
@@ -73,11 +73,11 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 		if blocked = rel.checkAccess(); blocked != nil {
 			return scheduler.Stop(*blocked)
 		}
-		helmChart, err := rel.helmChart()
+		source, err := rel.generatedSource()
 		if err != nil {
 			return scheduler.Stop(store.Fail(helmv2.ArtifactFailedReason, "%v", err))
 		}
-		rel.generated = []*manifest.Object{helmChart}
+		rel.generated = []*manifest.Object{source}
 	}
 	verdict := c.Checker.Dependencies(ctx, r, o, spec.DependsOn, c.Facts.Helm.Gates[facts.GateAdditiveCEL])
 	outcome := scheduler.Outcome{Then: rel.fetch}
@@ -104,7 +104,7 @@ func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome 
 		blocked = new(store.Wait(id, reasonSourceNotReady, "%s is not ready", id).At(field, ""))
 	}
 	if blocked != nil {
-		if blocked.Failed() && id.Is(manifest.HelmChart) && rel.hr.Spec.Chart != nil {
+		if blocked.Failed() && rel.hr.Spec.Chart != nil {
 			blocked.Reason = reasonSourceNotReady // it is about to exist
 		}
 		return rel.stop(rel.doubt(*blocked))

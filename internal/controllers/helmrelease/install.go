@@ -8,6 +8,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/reconcile/readiness"
 	"flate/internal/render/helm"
@@ -41,7 +42,7 @@ func (rel *release) attempt(ctx context.Context, r *store.Reader, out *rendered)
 
 func (in *action) allWarnings() []diag.Diagnostic { return slices.Concat(in.remarks, in.warnings) }
 
-// applyCRDs applies crds/. Without server-side apply the policy Create leaves those that exist.
+// applyCRDs applies crds/. The policy Create leaves those that exist, unless it is an older server-side apply.
 func (in *action) applyCRDs() bool {
 	crds := slices.DeleteFunc(slices.Clone(in.CRDs), in.skips)
 	ok := in.send(crds...)
@@ -50,7 +51,8 @@ func (in *action) applyCRDs() bool {
 }
 
 func (in *action) skips(crd *manifest.Object) bool {
-	return in.request.ClientSide && in.options(in.plan).crds != helmv2.CreateReplace && in.view.Exists(crd.ID)
+	onlyCreates := in.request.ClientSide || in.Facts.Has(facts.CreateLeavesCRDs)
+	return onlyCreates && in.options(in.plan).crds != helmv2.CreateReplace && in.view.Exists(crd.ID)
 }
 
 func (in *action) prepare() bool {

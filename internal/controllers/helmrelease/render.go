@@ -123,7 +123,7 @@ func (rel *release) renderFailure(out rendered, from chartOrigin) store.Status {
 	cause.File, cause.Line = "", 0
 	if file := from.file(f.File); file != "" {
 		cause.Source, cause.File, cause.Line = from.source, file, f.Line
-	} else if cause.Field == "" {
+	} else if cause.Field == "" || f.Stage == helm.StageVersion {
 		_, cause.Field = rel.chartSource()
 	}
 	switch {

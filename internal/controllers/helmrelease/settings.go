@@ -19,26 +19,14 @@ import (
 	"flate/internal/store"
 )
 
-// The first patches of Flux 2.8 with helm-controller 1.5.4, which keeps hooks
-// from the post-renderers, and with 1.5.5, which has Helm 4.2 and takes only
-// CRDs from crds/.
-const (
-	patchNoHooks = 6
-	patchHelm42  = 8
-)
-
-func (rel *release) since28(patch uint64) bool {
-	return rel.Facts.FluxAtLeast(9) || rel.Facts.FluxAtLeast(8) && rel.Facts.Flux.Patch() >= patch
-}
-
 // helm3Defaults reports whether Helm applies on the client and waits the old way.
 func (rel *release) helm3Defaults() bool {
-	return !rel.Facts.FluxAtLeast(8) || rel.Facts.Helm.Gates[facts.GateHelm3Defaults]
+	return !rel.Facts.Has(facts.Helm4) || rel.Facts.Helm.Gates[facts.GateHelm3Defaults]
 }
 
 // clientSide reports whether Helm applies on the client. An upgrade does as its base did, unless it is told.
 func (rel *release) clientSide(p plan) bool {
-	if !rel.Facts.FluxAtLeast(8) {
+	if !rel.Facts.Has(facts.Helm4) {
 		return true
 	}
 	if p.upgrade {
@@ -81,23 +69,11 @@ func (rel *release) retriesOnFailure(upgrade bool) bool {
 	return rel.hr.GetInstall().GetRetry(byDefault) != nil
 }
 
-func (rel *release) helmVersion() string {
-	switch {
-	case rel.since28(patchHelm42):
-		return "v4.2"
-	case rel.Facts.FluxAtLeast(8):
-		return "v4.1"
-	case rel.Facts.FluxAtLeast(7):
-		return "v3.19"
-	}
-	return "v3.17"
-}
-
 func (rel *release) strategy() postrender.Strategy {
 	switch chosen := rel.hr.Spec.PostRenderStrategy; {
-	case rel.Facts.FluxAtLeast(9) && chosen != "":
+	case rel.Facts.Has(facts.PostRenderStrategy) && chosen != "":
 		return postrender.Strategy(chosen)
-	case rel.helm3Defaults(), !rel.Facts.FluxAtLeast(9) && rel.since28(patchNoHooks):
+	case rel.helm3Defaults(), !rel.Facts.Has(facts.PostRenderStrategy) && rel.Facts.Has(facts.HooksSkipPostRender):
 		return postrender.NoHooks
 	}
 	return postrender.Combined
@@ -110,13 +86,16 @@ func (rel *release) describe(a *artifact.Artifact, p plan) helm.Release {
 	s := helm.Release{
 		Upgrade: p.upgrade, Revision: p.revision,
 		Name: ReleaseName(rel.hr), Namespace: rel.hr.GetReleaseNamespace(), Origin: rel.originLabels(),
-		KubeVersion: "v" + rel.Facts.Kube.String(), HelmVersion: rel.helmVersion(),
-		KeepNulls: !rel.since28(patchHelm42), AnyInCRDs: !rel.since28(patchHelm42), Draft7: !rel.Facts.FluxAtLeast(7),
-		SkipSchema: options.noSchema, SkipCRDs: options.crds == helmv2.Skip,
+		KubeVersion: "v" + rel.Facts.Kube.String(), HelmVersion: rel.Facts.HelmVersion(),
+		KeepNulls: !rel.Facts.Has(facts.Helm42), AnyInCRDs: !rel.Facts.Has(facts.Helm42),
+		Draft7: !rel.Facts.Has(facts.SchemaDraft2020),
+		// A guess of the version fails nothing.
+		NoRemoteSchemas: rel.Facts.Has(facts.NoRemoteSchemas) && !rel.Facts.FluxAssumed,
+		SkipSchema:      options.noSchema, SkipCRDs: options.crds == helmv2.Skip,
 		DNS:       rel.Facts.Helm.Gates[facts.GateDNSLookups],
 		SkipHooks: options.noHooks, RunTests: rel.hr.GetTest().Enable,
 		PostRender: postrender.Options{
-			Helm3: !rel.Facts.FluxAtLeast(8), Strategy: rel.strategy(), Labels: map[string]string{}, ClusterScoped: rel.clusterScoped,
+			Helm3: !rel.Facts.Has(facts.Helm4), Strategy: rel.strategy(), Labels: map[string]string{}, ClusterScoped: rel.clusterScoped,
 		},
 	}
 	for _, renderer := range rel.hr.Spec.PostRenderers {
@@ -124,7 +103,7 @@ func (rel *release) describe(a *artifact.Artifact, p plan) helm.Release {
 			s.PostRender.Kustomizations = append(s.PostRender.Kustomizations, kustomize.Spec{Patches: k.Patches, Images: k.Images})
 		}
 	}
-	if common := rel.hr.Spec.CommonMetadata; common != nil && rel.Facts.FluxAtLeast(7) {
+	if common := rel.hr.Spec.CommonMetadata; common != nil && rel.Facts.Has(facts.HelmCommonMetadata) {
 		maps.Copy(s.PostRender.Labels, common.Labels)
 		s.PostRender.Annotations = common.Annotations
 	}

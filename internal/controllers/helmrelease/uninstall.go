@@ -81,6 +81,7 @@ func (c *Controller) Finalize(o *manifest.Object, r *store.Reader) scheduler.Out
 		why = "because a pre-delete hook is refused, so that its deletion never ends"
 	}
 	return scheduler.Outcome{Target: rel.target, Prune: func(_ *store.Reader, live *manifest.Object) scheduler.Fate {
-		return scheduler.Fate{Delete: live.ID.Is(manifest.HelmChart) && live.Role == manifest.Internal && !rel.hr.Spec.Suspend, Why: why}
+		isGenerated := live.ID.Group == manifest.SourceGroup && live.Role == manifest.Internal
+		return scheduler.Fate{Delete: isGenerated && !rel.hr.Spec.Suspend, Why: why}
 	}}
 }

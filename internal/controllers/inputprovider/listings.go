@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,10 +53,11 @@ func (p *provider) externalArtifacts(r *store.Reader) ([]Input, error) {
 		for key, value := range o.Labels() {
 			input[key] = value
 		}
-		input["id"], input["name"], input["namespace"] = idOf(o.ID.NamespacedName()), o.ID.Name, o.ID.Namespace
 		if status, _ := r.Status(o.ID); status.Artifact != nil {
+			maps.Copy(input, status.Artifact.Inputs)
 			input["revision"] = status.Artifact.Revision
 		}
+		input["id"], input["name"], input["namespace"] = idOf(o.ID.NamespacedName()), o.ID.Name, o.ID.Namespace
 		inputs = append(inputs, input)
 	}
 	return inputs, nil

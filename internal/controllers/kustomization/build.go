@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/redact"
@@ -29,7 +30,7 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
-	out := k.Builder.Build(ctx, k.request(keys))
+	out := k.kustomize(ctx, keys)
 	detail := *k.detail()
 	detail.Files, detail.Dirs, detail.Absent, detail.Rendered = out.Files, out.Dirs, out.Absent, out.Rendered
 	outcome := scheduler.Outcome{Detail: &detail, Warnings: slices.Clone(out.Warnings)}
@@ -62,6 +63,16 @@ func (k *reconciliation) build(ctx context.Context, r *store.Reader) scheduler.O
 	return outcome
 }
 
+// kustomize builds the path. It counts as rendered also if an earlier step, such as a preview, has done the work.
+func (k *reconciliation) kustomize(ctx context.Context, keys *sops.Keys) kustomize.Output {
+	out := k.Builder.Build(ctx, k.request(keys))
+	if out.Rendered {
+		k.rendered.Store(k.object.ID, true)
+	}
+	_, out.Rendered = k.rendered.Load(k.object.ID)
+	return out
+}
+
 func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 	request := kustomize.Request{
 		FS: k.artifact.FS, Dir: k.dir, Keys: keys, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
@@ -69,7 +80,7 @@ func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 		Spec: kustomize.Spec{
 			TargetNamespace: k.spec.TargetNamespace, NamePrefix: k.spec.NamePrefix, NameSuffix: k.spec.NameSuffix,
 			Patches: k.spec.Patches, Components: k.spec.Components, IgnoreMissingComponents: k.spec.IgnoreMissingComponents,
-			Images: k.spec.Images, ReplaceImages: !k.Facts.FluxAtLeast(9) || k.Facts.Flux.Patch() < 4,
+			Images: k.spec.Images, ReplaceImages: !k.Facts.Has(facts.MergedImages),
 		},
 	}
 	for _, option := range k.spec.BuildMetadata {

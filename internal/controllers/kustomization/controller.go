@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	api "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -40,6 +41,8 @@ type Controller struct {
 	Scan func(tree fs.FS, dir string) []*manifest.Object
 	// Prefetch, if set, is offered what a Kustomization will apply once its dependencies are ready.
 	Prefetch func(ctx context.Context, upcoming func() []*manifest.Object)
+
+	rendered sync.Map // the IDs of those with a build that was not remembered
 }
 
 // group is the prefix of the controller's labels and annotations.
@@ -180,7 +183,7 @@ func (k *reconciliation) preview(ctx context.Context) (out kustomize.Output) {
 	if k.spec.Decryption != nil {
 		keys = &k.Keys
 	}
-	return k.Builder.Build(ctx, k.request(keys))
+	return k.kustomize(ctx, keys)
 }
 
 // plan returns what the build holds before substitution. If it fails, the files below the path are the best guess.

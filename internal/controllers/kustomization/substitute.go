@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -125,8 +126,18 @@ func brokenText(o *manifest.Object, message, expanded string) diag.Diagnostic {
 	return cause
 }
 
+// negativeLength matches a substring whose length counts from the end, or an escaped dollar sign.
+var negativeLength = regexp.MustCompile(`\$\$|\$\{\w+:\d+:-0*[1-9]\d*\}`)
+
 // expand notes in asked each variable that text uses.
 func (v *variables) expand(text string, strict bool, asked map[string]Variable) (string, error) {
+	if v.noNegativeLength {
+		for _, match := range negativeLength.FindAllString(text, -1) {
+			if match != "$$" {
+				return "", fmt.Errorf("variable substitution failed: the negative length in %s needs Flux 2.9.5", match)
+			}
+		}
+	}
 	return expand(text, func(name string) (string, bool) {
 		variable, set := v.lookup(name)
 		asked[name] = variable
@@ -136,7 +147,7 @@ func (v *variables) expand(text string, strict bool, asked map[string]Variable) 
 
 func expand(text string, lookup func(name string) (value string, set bool)) (expanded string, err error) {
 	defer func() {
-		if cause := recover(); cause != nil { // such as a negative length
+		if cause := recover(); cause != nil { // the library does not check every index
 			err = fmt.Errorf("variable substitution failed: %v", cause)
 		}
 	}()

@@ -26,6 +26,8 @@ type variables struct {
 	strict, always bool
 	// mayBeStrict says that only an assumed version of Flux would make it strict, and a guess fails nothing.
 	mayBeStrict bool
+	// noNegativeLength fails ${NAME:1:-1}, on which the controller crashes.
+	noNegativeLength bool
 	// defaulted holds the variables that are not looked for in open, since every use has a default.
 	defaulted []string
 
@@ -48,6 +50,7 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 	v := &variables{
 		values: map[string]Variable{}, used: map[string]Variable{},
 		strict: k.Facts.Kustomize.Gates[facts.GateStrictSubstitutions], always: k.spec.PostBuild.SubstituteStrategy == "Always",
+		noNegativeLength: !k.Facts.Has(facts.NegativeLength) && !k.Facts.FluxAssumed,
 	}
 	isChosen := slices.Contains(k.Facts.Kustomize.Chosen, facts.GateStrictSubstitutions)
 	if v.strict && k.Facts.FluxAssumed && !isChosen && !k.Facts.Strict {

@@ -7,6 +7,7 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
+	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/fetch/transport"
 	"flate/internal/files/artifact"
@@ -71,7 +72,7 @@ func (c *Controller) ociRef(repo *sourcev1.OCIRepository) fetch.OCIRef {
 	}
 	return fetch.OCIRef{
 		Digest: ref.Digest, SemVer: ref.SemVer, SemVerFilter: ref.SemverFilter, Tag: ref.Tag,
-		ChartTags: c.Facts.FluxAtLeast(8) && repo.GetLayerMediaType() == fetch.ChartMediaType,
+		ChartTags: c.Facts.Has(facts.ChartTags) && repo.GetLayerMediaType() == fetch.ChartMediaType,
 	}
 }
 
@@ -160,12 +161,18 @@ func (c *Controller) helmRepository(ctx context.Context, o *manifest.Object, r *
 // externalArtifact passes on what a generator made. Nothing fills in one that was written by hand.
 func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store.Status {
 	ref := manifest.Field[map[string]any](o.Content(), "spec", "sourceRef")
-	maker := manifest.ArtifactGenerator.Named(o.ID.Namespace, manifest.Field[string](ref, "name"))
 	if o.Role == manifest.Internal {
-		if status, _ := r.Status(maker); status.Artifacts[o.ID.Name] != nil {
-			return stored(status.Artifacts[o.ID.Name])
+		maker := manifest.ArtifactGenerator.Named(manifest.Field[string](ref, "namespace"), manifest.Field[string](ref, "name"))
+		made, _ := r.Status(maker)
+		a := made.Artifacts[o.ID.NamespacedName()]
+		if a == nil {
+			return store.Wait(maker, "NoArtifact", "%s has not published it", maker)
 		}
-		return store.Wait(maker, "NoArtifact", "%s has not published it", maker)
+		status := stored(a)
+		if a.Inputs != nil {
+			status.Fields = map[string]any{"exportedInputs": a.Inputs}
+		}
+		return status
 	}
 	const message = "no Flux controller gives this ExternalArtifact an artifact"
 	if c.Facts.Strict {

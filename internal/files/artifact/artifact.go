@@ -4,6 +4,7 @@ package artifact
 import (
 	"io/fs"
 	"maps"
+	"reflect"
 )
 
 // An Artifact is a read-only tree of regular files and directories, with a
@@ -28,6 +29,8 @@ type Artifact struct {
 	Part string
 	// Metadata is status.artifact.metadata.
 	Metadata map[string]string
+	// Inputs is the raw YAML that an ExternalArtifact has in status.exportedInputs.
+	Inputs map[string]any
 }
 
 // Equal reports whether a consumer could not tell the two apart. Either may be nil.
@@ -35,5 +38,6 @@ func (a *Artifact) Equal(other *Artifact) bool {
 	if a == nil || other == nil {
 		return a == other
 	}
-	return a.Revision == other.Revision && a.Digest == other.Digest && maps.Equal(a.Metadata, other.Metadata)
+	return a.Revision == other.Revision && a.Digest == other.Digest && maps.Equal(a.Metadata, other.Metadata) &&
+		reflect.DeepEqual(a.Inputs, other.Inputs)
 }

@@ -9,6 +9,7 @@ import (
 
 	"flate/internal/apiserver/admission"
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -18,6 +19,32 @@ type Applier struct {
 	Server *admission.Server
 	// Admit is set in a run in which the server judges objects. Otherwise it takes them all.
 	Admit bool
+	// Refusals holds those that are known beforehand. It may be nil.
+	Refusals Refusals
+}
+
+// Refusals holds what a judge outside the API server has refused, by target and content.
+type Refusals map[[2]string][]diag.Diagnostic
+
+// Add notes a refusal of d.Object.
+func (r Refusals) Add(target string, d diag.Diagnostic) {
+	key := [2]string{target, d.Object.JSON()}
+	if !slices.ContainsFunc(r[key], func(other diag.Diagnostic) bool { return other.Message == d.Message }) {
+		r[key] = append(r[key], d)
+	}
+}
+
+func (r Refusals) of(target string, objects []*manifest.Object) (found []diag.Diagnostic) {
+	if len(r) == 0 {
+		return nil
+	}
+	for _, o := range objects {
+		for _, d := range r[[2]string{target, o.JSON()}] {
+			d.Object = o
+			found = append(found, d)
+		}
+	}
+	return found
 }
 
 // A Result says what became of some objects.
@@ -48,7 +75,7 @@ func (a *Applier) Each(r *store.Reader, request admission.Request, objects []*ma
 	}
 	var found []diag.Diagnostic
 	if a.Admit && len(objects) > 0 {
-		found = a.Server.Admit(r, request, res.Applied)
+		found = append(a.Server.Admit(r, request, res.Applied), a.Refusals.of(r.Target(), res.Applied)...)
 	}
 	refused := map[manifest.ID]bool{}
 	for _, d := range found {
@@ -125,14 +152,14 @@ func (a *Applier) Scope(r *store.Reader, objects []*manifest.Object) []*manifest
 	return scoped
 }
 
-// Staged applies objects in Flux's stages: CRDs, Namespaces and ClusterRoles;
+// Staged applies objects in Flux's stages: CRDs, Namespaces, ClusterRoles and lately CSIDrivers;
 // kinds that end in "Class"; the kinds in custom; the rest. One refusal keeps
 // its whole stage and the later ones out.
 func (a *Applier) Staged(r *store.Reader, request admission.Request, objects []*manifest.Object, custom []manifest.GroupKind) Result {
 	var stages [4][]*manifest.Object
 	var positions [4][]int
 	for i, o := range objects {
-		stage := stageOf(o.ID, custom)
+		stage := a.stageOf(o.ID, custom)
 		stages[stage], positions[stage] = append(stages[stage], o), append(positions[stage], i)
 	}
 	var res Result
@@ -157,9 +184,11 @@ func (a *Applier) Staged(r *store.Reader, request admission.Request, objects []*
 	return res
 }
 
-func stageOf(id manifest.ID, custom []manifest.GroupKind) int {
+func (a *Applier) stageOf(id manifest.ID, custom []manifest.GroupKind) int {
 	switch {
 	case id.Is(manifest.CRD), id.Is(manifest.Namespace), id.Kind == "ClusterRole" && id.Group == "rbac.authorization.k8s.io":
+		return 0
+	case id.Kind == "CSIDriver" && id.Group == "storage.k8s.io" && a.Server.Facts.Has(facts.EarlyCSIDrivers):
 		return 0
 	case strings.HasSuffix(id.Kind, "Class"):
 		return 1

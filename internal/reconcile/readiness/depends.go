@@ -152,3 +152,12 @@ func (c *Checker) assume(r *store.Reader, v *Verdict, id manifest.ID, field stri
 	v.warn(diag.UncheckedHealth, field, message, "if it is made outside Git, add it to the file of --cluster-state")
 	return true
 }
+
+// Holds evaluates a CEL expression over some variables.
+func Holds(ctx context.Context, text string, variables map[string]any) (bool, error) {
+	expression, err := cel.NewExpression(text)
+	if err != nil {
+		return false, err
+	}
+	return evaluate(ctx, expression, variables)
+}

@@ -56,6 +56,8 @@ type Release struct {
 	DNS bool
 	// KeepNulls keeps the nulls among a chart's defaults, as Helm does before 4.2.
 	KeepNulls bool
+	// NoRemoteSchemas refuses a values schema that refers to a document on the web.
+	NoRemoteSchemas bool
 	// Draft7 is the draft of a values schema that names none.
 	Draft7     bool
 	SkipSchema bool

@@ -152,6 +152,9 @@ func (in *install) validate() *Failure {
 	}
 	unreachable := false
 	violations, err := in.library.Validate(in.resolved, chart.Validation{Draft7: in.Draft7, Fetch: func(url string) ([]byte, error) {
+		if in.NoRemoteSchemas {
+			return nil, errors.New("external schema $ref resolution is not supported")
+		}
 		data, err := in.asker.Fetch(url)
 		unreachable = unreachable || errors.Is(err, ErrUnreachable)
 		return data, err

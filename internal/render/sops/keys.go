@@ -29,6 +29,8 @@ type Keys struct {
 	// complete says that these are all the keys that the cluster has, so that
 	// what they do not open is an error.
 	complete bool
+	// lostComments has a rule about comments cover what is encrypted, in an object that has lost its comments.
+	lostComments bool
 	// fingerprint is a hash of where the keys came from.
 	fingerprint string
 }
@@ -108,7 +110,7 @@ func (k Keys) With(secret map[string]string) Keys {
 }
 
 // Fingerprint tells Keys apart without revealing them.
-func (k Keys) Fingerprint() string { return fmt.Sprint(k.fingerprint, k.complete) }
+func (k Keys) Fingerprint() string { return fmt.Sprint(k.fingerprint, k.complete, k.lostComments) }
 
 // dataKey returns nil if the identities do not open enough of a file's key groups.
 func (k Keys) dataKey(m metadata) []byte {

@@ -21,6 +21,8 @@ type metadata struct {
 	remote bool
 	// covers reports whether the value below some keys, and after some comments, must be encrypted.
 	covers func(keys, comments []string) bool
+	// ofComments tells that the rule looks at the comments.
+	ofComments bool
 }
 
 // takeMetadata removes the sops section from documents, and reads that of the first.
@@ -37,6 +39,9 @@ func takeMetadata(documents []*yaml.Node) (metadata, error) {
 	m.threshold, _ = strconv.Atoi(fields["shamir_threshold"]) // without one there is one group
 	for name, value := range fields {
 		m.addKey(name, value)
+	}
+	for _, rule := range coverageRules {
+		m.ofComments = m.ofComments || rule.ofComments && fields[rule.field] != ""
 	}
 	var err error
 	m.covers, err = coverage(fields)

@@ -86,6 +86,8 @@ type opener struct {
 	scope string
 	// kind is that of the object in the current document, if it shows.
 	kind string
+	// onlySealed has all ciphertext opened and all else left, whatever the rule says.
+	onlySealed bool
 	// secrets collects what was decrypted.
 	secrets []string
 }
@@ -173,12 +175,16 @@ func (o *opener) sequence(n *yaml.Node, at place) error {
 
 func (o *opener) scalar(n *yaml.Node, at place) error {
 	value := scalarValue(n)
-	if value == nil || value == "" || !o.covers(at.path, at.comments) {
+	s, isSealed := parseSealed(n.Value)
+	isCovered := isSealed
+	if !o.onlySealed {
+		isCovered = o.covers(at.path, at.comments)
+	}
+	if value == nil || value == "" || !isCovered {
 		setScalar(n, value)
 		return nil
 	}
 	field := strings.Join(at.path, ".")
-	s, isSealed := parseSealed(n.Value)
 	if !isSealed {
 		return &ClearValueError{field}
 	}

@@ -40,6 +40,12 @@ func (k Keys) File(ctx context.Context, name string, format Format, data []byte)
 	return k.convert(ctx, name, data, format, format)
 }
 
+// WithoutComments returns keys that open a JSON document whose rule is about comments, of which it has none.
+func (k Keys) WithoutComments() Keys {
+	k.lostComments = true
+	return k
+}
+
 // Object decrypts the content of the object id in place: all of it if SOPS
 // wrote it, or else those values of a Secret that are whole SOPS files. It
 // returns the values that were really decrypted.
@@ -98,6 +104,7 @@ func (k Keys) convert(ctx context.Context, scope string, data []byte, from, to F
 	if err != nil {
 		return nil, nil, fmt.Errorf("failed to load encrypted %s data: %w", from, err)
 	}
+	o.onlySealed = k.lostComments && o.ofComments && from == JSON
 	o.key = k.dataKey(o.metadata)
 	if err := o.documents(documents); err != nil {
 		return nil, nil, err

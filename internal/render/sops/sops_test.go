@@ -3,6 +3,7 @@ package sops
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -215,4 +216,22 @@ func FuzzFile(f *testing.F) {
 			t.Errorf("no key has revealed %q", secrets)
 		}
 	})
+}
+
+func TestARuleAboutCommentsInAnObjectThatHasLostThem(t *testing.T) {
+	const sealed = "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]"
+	for _, rule := range []string{"encrypted_comment_regex", "unencrypted_comment_regex"} {
+		open := func(keys Keys) (string, error) {
+			content := map[string]any{"plain": "a", "hidden": sealed, "sops": map[string]any{"mac": sealed, rule: "sops"}}
+			_, err := keys.Object(t.Context(), manifest.ID{}, content)
+			return fmt.Sprint(content), err
+		}
+		if got, err := open(Keys{}); err == nil && !strings.Contains(got, Ciphertext) {
+			t.Errorf("%s: an older Flux opens it: %s", rule, got)
+		}
+		got, err := open(Keys{}.WithoutComments())
+		if err != nil || strings.Contains(got, Ciphertext) || !strings.Contains(got, "plain:a") {
+			t.Errorf("%s: got %s, %v", rule, got, err)
+		}
+	}
 }

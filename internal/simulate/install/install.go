@@ -124,6 +124,9 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	if err != nil {
 		return f, nil, err
 	}
+	if f.LaterFlux != "" {
+		assumed = append(assumed, fmt.Sprintf("Flux %s, the nearest that flate simulates to %s", f.FluxName(), f.LaterFlux))
+	}
 	if user.KubeVersion == "" {
 		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
 	}
@@ -137,7 +140,12 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 			parseArgs(flags, user.Args)
 		}
 	}
-	f.Source.Gates[facts.GateWorkloadIdentity] = f.Source.Gates[facts.GateWorkloadIdentity] || f.Kustomize.Gates[facts.GateWorkloadIdentity]
+	if f.Has(facts.ObjectIdentity) {
+		f.Kustomize.Gates[facts.GateWorkloadIdentity] = true
+	}
+	if f.Kustomize.Gates[facts.GateWorkloadIdentity] {
+		f.Source.Gates[facts.GateWorkloadIdentity] = true
+	}
 	return f, assumed, nil
 }
 
@@ -148,15 +156,11 @@ func (in Installation) version() (version, phrase string, isGuess bool) {
 		version, phrase = in.guess()
 		return version, phrase, true
 	}
-	nearest := min(max(stated.Minor(), facts.OldestFlux), facts.NewestFlux)
-	if stated.Major() < 2 {
-		nearest = facts.OldestFlux
-	}
-	if nearest == stated.Minor() && stated.Major() == 2 {
+	if !stated.LessThan(semver.New(2, facts.OldestFlux, 0, "0", "")) {
 		return in.Version, "", false
 	}
-	const format = "Flux 2.%d, the nearest that flate simulates to the %s of %s"
-	return fmt.Sprintf("2.%d", nearest), fmt.Sprintf(format, nearest, in.Version, in.From), false
+	version = fmt.Sprintf("2.%d", facts.OldestFlux)
+	return version, fmt.Sprintf("Flux %s, the nearest that flate simulates to the %s of %s", version, in.Version, in.From), false
 }
 
 // parseArgs reads the arguments that change a render, and passes over the others.

@@ -24,7 +24,7 @@ func TestFacts(t *testing.T) {
 		user    Overrides
 		want    string
 	}{
-		"nothing":           {"", Overrides{}, "2.9 in flux-system: strict external; assumed Flux 2.9 (--flux-version)"},
+		"nothing":           {"", Overrides{}, "2.10 in flux-system: strict external; assumed Flux 2.10 (--flux-version)"},
 		"a label":           {controller("app.kubernetes.io/version: v2.7.3", "", ""), Overrides{}, "2.7.3 in gitops:"},
 		"an image":          {controller("", "r.example/kustomize-controller:v1.8.1", "--feature-gates, 'StrictPostBuildSubstitutions=true,Other=true'"), Overrides{}, "2.8 in gitops: strict"},
 		"a gate turned off": {controller("app.kubernetes.io/version: v2.9.0", "", "--feature-gates=StrictPostBuildSubstitutions=false, --no-cross-namespace-refs"), Overrides{}, "2.9.0 in gitops: locked"},
@@ -64,12 +64,15 @@ func TestEvidenceOfTheVersion(t *testing.T) {
 			"spec: {url: 'oci://ghcr.io/fluxcd/flux-manifests', ref: {tag: v2.8.3}}}"
 	)
 	for objects, want := range map[string]string{
-		instance("  distribution: {version: 2.x}"):                                        "2.9 true",
+		instance("  distribution: {version: 2.x}"):                                        "2.10 true",
 		instance("  distribution: {version: '<2.9'}"):                                     "2.8 true",
-		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:latest'}"):  "2.9 true",
+		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:latest'}"):  "2.10 true",
+		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:v0.58.1'}"): "2.9 false",
+		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:v0.70.0'}"): "2.10 true",
+		instance("  distribution: {version: 2.14.x}"):                                     "2.10 false",
 		instance("  distribution: {version: 2.x, artifact: 'oci://r.example/m:v0.38.1'}"): "2.7 false",
 		instance("  distribution: {version: 2.x}") + old:                                  "2.7 true",
-		instance("  distribution: {version: '>=2.8'}") + old:                              "2.9 true",
+		instance("  distribution: {version: '>=2.8'}") + old:                              "2.10 true",
 		instance("  distribution: {version: 2.9.0}") + old:                                "2.9.0 false",
 		manifests: "2.8.3 false",
 	} {

@@ -14,9 +14,6 @@ import (
 	"flate/internal/store"
 )
 
-// firstOperator holds, by minor version of Flux, the first release 0.N of Flux Operator whose manifests have it.
-var firstOperator = map[int]uint64{6: 21, 7: 30, 8: 42, 9: 53}
-
 // readDistribution reads a FluxInstance's version. A range tells it only if it leaves
 // one minor version, or if the manifests are those of one release of the operator.
 func (in *Installation) readDistribution(version, artifact string) {
@@ -26,13 +23,32 @@ func (in *Installation) readDistribution(version, artifact string) {
 		return
 	}
 	in.allowed = minorsIn(version)
-	operator := tagOf(artifact)
-	isPinned := operator != nil && operator.Major() == 0
+	newest, isPinned := newestOf(tagOf(artifact))
 	if isPinned {
-		in.allowed = slices.DeleteFunc(in.allowed, func(minor int) bool { return firstOperator[minor] > operator.Minor() })
+		in.allowed = slices.DeleteFunc(in.allowed, func(minor int) bool { return minor > newest })
 	}
-	if len(in.allowed) == 1 || len(in.allowed) > 1 && (isPinned || in.allowed[0] <= facts.OldestFlux) {
+	if len(in.allowed) == 0 {
+		return
+	}
+	// All that lie beyond one end of what is simulated come to the same.
+	isLater := in.allowed[len(in.allowed)-1] > facts.NewestFlux
+	if isLater {
+		in.Version = fmt.Sprintf("2.%d", in.allowed[len(in.allowed)-1])
+	} else if len(in.allowed) == 1 || isPinned || in.allowed[0] <= facts.OldestFlux {
 		in.Version = fmt.Sprintf("2.%d", in.allowed[0])
+	}
+}
+
+// newestOf returns the newest minor version of Flux in the manifests of a release of the operator, if that is known.
+func newestOf(operator *semver.Version) (minor int, known bool) {
+	if operator == nil || operator.Major() != 0 {
+		return 0, false
+	}
+	for minor = facts.OldestFlux; ; minor++ {
+		first, isListed := facts.FirstOperator(minor)
+		if !isListed || first > operator.Minor() {
+			return minor - 1, isListed
+		}
 	}
 }
 
@@ -42,7 +58,8 @@ func minorsIn(text string) (minors []int) {
 	if err != nil {
 		return nil
 	}
-	for minor := facts.NewestFlux; minor >= 0; minor-- {
+	const farAhead = 99
+	for minor := farAhead; minor >= 0; minor-- {
 		allows := func(patch uint64) bool { return constraint.Check(semver.New(2, uint64(minor), patch, "", "")) }
 		if allows(0) || allows(facts.LastPatch) {
 			minors = append(minors, minor)

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/apiserver/kinds"
+	"github.com/dustin/go-humanize/english"
+
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
@@ -33,6 +34,9 @@ type Summary struct {
 	NotSelected int `json:"notSelected"`
 	// Webhooks counts the webhook configurations and mutating policies, which a real server would consult.
 	Webhooks int `json:"webhooks"`
+	// KyvernoPolicies counts those that were not applied, and GatekeeperConstraints all of these.
+	KyvernoPolicies       int `json:"kyvernoPolicies,omitempty"`
+	GatekeeperConstraints int `json:"gatekeeperConstraints,omitempty"`
 }
 
 var unconsulted = []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "MutatingAdmissionPolicy"}
@@ -49,12 +53,17 @@ func (v view) count(s *Summary) {
 	if !v.Admitted {
 		return
 	}
-	cluster := v.Store.Reader(manifest.ID{})
 	for u, o := range v.Applied() {
+		// A policy judges the selection from wherever it is applied.
+		if v.LeavesOut(o) {
+			s.KyvernoPolicies++
+		} else if o.ID.Group == "constraints.gatekeeper.sh" {
+			s.GatekeeperConstraints++
+		}
 		if !v.shows(u.ID) {
 			continue
 		}
-		if info, served := v.Kinds.Lookup(cluster.In(u.Target), o.APIVersion, o.ID.Kind); served && info.Provider != kinds.Declared {
+		if v.HasSchema(u.Target, o) {
 			s.Checked++
 		} else {
 			s.WithoutSchema++
@@ -95,10 +104,7 @@ func (r *Report) total() {
 
 // counted returns "1 thing" or "n things".
 func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%d %s", n, english.PluralWord(n, noun, ""))
 }
 
 // closing returns the last lines of a report for people.
@@ -134,6 +140,8 @@ func (r *Report) closing() string {
 		{s.WithoutSchema, "object", "%s without a schema"},
 		{s.WithUnknownValues, "object", "unknown values in %s"},
 		{s.Webhooks, "admission webhook", "%s"},
+		{s.KyvernoPolicies, "Kyverno policy", "%s (--kyverno)"},
+		{s.GatekeeperConstraints, "Gatekeeper constraint", "%s"},
 	} {
 		if part.n > 0 {
 			unchecked = append(unchecked, fmt.Sprintf(part.format, counted(part.n, part.noun)))

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"flate/internal/apiserver/catalogue"
 )
 
 // A Key is a setting that has the name of a flag.
@@ -50,6 +52,7 @@ const (
 	NoPath PathForm = iota
 	WholePath
 	NamedPath // NAME=PATH
+	PathOrURL
 )
 
 // TextKey returns a key that sets a string.
@@ -171,7 +174,7 @@ func (f *File) spell(key Key, item string) (string, error) {
 	name, dir, _ := strings.Cut(item, "=")
 	asSwitch, isSwitch := yamlSwitches[strings.ToLower(item)]
 	switch {
-	case key.Path == WholePath:
+	case key.Path == WholePath, key.Path == PathOrURL && !catalogue.IsURL(item):
 		return confine(f.Root, item)
 	case key.Path == NamedPath && dir != "":
 		dir, err := confine(f.Root, strings.TrimPrefix(dir, FromRoot))

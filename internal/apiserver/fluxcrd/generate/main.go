@@ -10,12 +10,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 )
 
-const controllerGen = "sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0"
+const (
+	controllerGen = "sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0"
+	// newestGo is the highest version that the modules' go.mod files ask for.
+	newestGo = "go1.27.0"
+)
 
 // releases lists the API modules, under github.com/fluxcd, of each Flux version.
 var releases = map[string][]string{
@@ -38,19 +43,25 @@ var releases = map[string][]string{
 		"notification-controller/api@v1.9.4", "image-reflector-controller/api@v1.2.5", "image-automation-controller/api@v1.2.5",
 		"source-watcher/api/v2@v2.2.4",
 	},
+	"2.10": {
+		"source-controller/api@v1.10.3", "kustomize-controller/api@v1.10.3", "helm-controller/api@v1.7.3",
+		"notification-controller/api@v1.10.2", "image-reflector-controller/api@v1.3.0", "image-automation-controller/api@v1.3.0",
+		"source-watcher/api/v2@v2.3.1",
+	},
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: generate DIR")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: generate DIR [VERSION...]")
 	}
-	if err := generate(os.Args[1]); err != nil {
+	if err := generate(os.Args[1], os.Args[2:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(out string) error {
+// generate writes the definitions of some versions, or of all if none is named.
+func generate(out string, only []string) error {
 	tmp, err := os.MkdirTemp("", "fluxcrd")
 	if err != nil {
 		return err
@@ -62,7 +73,14 @@ func generate(out string) error {
 	if err := run(tmp, "go", "install", controllerGen); err != nil {
 		return err
 	}
+	// The modules may need a newer Go than flate does. They are only read, so that Go compiles nothing.
+	if err := os.Setenv("GOTOOLCHAIN", newestGo); err != nil {
+		return err
+	}
 	for version, modules := range releases {
+		if len(only) > 0 && !slices.Contains(only, version) {
+			continue
+		}
 		work := filepath.Join(tmp, version)
 		if err := definitions(work, filepath.Join(tmp, "controller-gen"), modules); err != nil {
 			return fmt.Errorf("version %s: %w", version, err)

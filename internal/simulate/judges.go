@@ -1,0 +1,184 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"flate/internal/apiserver/catalogue"
+	"flate/internal/apiserver/kinds"
+	"flate/internal/apiserver/kyverno"
+	"flate/internal/diag"
+	"flate/internal/fetch"
+	"flate/internal/fetch/transport"
+	"flate/internal/manifest"
+	"flate/internal/reconcile/apply"
+	"flate/internal/store"
+)
+
+// A hearing collects what the judges outside the API server say of a finished cluster: Kyverno, and
+// the catalogues of schemas. Each is asked once, of all objects, and the cluster then runs again with their refusals.
+type hearing struct {
+	refusals apply.Refusals
+	warnings []diag.Diagnostic
+	// violations holds all that Kyverno has found, for a merge that lands on this cluster.
+	violations map[diag.Identity]bool
+	// catalogued holds the kinds that have a schema in a catalogue.
+	catalogued map[store.Type]bool
+	byKyverno  bool
+}
+
+// HasSchema reports whether more than the metadata of an object in a target is known to be judged.
+func (c *Cluster) HasSchema(target string, o *manifest.Object) bool {
+	info, served := c.Kinds.Lookup(c.Store.Reader(manifest.ID{}).In(target), o.APIVersion, o.ID.Kind)
+	return served && info.Provider != kinds.Declared || c.heard.catalogued[typeOf(o)]
+}
+
+// LeavesOut reports whether an object is a policy of Kyverno, and that was not asked.
+func (c *Cluster) LeavesOut(o *manifest.Object) bool {
+	return kyverno.IsPolicy(o.ID) && !c.heard.byKyverno
+}
+
+func typeOf(o *manifest.Object) store.Type {
+	return store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
+}
+
+// hear returns the cluster as it is once the outside judges have spoken.
+func (r *run) hear(ctx context.Context, c *Cluster) (*Cluster, error) {
+	if r.preview || r.Kyverno == nil && len(r.Catalogues) == 0 {
+		return c, nil
+	}
+	h := hearing{refusals: apply.Refusals{}, violations: map[diag.Identity]bool{}, catalogued: map[store.Type]bool{}}
+	if err := errors.Join(r.askCatalogues(ctx, c, &h), r.askKyverno(ctx, c, &h)); err != nil {
+		return nil, err
+	}
+	if len(h.refusals) > 0 {
+		var err error
+		if c, _, err = r.attempt(ctx, h.refusals); err != nil {
+			return nil, err
+		}
+	}
+	c.heard = h
+	for _, d := range h.warnings {
+		if c.Unit(d.Unit) == nil {
+			d.Unit = c.Root // a refusal has kept its owner out
+		}
+		c.Diagnostics = append(c.Diagnostics, d)
+	}
+	for _, u := range c.Units {
+		u.Warnings = slices.DeleteFunc(slices.Clone(u.Warnings), func(d diag.Diagnostic) bool {
+			return d.Code == diag.UnknownKind && d.Object != nil && h.catalogued[typeOf(d.Object)]
+		})
+	}
+	return c, nil
+}
+
+func (h *hearing) add(target string, d diag.Diagnostic) {
+	if d.Severity == diag.Error {
+		h.refusals.Add(target, d)
+	} else {
+		h.warnings = append(h.warnings, d)
+	}
+}
+
+func (r *run) askCatalogues(ctx context.Context, c *Cluster, h *hearing) error {
+	if len(r.Catalogues) == 0 || !c.Admitted && !r.FetchSchemas {
+		return nil
+	}
+	type lookup struct {
+		schema *catalogue.Schema
+		err    error
+	}
+	lookups := map[store.Type]*lookup{}
+	var group errgroup.Group
+	for u, o := range c.Applied() {
+		if lookups[typeOf(o)] == nil && !c.HasSchema(u.Target, o) {
+			l := &lookup{}
+			lookups[typeOf(o)] = l
+			group.Go(func() error {
+				l.schema, l.err = r.schemaOf(ctx, o)
+				return l.err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil && r.FetchSchemas {
+		return fmt.Errorf("--crds: %w", err)
+	}
+	for u, o := range c.Applied() {
+		switch l := lookups[typeOf(o)]; {
+		case l == nil || !c.Admitted || c.HasSchema(u.Target, o):
+		case l.err != nil:
+			h.add(u.Target, diag.Diagnostic{
+				Severity: diag.Warning, Code: diag.NotChecked, Unit: u.ID, Object: o, Field: "kind",
+				Message: fmt.Sprintf("objects of the kind %s are not checked: --crds: %v", o.ID.Kind, l.err),
+			})
+			l.err = nil // it is said once
+		case l.schema != nil:
+			h.catalogued[typeOf(o)] = true
+			for _, d := range l.schema.Check(o) {
+				d.Unit = u.ID
+				h.add(u.Target, d)
+			}
+		}
+	}
+	return nil
+}
+
+// schemaOf returns the schema in the first catalogue that has one for an object, or nil.
+func (r *run) schemaOf(ctx context.Context, o *manifest.Object) (*catalogue.Schema, error) {
+	download := func(ctx context.Context, url string) ([]byte, error) {
+		data, err := r.Client.File(ctx, url, fetch.Credentials{})
+		if errors.Is(err, fetch.ErrNotFound) {
+			err = transport.Errorf(fs.ErrNotExist, "%w", err)
+		}
+		return data, err
+	}
+	for _, c := range r.Catalogues {
+		if schema, err := c.Schema(ctx, download, o); schema != nil || err != nil {
+			return schema, err
+		}
+	}
+	return nil, nil
+}
+
+// askKyverno has the hub and each spoke judged by its own policies.
+func (r *run) askKyverno(ctx context.Context, c *Cluster, h *hearing) error {
+	if r.Kyverno == nil {
+		return nil
+	}
+	h.byKyverno = true
+	subjects, owners := map[string][]kyverno.Subject{}, map[*manifest.Object]manifest.ID{}
+	hub := c.Store.Reader(manifest.ID{})
+	hasPolicies := slices.ContainsFunc(c.Store.Keys(), func(key store.Key) bool { return kyverno.IsPolicy(key.ID) })
+	if !hasPolicies {
+		return nil
+	}
+	for u, o := range c.Applied() {
+		cluster := hub.In(u.Target)
+		info, _ := c.Kinds.Lookup(cluster, o.APIVersion, o.ID.Kind)
+		s := kyverno.Subject{Object: o, Stored: c.Server.Stored(cluster, o), BuiltIn: info.Provider == kinds.Kubernetes}
+		subjects[u.Target], owners[o] = append(subjects[u.Target], s), u.ID
+	}
+	for _, target := range slices.Sorted(maps.Keys(subjects)) {
+		found, err := r.Kyverno.Check(ctx, hub.In(target), subjects[target])
+		if err != nil {
+			return err
+		}
+		for _, f := range found {
+			d := f.Diagnostic
+			violation := diag.Identity{Subject: d.Subject(), Message: d.Message}
+			d.Unit, h.violations[violation] = owners[d.Object], true
+			stands := r.running || r.before != nil && (r.before.heard.violations[violation] || d.Object.Equal(d.Object.Over))
+			if d.Severity == diag.Error && f.OnlyNew && stands {
+				d = d.Downgrade(diag.PolicyWarning, "Kyverno lets an object keep a violation, but refuses it on a new cluster")
+			}
+			h.add(target, d)
+		}
+	}
+	return nil
+}
