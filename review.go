@@ -2,6 +2,7 @@ package flate
 
 import (
 	"context"
+	"fmt"
 
 	"flate/internal/analysis/diff"
 	"flate/internal/workspace"
@@ -20,10 +21,15 @@ func (w *Workspace) Diff(ctx context.Context, base string) (*Review, error) {
 	var selection workspace.Selection
 	options := diff.Options{Keep: selection.Keeps}
 	task := workspace.Task{Base: &workspace.Base{Revision: base}, Review: true}
-	opened, result, err := w.run(ctx, "diff", task, &selection, config.WordsKey("strip-attr", &options.Strip),
+	var hidden []string
+	opened, result, err := w.run(ctx, "diff", task, &selection,
+		config.WordsKey("strip-attr", &options.Strip), config.WordsKey("hide-path", &hidden),
 		config.WordsKey("accept-danger", &options.Accept), config.WordsKey("data-kinds", &options.DataKinds))
 	if err != nil {
 		return nil, err
+	}
+	if options.Hide, err = diff.ParseHidden(hidden); err != nil {
+		return nil, fmt.Errorf("hide-path: %w", err)
 	}
 	options.ShowSecrets = opened.ShowSecrets
 	return (*Review)(diff.Compare(result, options)), incomplete(result.Verdict())

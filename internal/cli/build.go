@@ -54,7 +54,7 @@ in the tree only the errors are printed, unless --keep-going.`,
 	opts.out.register(flags)
 	opts.merge.register(flags, "print what stands once the work tree has landed on a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
-	addChoice(cmd, &opts.Format, "output", "o", "the format", "yaml", "json")
+	addChoice(cmd, &opts.Format, "output", "o", "the format", stream.Formats.Names()...)
 	flags.StringVar(&opts.Target, "target", "", "print only what is applied through the kubeConfig `NAMESPACE/NAME`, or with \"hub\" through none")
 	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "print what was rendered even after a failure")
 	markNarrowing(flags, "target")
@@ -82,11 +82,8 @@ func runBuild(ctx context.Context, w *invocation, opts *buildOptions) error {
 	items := stream.Items(result, stream.Options{
 		Keep: opts.Object, Target: opts.Target, Locate: opts.Format == "json",
 	})
-	write := stream.YAML
-	if opts.Format == "json" {
-		write = stream.JSON
-	}
-	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return write(out, items) }); err != nil {
+	write := func(out io.Writer) error { return stream.Formats.Write(out, opts.Format, items) }
+	if err := opts.out.write(w.env.Stdout, write); err != nil {
 		return err
 	}
 	return problem

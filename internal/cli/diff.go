@@ -25,6 +25,8 @@ type diffOptions struct {
 	baseline baselineFlags
 	// Images asks for the new images instead of the review.
 	Images  bool
+	Against string
+	Hide    []string
 	FailOn  string
 	OnlyNew bool
 	Color   string
@@ -46,6 +48,7 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 		Example: `  flate diff
   flate diff hr podinfo ./clusters/prod --base HEAD
   flate diff -o markdown --output-file review.md --fail-on danger
+  flate diff ./clusters/prod --against staging
   flate diff images -o json`,
 		ValidArgsFunction: completeOwners(env, &opts.renderFlags),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -71,7 +74,7 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 	opts.registerSkipKinds(flags)
 	opts.baseline.register(flags)
 	opts.out.register(flags)
-	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", review.Names...)
+	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", review.Formats.Names()...)
 	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change", "failure", "danger", "change")
 	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
 	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
@@ -81,7 +84,10 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 	flags.BoolVar(&opts.OnlyNew, "only-new", false, "neither print nor fail for the errors and warnings that the baseline has too")
 	flags.StringSliceVar(&opts.compare.Accept, "accept-danger", nil, "take the danger `CODE:KIND/NAMESPACE/NAME` as intended, so that --fail-on passes it")
 	flags.StringSliceVar(&opts.compare.DataKinds, "data-kinds", nil, "further `KINDS` whose deletion loses data, as Kind or Kind.group")
-	markNarrowing(flags, "strip-attr")
+	flags.StringSliceVar(&opts.Hide, "hide-path", nil, "leave the fields at `PATHS` out of the changes, each as PATH or KIND:PATH; * is any one step")
+	flags.StringVar(&opts.Against, "against", "", "compare with the `CLUSTER` of that name or path, and not with a baseline")
+	markNarrowing(flags, "strip-attr", "hide-path")
+	markForbidden(flags, "against")
 	return cmd
 }
 
@@ -112,6 +118,13 @@ func (opts *diffOptions) settle(w *invocation) error {
 	if err := diff.CheckKeys(opts.compare.Accept); err != nil {
 		return fmt.Errorf("--accept-danger: %w", err)
 	}
+	if opts.Against != "" && (typed(w.cmd.Flag("base")) || typed(w.cmd.Flag("path-orig"))) {
+		return errors.New("--against compares two clusters of the work tree, so it takes no baseline")
+	}
+	var err error
+	if opts.compare.Hide, err = diff.ParseHidden(opts.Hide); err != nil {
+		return fmt.Errorf("--hide-path: %w", err)
+	}
 	f.Context = min(f.Context, 1<<30)
 	return opts.Compile()
 }
@@ -124,7 +137,7 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true, Selection: &opts.Selection})
+	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true, Against: opts.Against, Selection: &opts.Selection})
 	if err != nil {
 		return err
 	}

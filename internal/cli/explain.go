@@ -52,7 +52,7 @@ FIELD is a path in the object, or in the values of a HelmRelease.`,
 	opts.register(cmd)
 	opts.out.register(cmd.Flags())
 	cmd.Flags().StringVarP(&opts.Namespace, "namespace", "n", "", "the `NAMESPACE` of the object")
-	addChoice(cmd, &opts.Format, "output", "o", "the format", explain.Formats...)
+	addChoice(cmd, &opts.Format, "output", "o", "the format", explain.Formats.Names()...)
 	return cmd
 }
 
@@ -72,5 +72,5 @@ func runExplain(ctx context.Context, w *invocation, opts *explainOptions) error 
 		}
 		return err
 	}
-	return w.answer(result, &opts.out, func(out io.Writer) error { return explain.Write(out, explanations, opts.Format) })
+	return w.answer(result, &opts.out, func(out io.Writer) error { return explain.Formats.Write(out, opts.Format, explanations) })
 }

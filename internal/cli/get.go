@@ -76,7 +76,7 @@ func newGetCommand(env *Env) *cobra.Command {
 	opts.renderFlags.register(cmd)
 	opts.selection.register(cmd.Flags())
 	opts.out.register(cmd.Flags())
-	addChoice(cmd, &opts.Format, "output", "o", "the format", listing.Formats...)
+	addChoice(cmd, &opts.Format, "output", "o", "the format", listing.Formats.Names()...)
 	return cmd
 }
 
@@ -142,7 +142,7 @@ func runGet(ctx context.Context, w *invocation, opts *getOptions) error {
 		}
 		w.env.note("there is nothing to list")
 	}
-	return w.answer(result, &opts.out, func(out io.Writer) error { return listing.Write(out, list, opts.Format) })
+	return w.answer(result, &opts.out, func(out io.Writer) error { return listing.Formats.Write(out, opts.Format, list) })
 }
 
 // listClusters renders nothing, unless only a render can tell whether the path is an entry point.
@@ -161,5 +161,6 @@ func (opts *getOptions) listClusters(ctx context.Context, w *invocation) error {
 			return w.problems(result)
 		}
 	}
-	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Write(out, listing.Clusters(entries), opts.Format) })
+	list := listing.Clusters(entries)
+	return opts.out.write(w.env.Stdout, func(out io.Writer) error { return listing.Formats.Write(out, opts.Format, list) })
 }

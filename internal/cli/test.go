@@ -58,7 +58,7 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	opts.out.register(flags)
 	opts.merge.register(flags, "judge only what the work tree brings to a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
-	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats...)
+	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats.Names()...)
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
 	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
 	markForbidden(flags, "list-warnings")
@@ -80,7 +80,10 @@ func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
 	}
 	r := report.New(result, options)
 	style := report.Style{Colour: opts.out.path == "" && w.env.colours(w.env.Stdout), Verbose: opts.Verbose}
-	if err := opts.out.write(w.env.Stdout, func(out io.Writer) error { return r.Write(out, opts.Format, style) }); err != nil {
+	write := func(out io.Writer) error {
+		return report.Formats.Write(out, opts.Format, report.Styled{Report: r, Style: style})
+	}
+	if err := opts.out.write(w.env.Stdout, write); err != nil {
 		return err
 	}
 	return ending(r.Verdict())

@@ -42,7 +42,7 @@ Siblings come in the order in which a fresh cluster can start them.`,
 	}
 	opts.register(cmd)
 	opts.out.register(cmd.Flags())
-	addChoice(cmd, &opts.Format, "output", "o", "the format", tree.Formats...)
+	addChoice(cmd, &opts.Format, "output", "o", "the format", tree.Formats.Names()...)
 	cmd.Flags().BoolVar(&opts.All, "all", false, "draw every applied object, and not only Flux's own")
 	return cmd
 }
@@ -52,5 +52,6 @@ func runTree(ctx context.Context, w *invocation, opts *treeOptions) error {
 	if err != nil {
 		return err
 	}
-	return w.answer(result, &opts.out, func(out io.Writer) error { return tree.Write(out, result, opts.Format, opts.All) })
+	forests := tree.Grow(result, opts.All)
+	return w.answer(result, &opts.out, func(out io.Writer) error { return tree.Formats.Write(out, opts.Format, forests) })
 }

@@ -23,3 +23,14 @@ func define(crd map[string]any) *Definition {
 	}
 	return d
 }
+
+// IsHolder reports whether an object is a Namespace or a CRD.
+func (o *Object) IsHolder() bool { return o.ID.Is(Namespace) || o.Defines != nil }
+
+// Holds reports whether Kubernetes deletes another object with this one.
+func (o *Object) Holds(id ID) bool {
+	if d := o.Defines; d != nil {
+		return id.Group == d.Group && id.Kind == d.Kind
+	}
+	return o.ID.Is(Namespace) && id.Namespace == o.ID.Name
+}

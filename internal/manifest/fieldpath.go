@@ -48,6 +48,7 @@ func nextStep(value any, path string) (step Step, rest string, ok bool) {
 		if i, err := strconv.Atoi(number); closed && err == nil && i >= 0 && i < len(value) {
 			return Step{Index: i, Value: value[i]}, rest, true
 		}
+		return namedStep(value, path)
 	case map[string]any:
 		// The longest key that fits wins.
 		bracketed := path[0] == '['
@@ -67,6 +68,36 @@ func nextStep(value any, path string) (step Step, rest string, ok bool) {
 		}
 	}
 	return Step{}, "", false
+}
+
+// ItemNames returns the texts by which a review may name an item of a list.
+func ItemNames(item any) (names []string) {
+	for _, key := range []string{"name", "key", "id"} {
+		if value := Field[any](item, key); value != nil {
+			names = append(names, ScalarText(value))
+		}
+	}
+	return names
+}
+
+// namedStep reads a step into a list as a review writes it: a dot, and an item's name or position. The longest wins.
+func namedStep(list []any, path string) (step Step, rest string, ok bool) {
+	rest = path
+	try := func(i int, name string) {
+		after, found := strings.CutPrefix(path, "."+name)
+		if found && len(after) < len(rest) && (after == "" || after[0] == '.' || after[0] == '[') {
+			step, rest, ok = Step{Index: i, Value: list[i]}, after, true
+		}
+	}
+	for i, item := range list {
+		for _, name := range ItemNames(item) {
+			try(i, name)
+		}
+	}
+	for i := range list {
+		try(i, strconv.Itoa(i))
+	}
+	return step, rest, ok
 }
 
 // PathSteps returns every step of path. Past the end of root it splits at each dot
@@ -106,4 +137,21 @@ func guessStep(path string) (step Step, rest string) {
 	path = strings.TrimPrefix(path, ".")
 	end := strings.IndexAny(path+".", ".[")
 	return Step{Key: path[:end], Index: -1}, path[end:]
+}
+
+// SplitPath returns the part of path that exists in root, with a position for each item of a list, and the rest.
+func SplitPath(root any, path string) (found, rest string) {
+	for path != "" {
+		step, after, ok := nextStep(root, path)
+		switch {
+		case !ok:
+			return found, path
+		case step.Index >= 0:
+			found += "[" + strconv.Itoa(step.Index) + "]"
+		default:
+			found += path[:len(path)-len(after)]
+		}
+		root, path = step.Value, after
+	}
+	return found, ""
 }

@@ -12,3 +12,11 @@ func (id ID) Generated() (name string, ok bool) {
 	}
 	return id.Name[:dash], true
 }
+
+// WithoutHash returns the name of an object, with "<hash>" for its hash if it has one.
+func (id ID) WithoutHash() string {
+	if base, generated := id.Generated(); generated {
+		return base + "-<hash>"
+	}
+	return id.Name
+}

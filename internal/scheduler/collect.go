@@ -34,6 +34,20 @@ type collection struct {
 // mostDeletions bounds how often one object is deleted on request. Two owners that force it would never stop.
 const mostDeletions = 3
 
+// keepSelf returns the children of an outcome, and the unit itself if it has applied that before and does
+// not prune it now. It then goes on under the spec that it gave itself (ks-root-hands-over).
+func (s *scheduler) keepSelf(u *unit, outcome Outcome) []*manifest.Object {
+	claims := s.store.Claims(store.Key{ID: u.id})
+	if len(claims) == 0 || claims[0].Owner != u.id || !outcome.complete() || outcome.Prune == nil || outcome.Target != "" {
+		return outcome.Children
+	}
+	applied := slices.ContainsFunc(outcome.Children, func(o *manifest.Object) bool { return o.ID == u.id })
+	if applied || outcome.Prune(s.store.Reader(u.id), claims[0].Object).Delete {
+		return outcome.Children
+	}
+	return append(slices.Clip(outcome.Children), claims[0].Object)
+}
+
 // plan notes what the outcome that u has just committed gives up. An outcome that only
 // waits or fails leaves what an earlier one has planned, as it leaves that one's children.
 func (s *scheduler) plan(u *unit, stale []store.Key) {
@@ -150,9 +164,10 @@ func (s *scheduler) remove(r *Removal, keys []store.Key) (more []*Removal) {
 	s.emitter.Delete(r.Key)
 	s.deleted[r.Key] = r.Object
 	s.deletions[r.Key]++
-	if r.Key.ID.Is(manifest.Namespace) || r.Object.Defines != nil {
+	if r.Object.IsHolder() {
 		for _, key := range keys {
-			if claims := s.store.Claims(key); len(claims) > 0 && key.Target == r.Key.Target && holds(r.Object, key.ID) {
+			claims := s.store.Claims(key)
+			if len(claims) > 0 && key.Target == r.Key.Target && r.Object.Holds(key.ID) {
 				more = append(more, &Removal{Key: key, Object: claims[0].Object, Fate: Fate{Delete: true}, With: r})
 			}
 		}
@@ -169,12 +184,4 @@ func (s *scheduler) remove(r *Removal, keys []store.Key) (more []*Removal) {
 		more = append(more, s.decide(collection{owner: r.Object, keys: s.emitter.Keys(id), with: r})...)
 	}
 	return more
-}
-
-// holds reports whether Kubernetes deletes an object with a Namespace or a CRD.
-func holds(container *manifest.Object, id manifest.ID) bool {
-	if d := container.Defines; d != nil {
-		return id.Group == d.Group && id.Kind == d.Kind
-	}
-	return id.Namespace == container.ID.Name
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -91,7 +92,8 @@ func (s *scheduler) result(ctx context.Context) *Result {
 	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
 		u, claims := s.units[id], s.store.Claims(store.Key{ID: id})
 		final := &Unit{
-			ID: id, Object: claims[0].Object, Status: u.committed.Status, Children: slices.DeleteFunc(s.emitter.Output(id), isRecord), Target: u.committed.Target,
+			ID: id, Object: claims[0].Object, Status: u.committed.Status,
+			Children: slices.DeleteFunc(s.emitter.Output(id), isRecord), Target: u.committed.Target,
 			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""),
 			Detail:   u.committed.Detail, Reads: u.reads(), Spent: u.spent,
 			Complete: u.committed.complete(), Applies: u.binding.applies(), Skipped: u.committed.Skipped,
@@ -123,9 +125,7 @@ func attributed(diagnostics []diag.Diagnostic, unit manifest.ID, severity diag.S
 	diagnostics = slices.Clone(diagnostics)
 	for i := range diagnostics {
 		d := &diagnostics[i]
-		if d.Unit, d.Severity = unit, severity; d.Code == "" {
-			d.Code = code
-		}
+		d.Unit, d.Severity, d.Code = unit, severity, cmp.Or(d.Code, code)
 	}
 	return diagnostics
 }

@@ -227,7 +227,7 @@ func (s *scheduler) commit(u *unit) error {
 	s.queue.Remove(u.place)
 	u.place, u.committedAs = nil, u.object
 	outcome := s.withinLimits(u, u.latest)
-	outcome.Status = s.keepArtifact(u, outcome.Status)
+	outcome.Status, outcome.Children = s.keepArtifact(u, outcome.Status), s.keepSelf(u, outcome)
 	u.committed = outcome
 	change := s.emitter.Emit(u.id, outcome.Target, outcome.Children, outcome.complete())
 	s.plan(u, change.Stale)

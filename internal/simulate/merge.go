@@ -24,6 +24,21 @@ type Change struct {
 	Actions []scheduler.Action
 	// Was and Is are what the two trees ask for: Before and After as if nothing were suspended or refused.
 	Was, Is *Cluster
+	// Against is set if nothing was merged: Before is the cluster of that name, which After is only compared with.
+	Against string
+}
+
+// Against makes the last cluster of a result the baseline of the others, for a plain comparison.
+func (r *Result) Against() *Result {
+	last := len(r.Clusters) - 1
+	other := r.Clusters[last]
+	compared := &Result{Checkout: r.Checkout, Clusters: r.Clusters[:last]}
+	compared.Baseline = &Result{Checkout: r.Checkout, Clusters: []*Cluster{other}}
+	for _, c := range compared.Clusters {
+		change := &Change{Name: c.Name, Before: other, After: c, Was: other, Is: c, Against: other.Name}
+		compared.Changes = append(compared.Changes, change)
+	}
+	return compared
 }
 
 // Merge settles the clusters of a baseline, and lands the work tree on them. With review it also

@@ -16,9 +16,8 @@ import (
 // Entries returns the entry points of the clusters that a run is about.
 func (w *Workspace) Entries() ([]discovery.Entry, error) { return w.entries(w.Checkout, w.Dir) }
 
-// entries returns them in one state of the repository.
-func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.Entry, error) {
-	var declared []discovery.Entry
+// declared returns the clusters that the file gives a path, in one state of the repository.
+func (w *Workspace) declared(state *checkout.Checkout) (declared []discovery.Entry, _ error) {
 	for _, c := range w.File.Clusters {
 		if c.Dir == "" {
 			continue
@@ -28,6 +27,22 @@ func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.E
 		} else if state == w.Checkout {
 			return nil, fmt.Errorf("%s:%d: the path %s of cluster %s does not exist", w.File.Path, c.Line, c.Dir, c.Name)
 		}
+	}
+	return declared, nil
+}
+
+func namesOf(entries []discovery.Entry) (names []string) {
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
+// entries returns the entry points at or below a directory, in one state of the repository.
+func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.Entry, error) {
+	declared, err := w.declared(state)
+	if err != nil {
+		return nil, err
 	}
 	found := discovery.Find(state.Tree(), dir, declared)
 	entries := found.Entries
@@ -52,10 +67,7 @@ func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.E
 
 // checkNames looks for the clusters that the file and the caller name among those that there are.
 func (w *Workspace) checkNames(entries []discovery.Entry) error {
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name)
-	}
+	names := namesOf(entries)
 	exists := func(c config.Cluster) bool {
 		return slices.ContainsFunc(entries, func(e discovery.Entry) bool { return c.Names(e.Name, e.Dir) })
 	}

@@ -133,7 +133,7 @@ func (o *Options) check() error {
 // CommandKeys names the keys of the file that only a command has a use for, mostly on how to print.
 var CommandKeys = []string{
 	"accept-danger", "all", "check", "color", "data-kinds", "dry-run",
-	"fail-on", "keep-going", "limit-bytes", "namespace", "only-new", "output", "progress",
+	"fail-on", "hide-path", "keep-going", "limit-bytes", "namespace", "only-new", "output", "progress",
 	"selector", "skip-kinds", "skip-secrets", "skip-unknown", "strip-attr", "target", "timings", "unified", "verbose",
 	"wipe-secrets",
 }

@@ -148,6 +148,8 @@ type Task struct {
 	// Base, if set, is the state of the running cluster. Review then asks what the change does to each object.
 	Base   *Base
 	Review bool
+	// Against, if set, names a cluster to compare the others with, in place of a baseline.
+	Against string
 	// Selection, if set, is narrowed to what comes from the path, if that is only a part of its clusters.
 	Selection *Selection
 	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
@@ -158,7 +160,9 @@ type Task struct {
 // The result is masked, unless the options say to show secrets.
 func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error) {
 	run := w.install
-	if task.Base != nil {
+	if task.Against != "" {
+		run = w.against
+	} else if task.Base != nil {
 		run = w.merge
 	}
 	result, err := run(ctx, task)

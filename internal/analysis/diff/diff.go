@@ -24,6 +24,8 @@ type Options struct {
 	// Strip lists the labels and annotations to hide. If it is nil, the labels
 	// that repeat a chart's version are hidden.
 	Strip []string
+	// Hide lists the fields to leave out of the changes.
+	Hide []HiddenPath
 	// DataKinds names further kinds that hold data, as Kind or Kind.group.
 	DataKinds []string
 	// Accept holds the [Finding.Key] of each danger that is intended.
@@ -44,6 +46,7 @@ func Compare(result *simulate.Result, options Options) *Review {
 	}
 	for _, change := range result.Changes {
 		r.Clusters, r.Strict = append(r.Clusters, change.Name), r.Strict || change.After.Facts.Strict
+		r.Against = change.Against
 		finder := locate.New(change.After.Result, result.Checkout.Tree())
 		(&comparison{Change: change, Options: options, review: r, finder: finder}).run()
 	}
@@ -84,6 +87,8 @@ type comparison struct {
 	// effects holds those that concern the review, and effectOn all by their objects.
 	effects  []simulate.Effect
 	effectOn map[store.Key]simulate.Effect
+	// holders holds those that destroy a Namespace or a CRD.
+	holders []simulate.Effect
 	// actions holds those that concern the review.
 	actions []scheduler.Action
 	// pairs holds the objects that differ in any way, and shown those of which there is something to show.
@@ -109,6 +114,10 @@ func (c *comparison) run() {
 	}
 	c.findChartBumps()
 	c.findImageBumps()
+	if c.Against != "" { // nothing lands, so nothing is in danger
+		c.noteUndecided()
+		return
+	}
 	for _, rule := range Rules {
 		for _, f := range rule.Check(c) {
 			f.Code = rule.Code

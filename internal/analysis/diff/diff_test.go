@@ -79,6 +79,11 @@ func TestChanges(t *testing.T) {
 		"a checksum that nothing explains": {summed, summed.replace("abababab", "cdcdcdcd"), `
 			restart: Deployment web would restart
 			changed: Deployment web spec.template.metadata.annotations.checksum/config`},
+		"a checksum beside a ConfigMap that its pods do not use": {
+			summed.with("app/env.yaml", configMap("env", "a: b")), summed.replace("abababab", "cdcdcdcd").with("app/env.yaml", configMap("env", "a: c")), `
+			restart: Deployment web would restart
+			changed: ConfigMap env data.a
+			changed: Deployment web spec.template.metadata.annotations.checksum/config`},
 		"generated names are paired": {generated, generated.replace("info", "debug", "hunter2", "hunter3"), `
 			restart: Deployment web would restart
 			changed: ConfigMap env-<hash> data.level

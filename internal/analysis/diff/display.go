@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"flate/internal/analysis/images"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
-	"flate/internal/scheduler"
 )
 
 // ChartLabels repeat a chart's version on every object, and are hidden by default.
@@ -27,21 +25,27 @@ type display struct {
 	*comparison
 	// hashes takes the hash out of the generated names that are not shown.
 	hashes *strings.Replacer
-	// explained holds the owners whose checksums follow from another change.
+	// explained holds the objects that change, and the releases whose chart, ConfigMaps or Secrets do.
 	explained map[manifest.ID]bool
+	// configs holds the ConfigMaps and Secrets that change, by namespace.
+	configs map[string][]manifest.ID
 }
 
 func (c *comparison) newDisplay() *display {
-	d := &display{comparison: c, explained: map[manifest.ID]bool{}}
+	d := &display{comparison: c, explained: map[manifest.ID]bool{}, configs: map[string][]manifest.ID{}}
 	var names []string
 	for _, p := range c.pairs {
 		for _, it := range []item{p.before, p.after} {
 			if !it.exists() {
 				continue
 			}
-			d.explained[it.ID], d.explained[it.owner.ID] = true, d.explained[it.owner.ID] || isConfig(it.ID)
+			d.explained[it.ID] = true
+			if isConfig(it.ID) {
+				d.explained[it.owner.ID] = true
+				d.configs[it.ID.Namespace] = append(d.configs[it.ID.Namespace], it.ID)
+			}
 			secret := it.ID.Is(manifest.Secret) || len(it.Secrets) > 0
-			if name := withoutHash(it.ID); name != it.ID.Name && (p.renamed() || secret && !c.ShowSecrets) {
+			if name := it.ID.WithoutHash(); name != it.ID.Name && (p.renamed() || secret && !c.ShowSecrets) {
 				names = append(names, it.ID.Name, name)
 			}
 		}
@@ -53,11 +57,30 @@ func (c *comparison) newDisplay() *display {
 	return d
 }
 
+// derivesChecksums reports whether those in an object follow from another change. Only a chart computes
+// them. One that is written by hand is an edit, unless it stands for a ConfigMap or Secret of its pods.
+func (d *display) derivesChecksums(it item) bool {
+	if it.owner.ID.Is(manifest.HelmRelease) {
+		return d.explained[it.owner.ID]
+	}
+	configs := d.configs[it.ID.Namespace]
+	if len(configs) == 0 {
+		return false
+	}
+	pods := manifest.Field[any](it.Content(), "spec", "template", "spec")
+	return slices.ContainsFunc(configs, func(config manifest.ID) bool { return refersTo(pods, config) })
+}
+
 // change returns a pair as it is shown, and whether anything of it is left to show.
 func (d *display) change(p pair) (change Change, visible bool) {
 	it := p.latest()
 	before, after := d.withoutNoise(p.before), d.withoutNoise(p.after)
-	change = Change{Type: Changed, Owner: d.unitName(it.owner), Scope: d.scope(it.owner), Before: d.hide(p.before), After: d.hide(p.after)}
+	if p.both() && d.derivesChecksums(it) {
+		hideChecksums(before)
+		hideChecksums(after)
+	}
+	change = Change{Type: Changed, Owner: d.unitName(it.owner), Scope: d.scope(it.owner)}
+	change.Before, change.After = d.hide(p.before, before), d.hide(p.after, after)
 	change.Object = d.name(it.Object, p.before.Object)
 	change.Object.Name = d.hashes.Replace(change.Object.Name)
 	switch {
@@ -71,6 +94,7 @@ func (d *display) change(p pair) (change Change, visible bool) {
 		markHidden(before, change.Before, after, change.After)
 		change.Edits = edits(change.Before, change.After)
 	}
+	change.Brief = brief(change)
 	if p.moved() {
 		change.PreviousOwner = d.unitName(p.before.owner)
 	}
@@ -103,8 +127,8 @@ func (d *display) withoutNoise(it item) map[string]any {
 			}
 		}
 	})
-	if d.explained[it.owner.ID] {
-		hideChecksums(content)
+	for _, hidden := range d.Hide {
+		hidden.remove(it.ID, content)
 	}
 	walk(content, content, "", func(_ string, leaf, _ any) any {
 		if text, ok := leaf.(string); ok {
@@ -152,10 +176,11 @@ func isChecksum(field, key, value string) bool {
 		field == "annotations" && len(value) == sha256
 }
 
-// hide returns an item without noise and secret values. Checksums go too, since one may be that of a secret.
-func (d *display) hide(it item) map[string]any {
+// hide returns an item, which is quiet once the noise is gone, without its secret values.
+// Checksums go too, since one may be that of a secret.
+func (d *display) hide(it item, quiet map[string]any) map[string]any {
 	if !it.exists() || d.ShowSecrets {
-		return d.withoutNoise(it)
+		return quiet
 	}
 	o := redact.Object(it.Object)
 	hidden := d.withoutNoise(item{o, it.owner})
@@ -228,66 +253,3 @@ func walk(raw, shown any, path string, visit func(path string, raw, shown any) a
 	}
 	return shown
 }
-
-// mask returns the secret texts in one field of some objects, which may be nil.
-func (c *comparison) mask(field []string, objects ...*manifest.Object) redact.Quotes {
-	var quotes redact.Quotes
-	for _, o := range objects {
-		if !c.ShowSecrets {
-			quotes = append(quotes, redact.Field(o, field...)...)
-		}
-	}
-	return quotes
-}
-
-// maskRelease returns the secret texts that may have gone into the name, the namespaces or the chart of a release.
-func (c *comparison) maskRelease(action scheduler.Action) (quotes redact.Quotes) {
-	versions := []*manifest.Object{action.By}
-	if old := c.Before.Unit(action.By.ID); old != nil {
-		versions = append(versions, old.Object)
-	}
-	for _, field := range []string{"releaseName", "targetNamespace", "storageNamespace", "chart"} {
-		quotes = append(quotes, c.mask([]string{"spec", field}, versions...)...)
-	}
-	return append(quotes, c.mask([]string{"metadata"}, versions...)...)
-}
-
-func (c *comparison) maskKeys(o *manifest.Object) redact.Quotes {
-	if c.ShowSecrets {
-		return nil
-	}
-	return redact.Keys(o)
-}
-
-// maskImages returns the secret texts in the images of some objects.
-func (c *comparison) maskImages(objects ...*manifest.Object) redact.Quotes {
-	var quotes redact.Quotes
-	for _, o := range objects {
-		if len(o.Secrets) == 0 {
-			continue
-		}
-		shown := images.Of(redact.Object(o))
-		for _, image := range images.Of(o) {
-			for _, text := range c.mask(nil, o) {
-				if !slices.Contains(shown, image) && strings.Contains(image, text) {
-					quotes = append(append(quotes, text), strings.FieldsFunc(text, separatesVersion)...)
-				}
-			}
-		}
-	}
-	return quotes
-}
-
-func separatesVersion(r rune) bool { return r == ':' || r == '@' }
-
-// name returns the ID of the first of some objects, which is masked if it is in any.
-func (c *comparison) name(objects ...*manifest.Object) manifest.ID {
-	for _, o := range objects {
-		if o != nil && !c.ShowSecrets && redact.ID(o) != o.ID {
-			return redact.ID(o)
-		}
-	}
-	return objects[0].ID
-}
-
-func (c *comparison) unitName(u *scheduler.Unit) manifest.ID { return c.name(u.Object) }

@@ -26,6 +26,9 @@ func (c *comparison) findEffects() {
 	c.effectOn = make(map[store.Key]simulate.Effect, len(c.Effects))
 	for _, e := range c.Effects {
 		c.effectOn[e.Key] = e
+		if e.Destroys() && e.Removal != nil && e.Before.IsHolder() {
+			c.holders = append(c.holders, e)
+		}
 		owner := c.unit(cmp.Or(e.Owner, cause(e.Removal)))
 		guessed := e.Type == simulate.Created && c.unknownBefore(e.Owner)
 		if guessed || owner != nil && !c.Keep(owner, cmp.Or(e.After, e.Before)) {
@@ -59,7 +62,11 @@ func (c *comparison) scopeOf(e simulate.Effect) Scope {
 
 // about returns a finding about the object of an effect.
 func (c *comparison) about(e simulate.Effect, message, hint string) Finding {
-	return Finding{Object: c.nameOf(e), Message: message, Hint: hint, Scope: c.scopeOf(e)}
+	f := Finding{Object: c.nameOf(e), Message: message, Hint: hint, Scope: c.scopeOf(e)}
+	if e.Removal != nil && e.Removal.By != nil {
+		f.Owner = c.name(e.Removal.By)
+	}
+	return f
 }
 
 var fates = map[simulate.EffectType]string{
@@ -91,12 +98,28 @@ func (c *comparison) fate(e simulate.Effect) string {
 	return text
 }
 
-// rescue gives the steps that keep an object which is deleted.
+// rescue gives the steps that keep an object which is deleted. It is safe only if what holds it stays too.
 func (c *comparison) rescue(r *scheduler.Removal) string {
-	if r.By != nil || r.With == nil {
-		return r.Hint
+	// An owner that only moves takes nothing with it, once it is kept itself.
+	for owner := r.With; owner != nil; owner = owner.With {
+		if owner.By != nil && c.effectOn[owner.Key].Type == simulate.Recreated {
+			return c.keeping(owner)
+		}
 	}
-	return "keep " + c.name(r.With.Object).String() + ": " + cmp.Or(c.rescue(r.With), "leave it in the tree")
+	if r.By == nil && r.With != nil {
+		return c.keeping(r.With)
+	}
+	hint := r.Hint
+	for _, holder := range c.holders {
+		if holder.Key.Target == r.Key.Target && holder.Before.Holds(r.Key.ID) {
+			hint += "; also " + c.keeping(holder.Removal)
+		}
+	}
+	return hint
+}
+
+func (c *comparison) keeping(r *scheduler.Removal) string {
+	return "keep " + c.name(r.Object).String() + ": " + cmp.Or(c.rescue(r), "leave it in the tree")
 }
 
 // findReleases lists what Helm does to each release, every action and hook once.

@@ -93,7 +93,7 @@ func (c *comparison) noteUndecided() {
 		switch {
 		case !u.Applies || u.Complete || !c.Keep(u, nil) && !slices.ContainsFunc(u.Children, c.keeps(u)):
 		case was != nil && was.Complete:
-			c.notCompared(u, "after the change")
+			c.notCompared(u, afterChange)
 		case simulate.Undecided(u) && (u.Status.State == store.Unknown || waited):
 			c.note(NoteNotCompared, c.finding(c.unitName(u), nil, "cannot be decided offline, so what the change does to its objects is not known",
 				"flate test says what is missing"))
@@ -102,7 +102,7 @@ func (c *comparison) noteUndecided() {
 	for _, u := range c.Was.Units {
 		is := c.Is.Unit(u.ID)
 		if simulate.Undecided(u) && u.Status.State == store.Unknown && (is == nil || is.Status.State != store.Unknown) && c.Keep(u, nil) {
-			c.notCompared(u, "in the baseline")
+			c.notCompared(u, inBaseline)
 		}
 	}
 }
@@ -111,8 +111,18 @@ func (c *comparison) keeps(owner *scheduler.Unit) func(*manifest.Object) bool {
 	return func(o *manifest.Object) bool { return o.Role.Printed() && c.Keep(owner, o) }
 }
 
+// The two sides of a comparison.
+const (
+	inBaseline  = "in the baseline"
+	afterChange = "after the change"
+)
+
 func (c *comparison) notCompared(u *scheduler.Unit, where string) {
-	c.note(NoteNotCompared, c.finding(c.unitName(u), nil, "cannot be rendered "+where+", which leaves objects uncompared", ""))
+	if c.Against != "" {
+		where = map[string]string{inBaseline: "in " + c.Against, afterChange: "in " + c.Name}[where]
+	}
+	message := "cannot be rendered " + where + ", which leaves objects uncompared"
+	c.note(NoteNotCompared, c.finding(c.unitName(u), nil, message, ""))
 }
 
 // remark adds to a change what its edits do not say.
@@ -124,6 +134,7 @@ func (c *comparison) remark(p pair, change Change) Change {
 	}
 	effect, holder, failed := c.effectOn[it.key()], c.heldBy(p), c.failedOwner(it.owner.ID)
 	switch {
+	case c.Against != "":
 	case holder != nil:
 		remarks = append(remarks, "held back while "+c.unitName(holder).String()+" is suspended")
 	case effect.Type == "" && failed != nil:

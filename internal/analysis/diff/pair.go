@@ -92,7 +92,7 @@ func (c *comparison) pairUp() {
 				store.Key
 				owner manifest.ID
 			}{Key: it.key()}
-			if identity.ID.Name = withoutHash(it.ID); sameOwner {
+			if identity.ID.Name = it.ID.WithoutHash(); sameOwner {
 				identity.owner = it.owner.ID
 			}
 			return identity, identity.ID != it.ID
@@ -134,17 +134,6 @@ func (c *comparison) share(it item, others []item, with func(item) pair) bool {
 	return len(others) > 0
 }
 
-// hashMark stands for the hash that kustomize appends to a generated name.
-const hashMark = "<hash>"
-
-// withoutHash returns the name of an object, with [hashMark] for its hash if it has one.
-func withoutHash(id manifest.ID) string {
-	if base, generated := id.Generated(); generated {
-		return base + "-" + hashMark
-	}
-	return id.Name
-}
-
 func isConfig(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) }
 
 // unrendered returns the Flux object of the other side whose failure explains
@@ -165,7 +154,7 @@ func unrendered(owner manifest.ID, side, other *simulate.Cluster) *scheduler.Uni
 func (c *comparison) comparable(it item) bool {
 	failed := unrendered(it.owner.ID, c.Is, c.Was)
 	if failed != nil && c.Keep(it.owner, it.Object) {
-		c.notCompared(failed, "in the baseline")
+		c.notCompared(failed, inBaseline)
 	}
 	return failed == nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
+	"flate/internal/store"
 )
 
 // reinstalls finds the releases that are uninstalled, and installed again.
@@ -29,8 +30,12 @@ func reinstalls(c *comparison) (found []Finding) {
 		if i >= 0 {
 			come := c.actions[i].By
 			paired = append(paired, gone.By.ID, come.ID)
-			message := "would be uninstalled and installed again, because " + c.maskRelease(gone).Text(why)
-			found = append(found, c.finding(c.name(come), nil, message, hint))
+			verb, advice := "would", hint
+			if e := c.effectOn[store.Key{ID: come.ID}]; e.Race && e.Destroys() {
+				verb, advice = "could", c.rescue(e.Removal)
+			}
+			message := verb + " be uninstalled and installed again, because " + c.maskRelease(gone).Text(why)
+			found = append(found, c.finding(c.name(come), nil, message, advice))
 		}
 	}
 	return found

@@ -16,8 +16,10 @@ type Review struct {
 	Summary Counts  `json:"summary"`
 	Owners  []Owner `json:"owners"`
 	// Clusters names all that were compared.
-	Clusters []string  `json:"clusters"`
-	Dangers  []Finding `json:"dangers"`
+	Clusters []string `json:"clusters"`
+	// Against is set if they were compared with that cluster, and not with a baseline.
+	Against string    `json:"against,omitempty"`
+	Dangers []Finding `json:"dangers"`
 	// NewFailures are those that the change brings, Repaired those that it ends,
 	// and StandingFailures those that both sides have.
 	NewFailures      []Failure `json:"newFailures"`
@@ -102,12 +104,22 @@ type Change struct {
 	// Remark says what the edits do not, such as whether a removed object is pruned.
 	Remark string `json:"remark,omitempty"`
 	Edits  []Edit `json:"edits"`
+	// Brief, if set, says the same as Edits in less room: see [Change.Shown].
+	Brief []Edit `json:"brief,omitempty"`
 	Scope
 
 	// Before and After are the whole object as it is shown, or nil. They are
 	// those of the first cluster.
 	Before map[string]any `json:"-"`
 	After  map[string]any `json:"-"`
+}
+
+// Shown returns the edits for a person to read: those of a CRD as its fields, and those of a document in a string by path.
+func (c Change) Shown() []Edit {
+	if c.Brief != nil {
+		return c.Brief
+	}
+	return c.Edits
 }
 
 // An Edit is one difference within an object.
@@ -131,6 +143,9 @@ type Finding struct {
 	// Accepted marks a danger that is intended.
 	Accepted bool `json:"accepted,omitempty"`
 	Scope
+
+	// Owner applies the object. It is zero if Message does not name that.
+	Owner manifest.ID `json:"-"`
 }
 
 // A Failure is a Flux object that is not ready for a reason of its own.

@@ -34,7 +34,11 @@ var Rules = []Rule{
 }
 
 func (c *comparison) finding(about manifest.ID, owner *scheduler.Unit, message, hint string) Finding {
-	return Finding{Object: about, Message: message, Hint: hint, Scope: c.scope(owner)}
+	f := Finding{Object: about, Message: message, Hint: hint, Scope: c.scope(owner)}
+	if owner != nil {
+		f.Owner = c.unitName(owner)
+	}
+	return f
 }
 
 // Key returns the text by which a danger is accepted: CODE:KIND/NAMESPACE/NAME, or CODE:KIND/NAME.

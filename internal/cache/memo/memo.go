@@ -99,8 +99,6 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	defer s.mu.Unlock()
 	if !s.loaded {
 		s.loaded, s.entries = true, t.load(key)
-		if len(s.entries) > 0 {
-		}
 	}
 	for _, e := range s.entries {
 		if !slices.ContainsFunc(e.Reads, func(r Read) bool { return answer(r.Question) != r.Answer }) {

@@ -1,5 +1,5 @@
 // Package explain says why an object is in the cluster, and why it has the
-// values that it has. Call [Explain], and then [Write].
+// values that it has. Call [Explain], and print the result with [Formats].
 package explain
 
 import (
@@ -110,7 +110,9 @@ var remarks = map[manifest.Role]string{
 }
 
 func (q inquiry) explain() (Explanation, error) {
-	o := q.Object
+	o, typed := q.Object, q.Field
+	var within string
+	q.Field, within = resolve(o, typed)
 	e := Explanation{
 		Cluster: q.cluster.Name, Target: q.target, Object: o.ID, Remark: remarks[o.Role], Owners: []Link{},
 		At: q.finder.Field(q.Owner, o, "").String(), Template: o.Origin.Template,
@@ -136,11 +138,29 @@ func (q inquiry) explain() (Explanation, error) {
 	if !found {
 		return e, q.noField()
 	}
-	e.Field = &Value{Name: q.Field, Value: value, At: q.finder.Field(q.Owner, o, q.Field).String()}
-	if q.Owner.Is(manifest.HelmRelease) && (e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() || e.Field.At == q.finder.Unit(q.Owner, "").String()) {
+	if within != "" {
+		value, _ = manifest.ValueAt(manifest.Document(manifest.ScalarText(value)), within)
+	}
+	e.Field = &Value{Name: typed, Value: value, At: q.finder.Field(q.Owner, o, q.Field).String()}
+	atRelease := e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() || e.Field.At == q.finder.Unit(q.Owner, "").String()
+	if q.Owner.Is(manifest.HelmRelease) && atRelease {
 		e.Field.From, e.Field.At = "the chart: no value of the release is like it", ""
 	}
 	return e, nil
+}
+
+// resolve reads a path as a review prints it. It returns the field, and the rest of the path if that leads into a document in the field.
+func resolve(o *manifest.Object, path string) (field, within string) {
+	field, rest := manifest.SplitPath(o.Content(), path)
+	value, _ := manifest.ValueAt(o.Content(), field)
+	text, _ := value.(string)
+	if _, found := manifest.ValueAt(manifest.Document(text), rest); found {
+		return field, rest
+	}
+	if key, isData := strings.CutPrefix(path, "data."); isData && o.ID.Is(manifest.Secret) && o.Content()["stringData"] != nil {
+		return resolve(o, "stringData."+key)
+	}
+	return field + rest, ""
 }
 
 func (q inquiry) noField() error {

@@ -17,7 +17,7 @@ func ask(result *simulate.Result, object string, options explain.Options) string
 	}
 	explanations, err := explain.Explain(result, query, options)
 	if err == nil {
-		err = explain.Write(&out, explanations, "text")
+		err = explain.Formats.Write(&out, "text", explanations)
 	}
 	if err != nil {
 		return err.Error()

@@ -44,6 +44,9 @@ func (q Query) isKind(id manifest.ID) bool {
 		(shortNames[word] == kind || slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, word))
 }
 
+// isName also accepts a generated name as a review prints it.
+func (q Query) isName(id manifest.ID) bool { return id.Name == q.Name || id.WithoutHash() == q.Name }
+
 // A subject is one owner's version of an object.
 type subject struct {
 	store.Claim
@@ -115,7 +118,7 @@ func (q Query) find(result *simulate.Result) ([][]subject, error) {
 	for i, c := range result.Clusters {
 		for _, s := range subjects(c) {
 			switch id := s.Object.ID; {
-			case q.isKind(id) && id.Name == q.Name && (q.Namespace == "" || id.Namespace == "" || q.Namespace == id.Namespace):
+			case q.isKind(id) && q.isName(id) && (q.Namespace == "" || id.Namespace == "" || q.Namespace == id.Namespace):
 				if found[i] = append(found[i], s); !slices.Contains(ids, id) {
 					ids = append(ids, id)
 				}

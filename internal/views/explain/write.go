@@ -2,9 +2,7 @@ package explain
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,32 +10,25 @@ import (
 
 	"flate/internal/diag/terminal"
 	"flate/internal/manifest"
+	"flate/internal/views/format"
 )
 
-// Formats lists those that [Write] knows, the default first.
-var Formats = []string{"text", "json"}
+// Formats holds the ways to print explanations.
+var Formats = format.Table[[]Explanation]{
+	format.Text("text", text),
+	{Name: "json", Print: format.JSON[[]Explanation]},
+}
 
-// Write prints explanations in one of the [Formats], in a single write.
-func Write(w io.Writer, explanations []Explanation, format string) error {
+func text(explanations []Explanation) string {
 	var out bytes.Buffer
-	if format == "json" {
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(explanations); err != nil {
-			return err
+	several := slices.ContainsFunc(explanations, func(e Explanation) bool { return e.Cluster != explanations[0].Cluster })
+	for i, e := range explanations {
+		if i > 0 {
+			out.WriteString("\n")
 		}
-	} else {
-		several := slices.ContainsFunc(explanations, func(e Explanation) bool { return e.Cluster != explanations[0].Cluster })
-		for i, e := range explanations {
-			if i > 0 {
-				out.WriteString("\n")
-			}
-			e.writeText(&out, several)
-		}
+		e.writeText(&out, several)
 	}
-	_, err := w.Write(out.Bytes())
-	return err
+	return out.String()
 }
 
 func (e Explanation) writeText(out *bytes.Buffer, nameCluster bool) {

@@ -41,7 +41,7 @@ func TestFilters(t *testing.T) {
 		"registry.example.com/web:1.2.0\n":     listing.Images(result, listing.Filter{Name: "apps"}),
 	} {
 		var out strings.Builder
-		if err := listing.Write(&out, list, "name"); err != nil || out.String() != want {
+		if err := listing.Formats.Write(&out, "name", list); err != nil || out.String() != want {
 			t.Errorf("got %q, %v; want %q", out.String(), err, want)
 		}
 	}

@@ -1,7 +1,6 @@
 package listing
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,12 +13,19 @@ import (
 	"flate/internal/diag/terminal"
 	"flate/internal/manifest"
 	"flate/internal/store"
+	"flate/internal/views/format"
 )
 
-// Formats lists those that [Write] knows, the default first.
-var Formats = []string{"table", "wide", "yaml", "json", "name"}
+// Formats holds the ways to print a list.
+var Formats = format.Table[List]{
+	format.Text("table", func(list List) string { return table(list.rows(false)) }),
+	format.Text("wide", func(list List) string { return table(list.rows(true)) }),
+	{Name: "yaml", Print: writeYAML},
+	{Name: "json", Print: writeJSON},
+	format.Text("name", nameLines),
+}
 
-// A List is something that [Write] can print.
+// A List is something that the [Formats] can print.
 type List interface {
 	data() any
 	names() []string
@@ -30,38 +36,33 @@ type List interface {
 // Empty reports whether a list has no items.
 func Empty(list List) bool { return len(list.names()) == 0 }
 
-// Write prints a list in one of the [Formats], in a single write.
-func Write(w io.Writer, list List, format string) (err error) {
-	var out bytes.Buffer
-	switch format {
-	case "json":
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		if _, forMatrix := list.(ClusterList); !forMatrix {
-			encoder.SetIndent("", "  ")
-		}
-		err = encoder.Encode(list.data())
-	case "yaml":
-		var text []byte
-		text, err = manifest.AppendValueYAML(nil, list.data())
-		out.Write(text)
-	case "name":
-		for _, name := range list.names() {
-			fmt.Fprintln(&out, terminal.Line(name))
-		}
-	default:
-		writeTable(&out, list.rows(format == "wide"))
+func writeJSON(out io.Writer, list List) error {
+	if _, forMatrix := list.(ClusterList); forMatrix { // a CI system takes it as one line
+		return json.NewEncoder(out).Encode(list.data())
 	}
+	return format.JSON(out, list.data())
+}
+
+func writeYAML(out io.Writer, list List) error {
+	text, err := manifest.AppendValueYAML(nil, list.data())
 	if err == nil {
-		_, err = w.Write(out.Bytes())
+		_, err = out.Write(text)
 	}
 	return err
 }
 
-// writeTable leaves out the columns that are empty in every row.
-func writeTable(out *bytes.Buffer, rows [][]string) {
+func nameLines(list List) string {
+	var out strings.Builder
+	for _, name := range list.names() {
+		out.WriteString(terminal.Line(name) + "\n")
+	}
+	return out.String()
+}
+
+// table leaves out the columns that are empty in every row.
+func table(rows [][]string) string {
 	if len(rows) == 1 {
-		return
+		return ""
 	}
 	var used []int
 	for i := range rows[0] {
@@ -69,15 +70,17 @@ func writeTable(out *bytes.Buffer, rows [][]string) {
 			used = append(used, i)
 		}
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	var out strings.Builder
+	aligned := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(used))
 		for i, column := range used {
 			cells[i] = cmp.Or(terminal.Line(row[column]), "-")
 		}
-		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n") // a buffer takes all
+		_, _ = io.WriteString(aligned, strings.Join(cells, "\t")+"\n") // a buffer takes all
 	}
-	_ = table.Flush()
+	_ = aligned.Flush()
+	return out.String()
 }
 
 // An ObjectList holds Flux objects.

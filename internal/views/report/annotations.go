@@ -31,14 +31,16 @@ var (
 	escapeProperty = strings.NewReplacer("%", "%25", "\n", "%0A", "\r", "%0D", ":", "%3A", ",", "%2C")
 )
 
-// writeAnnotations prints the workflow commands of GitHub Actions.
-func (r *Report) writeAnnotations(out *page) {
+// annotations returns the workflow commands of GitHub Actions.
+func (r *Report) annotations() string {
+	var out strings.Builder
 	for _, f := range r.Findings {
-		var properties string
+		properties := "title=" + escapeProperty.Replace(f.ID)
 		if f.anchor.File != "" {
-			properties = fmt.Sprintf("file=%s,line=%d,", escapeProperty.Replace(terminal.Text(filepath.ToSlash(f.anchor.File))), max(f.anchor.Line, 1))
+			file := escapeProperty.Replace(terminal.Text(filepath.ToSlash(f.anchor.File)))
+			properties = fmt.Sprintf("file=%s,line=%d,%s", file, max(f.anchor.Line, 1), properties)
 		}
-		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", f.Severity, properties, escapeProperty.Replace(f.ID), escapeData.Replace(r.note(f)))
+		fmt.Fprintf(&out, "::%s %s::%s\n", f.Severity, properties, escapeData.Replace(r.note(f)))
 	}
-	out.WriteString(r.closing())
+	return out.String() + r.closing()
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"io"
 	"slices"
 
 	"flate/internal/simulate"
@@ -39,7 +40,7 @@ type junitOutcome struct {
 }
 
 // writeJUnit makes a suite of each cluster, and a case of each Flux object.
-func (r *Report) writeJUnit(out *page) error {
+func (r *Report) writeJUnit(out io.Writer) error {
 	document := struct {
 		XMLName xml.Name `xml:"testsuites"`
 		junitCounts
@@ -56,7 +57,9 @@ func (r *Report) writeJUnit(out *page) error {
 		document.Suites = append(document.Suites, suite)
 	}
 	text, err := xml.MarshalIndent(document, "", "  ")
-	out.WriteString(xml.Header + string(text) + "\n")
+	if err == nil {
+		_, err = io.WriteString(out, xml.Header+string(text)+"\n")
+	}
 	return err
 }
 

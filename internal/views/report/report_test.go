@@ -14,7 +14,7 @@ import (
 func write(t *testing.T, r *report.Report, format string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := r.Write(&out, format, report.Style{}); err != nil {
+	if err := report.Formats.Write(&out, format, report.Styled{Report: r}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -34,7 +34,7 @@ func TestNoFormatShowsASecretOrRunsACommand(t *testing.T) {
 	if r.Verdict() != simulate.Red {
 		t.Fatal("the report is green")
 	}
-	for _, format := range report.Formats {
+	for _, format := range report.Formats.Names() {
 		text := write(t, r, format)
 		if !strings.Contains(text, "REDACTED") || strings.Contains(text, "sesame") || strings.Contains(text, "\x1b") || strings.Contains(text, "\n::set-env") {
 			t.Errorf("%s is not safe:\n%s", format, text)

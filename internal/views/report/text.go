@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -13,9 +12,6 @@ import (
 	"flate/internal/store"
 )
 
-// Formats lists those that [Report.Write] knows, the default first.
-var Formats = []string{"text", "json", "junit", "sarif", "github"}
-
 // A Style says how text for people looks. The other formats always hold everything.
 type Style struct {
 	Colour bool
@@ -23,27 +19,11 @@ type Style struct {
 	Verbose bool
 }
 
-// Write prints the report in one of the [Formats].
-func (r *Report) Write(w io.Writer, format string, style Style) (err error) {
-	out := &page{Style: style}
-	switch format {
-	case "json":
-		err = writeJSON(out, r)
-	case "junit":
-		err = r.writeJUnit(out)
-	case "sarif":
-		err = writeJSON(out, r.sarif())
-	case "github":
-		r.writeAnnotations(out)
-	default:
-		r.writeVerdicts(out)
-		r.writeFindings(out)
-		out.WriteString(r.closing())
-	}
-	if err == nil {
-		_, err = w.Write(out.Bytes())
-	}
-	return err
+func (s Styled) text() string {
+	out := &page{Style: s.Style}
+	s.writeVerdicts(out)
+	s.writeFindings(out)
+	return out.String() + s.closing()
 }
 
 // WriteProblems prints only the findings, for a command whose result is something else.
@@ -61,13 +41,6 @@ func (r *Report) Errors() string {
 		texts = append(texts, f.text(len(r.Clusters) > 1))
 	}
 	return strings.TrimSpace(strings.Join(texts, ""))
-}
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 // A page collects output, so that it is written whole.

@@ -7,12 +7,12 @@ package review
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"strings"
 
 	"flate/internal/analysis/diff"
 	"flate/internal/diag/terminal"
+	"flate/internal/views/format"
 )
 
 // The formats.
@@ -30,8 +30,21 @@ const (
 	HTML = "html"
 )
 
-// Names lists the formats, the default first.
-var Names = []string{Text, Unified, GitHub, Markdown, JSON, HTML}
+// A Job is a review, and how to print it.
+type Job struct {
+	*diff.Review
+	Options
+}
+
+// Formats holds the ways to print a review.
+var Formats = format.Table[Job]{
+	format.Text(Text, plain),
+	format.Text(Unified, plain),
+	format.Text(GitHub, plain),
+	format.Text(Markdown, markdown),
+	{Name: JSON, Print: func(out io.Writer, j Job) error { return writeJSON(out, j.Review) }},
+	{Name: HTML, Print: writeHTML},
+}
 
 // The bounds on [Options.Limit] for Markdown. The default leaves room in GitHub's 65,536 characters.
 const (
@@ -55,24 +68,12 @@ func Write(out io.Writer, r *diff.Review, o Options) error {
 	if r.Empty() && (o.Format != JSON || !r.Strict) {
 		return nil
 	}
-	var text string
-	switch o.Format {
-	case JSON:
-		return writeJSON(out, r)
-	case HTML:
-		return writeHTML(out, r, o)
-	case Markdown:
-		text = markdown(r, o)
-	default:
-		text = plain(r, o)
-	}
-	_, err := io.WriteString(out, text)
-	return err
+	return Formats.Write(out, o.Format, Job{r, o})
 }
 
 // WriteImages prints the new images of a review: as a JSON list, or else one a line.
-func WriteImages(out io.Writer, r *diff.Review, format string) error {
-	if format == JSON {
+func WriteImages(out io.Writer, r *diff.Review, name string) error {
+	if name == JSON {
 		return writeJSON(out, r.NewImages)
 	}
 	for _, image := range r.NewImages {
@@ -83,12 +84,9 @@ func WriteImages(out io.Writer, r *diff.Review, format string) error {
 	return nil
 }
 
-func writeJSON(out io.Writer, value any) error {
+func writeJSON[T any](out io.Writer, value T) error {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := format.JSON(&text, value); err != nil {
 		return err
 	}
 	// The escapes of terminal.Text are JSON's too.

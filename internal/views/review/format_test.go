@@ -88,7 +88,7 @@ func TestFormats(t *testing.T) {
 }
 
 func TestNoChangeIsNoOutput(t *testing.T) {
-	for _, name := range Names {
+	for _, name := range Formats.Names() {
 		if got := written(t, diff.Compare(&simulate.Result{}, diff.Options{}), Options{Format: name}); got != "" {
 			t.Errorf("%s: %q", name, got)
 		}
@@ -205,7 +205,7 @@ func FuzzTextStaysText(f *testing.F) {
 	}
 	command := regexp.MustCompile(`(?m)^[\s\pC]*::.*::|##\[|[\x00-\x08\x0b-\x1f\x{202e}]`)
 	f.Fuzz(func(t *testing.T, extra string) {
-		for _, name := range Names {
+		for _, name := range Formats.Names() {
 			text := written(t, sample(extra), Options{Format: name, Context: 100})
 			if found := command.FindString(text); found != "" {
 				t.Errorf("%s holds %q", name, found)

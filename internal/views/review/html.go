@@ -60,7 +60,8 @@ type cell struct {
 	Head, Edited, Tail string
 }
 
-func writeHTML(out io.Writer, r *diff.Review, o Options) error {
+func writeHTML(out io.Writer, j Job) error {
+	r, o := j.Review, j.Options
 	// The policy lets only the page's own style and script run, whatever else it may come to hold.
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
@@ -72,8 +73,8 @@ func writeHTML(out io.Writer, r *diff.Review, o Options) error {
 	}
 	for i, g := range r.Owners {
 		owner := pageOwner{Name: g.Owner.String(), Counts: g.String()}
-		for j, c := range g.Changes {
-			object := pageObject{Anchor: fmt.Sprintf("o%d-%d", i+1, j+1), Name: c.Object.String(), Title: title(r, c), Type: c.Type}
+		for n, c := range g.Changes {
+			object := pageObject{Anchor: fmt.Sprintf("o%d-%d", i+1, n+1), Name: c.Object.String(), Title: title(r, block{Change: c}), Type: c.Type}
 			for _, hunk := range objectHunks(c, o.Context) {
 				object.Hunks = append(object.Hunks, sideBySide(hunk))
 			}

@@ -36,26 +36,44 @@ func (p *printer) print(s style, text string) {
 }
 
 // plain returns Text, Unified or GitHub. The last two have the summary as comments.
-func plain(r *diff.Review, o Options) string {
+func plain(j Job) string {
+	r, o := j.Review, j.Options
 	p := &printer{Options: o, review: r}
 	margin := "# "
 	if o.Format == Text {
 		margin = ""
 	}
 	p.print(bold, margin+headline(r))
-	owners := section{Title: "Objects"}
-	for _, g := range r.Owners {
-		owners.Entries = append(owners.Entries, entry{Text: fmt.Sprintf("%s: %s", g.Owner, g.Counts)})
+	shared, own := blocks(r.Changes)
+	if o.Format == Unified { // it is for tools that expect each object
+		shared, own = nil, nil
+		for _, c := range r.Changes {
+			own = append(own, block{Change: c})
+		}
 	}
-	for _, s := range append(summarize(r, math.MaxInt), owners) {
+	for _, s := range append(summarize(r, math.MaxInt), section{Title: "Objects", Entries: ownerEntries(r, shared != nil)}) {
 		if len(s.Entries) > 0 {
 			p.section(s, margin)
 		}
 	}
-	for _, c := range r.Changes {
-		p.out.WriteString("\n" + truncate(describe(r, c, o), o.Limit))
+	for _, b := range append(shared, own...) {
+		p.out.WriteString("\n" + truncate(describe(r, b, o), o.Limit))
 	}
 	return p.out.String()
+}
+
+// ownerEntries counts the changes of each owner. Where edits repeat, owners with the same counts share a line.
+func ownerEntries(r *diff.Review, repeats bool) (entries []entry) {
+	var all []statement
+	for _, g := range r.Owners {
+		counts := ": " + g.Counts.String()
+		all = append(all, statement{entry: entry{Text: counts}, object: g.Owner})
+		entries = append(entries, entry{Text: g.Owner.String() + counts})
+	}
+	if repeats {
+		return summary{r, math.MaxInt}.once(all)
+	}
+	return entries
 }
 
 func (p *printer) section(s section, margin string) {
@@ -76,22 +94,26 @@ func (p *printer) section(s section, margin string) {
 	}
 }
 
-// describe returns one change as lines.
-func describe(r *diff.Review, c diff.Change, o Options) string {
+// describe returns one block as lines.
+func describe(r *diff.Review, b block, o Options) string {
 	p := &printer{Options: o, review: r}
-	switch o.Format {
-	case Unified:
-		p.unified(c)
-	case Text:
-		p.print(bold, fmt.Sprintf("%s: %s", c.Owner, title(r, c)))
-		p.byPath(c, "  %s", "    ")
-	case GitHub:
-		p.print(bold, fmt.Sprintf("# %s: %s", c.Owner, title(r, c)))
-		p.byPath(c, "@@ %s @@", "")
-	default: // the comment names the owner above
-		p.print(bold, "# "+title(r, c))
-		p.byPath(c, "@@ %s @@", "")
+	if o.Format == Unified {
+		p.unified(b.Change)
+		return p.out.String()
 	}
+	margin, heading, indent := "# ", "@@ %s @@", ""
+	if o.Format == Text {
+		margin, heading, indent = "", "  %s", "    "
+	}
+	text := title(r, b)
+	switch {
+	case b.objects != nil:
+		text += ": " + summary{r, math.MaxInt}.names(b.objects)
+	case o.Format != Markdown: // a comment names the owner above
+		text = b.Owner.String() + ": " + text
+	}
+	p.print(bold, margin+text)
+	p.byPath(b.Shown(), heading, indent)
 	return p.out.String()
 }
 
@@ -100,7 +122,7 @@ func (p *printer) unified(c diff.Change) {
 	if !c.PreviousOwner.IsZero() {
 		owner = c.PreviousOwner
 	}
-	p.print(bold, "# "+title(p.review, c))
+	p.print(bold, "# "+title(p.review, block{Change: c}))
 	p.print(bold, fmt.Sprintf("--- %s: %s %s: %s", owner.Kind, owner.NamespacedName(), c.Object.Kind, c.Object.NamespacedName()))
 	p.print(bold, fmt.Sprintf("+++ %s: %s %s: %s", c.Owner.Kind, c.Owner.NamespacedName(), c.Object.Kind, c.Object.NamespacedName()))
 	for _, hunk := range objectHunks(c, p.Context) {
@@ -109,13 +131,16 @@ func (p *printer) unified(c diff.Change) {
 	}
 }
 
-func (p *printer) byPath(c diff.Change, heading, indent string) {
-	for _, e := range c.Edits {
-		if path := e.Path; e.Type == diff.Reordered {
-			p.print(cyan, fmt.Sprintf(heading, path+" (order)"))
-		} else if path != "" {
-			p.print(cyan, fmt.Sprintf(heading, path))
+func (p *printer) byPath(edits []diff.Edit, heading, indent string) {
+	last := ""
+	for _, e := range edits {
+		if e.Type == diff.Reordered {
+			e.Path += " (order)"
 		}
+		if e.Path != last {
+			p.print(cyan, fmt.Sprintf(heading, e.Path))
+		}
+		last = e.Path
 		for i, hunk := range editHunks(e, p.Context) {
 			if i > 0 {
 				p.print(faint, indent+"  ⋮")

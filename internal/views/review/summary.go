@@ -22,6 +22,9 @@ func plural(n int, noun string) string {
 
 // headline gives the plan, and says what else there is.
 func headline(r *diff.Review) string {
+	if r.Against != "" {
+		return fmt.Sprintf("%s against %s: %s", strings.Join(r.Clusters, ", "), r.Against, cmp.Or(r.Summary.String(), "no object differs"))
+	}
 	parts := []string{"plan: " + r.Plan.String()}
 	dangers := len(r.Unaccepted())
 	for _, part := range []struct {
@@ -54,8 +57,11 @@ func where(r *diff.Review, s diff.Scope) string {
 }
 
 // title names a change without its owner.
-func title(r *diff.Review, c diff.Change) string {
+func title(r *diff.Review, c block) string {
 	text := fmt.Sprintf("%s %s%s", c.Object, c.Type, where(r, c.Scope))
+	if c.objects != nil {
+		text = fmt.Sprintf("%s %s alike%s", plural(len(c.objects), "object"), c.Type, where(r, c.Scope))
+	}
 	if c.Remark != "" {
 		text += " (" + c.Remark + ")"
 	}
@@ -96,69 +102,54 @@ type summary struct {
 }
 
 func (s summary) names(ids []manifest.ID) string {
-	var names []string
-	for i, id := range ids[:min(len(ids), s.most)] {
-		names = append(names, id.String())
-		if i > 0 && id.Kind == ids[i-1].Kind {
-			names[i] = id.NamespacedName()
-		}
+	group := make([]statement, len(ids))
+	for i, id := range ids {
+		group[i].object = id
 	}
-	if more := len(ids) - len(names); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return s.subjects(group)
 }
 
 // of names the clusters of an entry's subject.
 func (s summary) of(scope diff.Scope) string { return where(s.Review, scope) }
 
 func (s summary) releases() []entry {
-	var entries []entry
+	var all []statement
 	for _, r := range s.Releases {
-		text := r.Namespace + "/" + r.Name + s.of(r.Scope) + ": " + cmp.Or(strings.Join(r.Actions, ", then "), "test")
+		text := s.of(r.Scope) + ": " + cmp.Or(strings.Join(r.Actions, ", then "), "test")
 		if len(r.Hooks) > 0 {
 			text += "; runs the hooks " + s.names(r.Hooks)
 		}
-		entries = append(entries, entry{Text: text})
+		id := manifest.ID{Namespace: r.Namespace, Name: r.Name}
+		all = append(all, statement{subject: id.NamespacedName(), entry: entry{Text: text}, object: id})
 	}
-	return entries
+	return s.once(all)
 }
 
-var pluralVerbs = strings.NewReplacer(" holds data ", " hold data ", " is suspended, ", " are suspended, ")
-
-// findings says each thing once, for all the objects that it is true of.
 func (s summary) findings(findings []diff.Finding) []entry {
-	var entries []entry
-	subjects := map[entry][]manifest.ID{}
+	var all []statement
 	for _, f := range findings {
-		e := entry{Text: s.of(f.Scope) + " " + f.Message, Hint: f.Hint}
-		subjects[e] = append(subjects[e], f.Object)
-		if len(subjects[e]) == 1 {
-			entries = append(entries, e)
-		}
+		all = append(all, statement{entry: entry{Text: s.of(f.Scope) + " " + f.Message, Hint: f.Hint}, object: f.Object, owner: f.Owner})
 	}
-	for i, e := range entries {
-		if len(subjects[e]) > 1 {
-			entries[i].Text = pluralVerbs.Replace(e.Text)
-		}
-		entries[i].Text = s.names(subjects[e]) + entries[i].Text
-	}
-	return entries
+	return s.once(all)
 }
 
 func (s summary) failures(failures []diff.Failure, verb string) []entry {
-	var entries []entry
+	var all []statement
 	for _, f := range failures {
-		text := fmt.Sprintf("%s%s %s with %s", f.Object, s.of(f.Scope), verb, f.Reason)
+		text := fmt.Sprintf("%s %s with %s", s.of(f.Scope), verb, f.Reason)
+		var at, blocks string
 		if f.Location != "" {
-			text += " at " + f.Location
+			at = " at " + f.Location
 		}
 		if f.Blocks > 0 && verb == "fails" {
-			text += ", and blocks " + plural(f.Blocks, "more object")
+			blocks = ", and blocks " + plural(f.Blocks, "more object")
 		}
-		entries = append(entries, entry{text, f.Message, f.Hint})
+		all = append(all, statement{
+			object: f.Object, subject: f.Object.String() + at, entry: entry{text + blocks, f.Message, f.Hint},
+			alone: f.Object.String() + text + at + blocks,
+		})
 	}
-	return entries
+	return s.once(all)
 }
 
 var digest = regexp.MustCompile(`(sha256:[0-9a-f]{12})[0-9a-f]+`)

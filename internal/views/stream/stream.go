@@ -9,10 +9,14 @@ import (
 	"strings"
 
 	"flate/internal/manifest"
+	"flate/internal/views/format"
 )
 
-// YAML prints a document for each item, under a comment that names its owner.
-func YAML(out io.Writer, items []Item) error {
+// Formats holds the ways to print items.
+var Formats = format.Table[[]Item]{{Name: "yaml", Print: writeYAML}, {Name: "json", Print: writeJSON}}
+
+// writeYAML prints a document for each item, under a comment that names its owner.
+func writeYAML(out io.Writer, items []Item) error {
 	// Printing is a quarter of a warm run, so batches are printed on all cores and written in order.
 	batches := make(chan chan []byte, runtime.GOMAXPROCS(0))
 	go func() {
@@ -77,8 +81,8 @@ func oneLine(text string) string {
 	return text
 }
 
-// JSON prints a Kubernetes List. Its further field, origins, has an entry for each item.
-func JSON(out io.Writer, items []Item) error {
+// writeJSON prints a Kubernetes List. Its further field, origins, has an entry for each item.
+func writeJSON(out io.Writer, items []Item) error {
 	type origin struct {
 		Item
 		Template string `json:"template,omitempty"`
@@ -93,8 +97,5 @@ func JSON(out io.Writer, items []Item) error {
 	for i, item := range items {
 		list.Items[i], list.Origins[i] = []byte(item.Object.JSON()), origin{item, item.Object.Origin.Template, item.Object.Seeded}
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(list)
+	return format.JSON(out, list)
 }

@@ -19,7 +19,7 @@ func TestBothFormatsReadBackInOrder(t *testing.T) {
 		o.Origin.Template = "ends the comment\n---\nkind: Injected"
 		items = append(items, Item{Object: o, Owner: manifest.HelmRelease.Named("default", "r"), Cluster: "prod"})
 	}
-	for name, write := range map[string]func(io.Writer, []Item) error{"yaml": YAML, "json": JSON} {
+	for name, write := range map[string]func(io.Writer, []Item) error{"yaml": writeYAML, "json": writeJSON} {
 		var out bytes.Buffer
 		if err := write(&out, items); err != nil {
 			t.Fatal(err)

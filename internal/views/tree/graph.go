@@ -50,7 +50,8 @@ type drawing struct {
 	order   []*node
 }
 
-func writeGraph(out *strings.Builder, forests []forest, n notation) {
+func (n notation) graph(forests []Forest) string {
+	out := &strings.Builder{}
 	d := &drawing{notation: n, out: out}
 	out.WriteString(d.start)
 	for i, f := range forests {
@@ -72,6 +73,7 @@ func writeGraph(out *strings.Builder, forests []forest, n notation) {
 		out.WriteString(d.endCluster)
 	}
 	out.WriteString(d.end)
+	return out.String()
 }
 
 // draw writes a node and all below it, and returns its number.

@@ -5,7 +5,6 @@ package tree
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -14,10 +13,15 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
+	"flate/internal/views/format"
 )
 
-// Formats lists those that [Write] knows, the default first.
-var Formats = []string{"text", "mermaid", "dot"}
+// Formats holds the ways to draw the forests of [Grow].
+var Formats = format.Table[[]Forest]{
+	format.Text("text", text),
+	format.Text("mermaid", mermaid.graph),
+	format.Text("dot", dot.graph),
+}
 
 // A node is an object, with those that it applies.
 type node struct {
@@ -30,34 +34,23 @@ type node struct {
 	children  []*node
 }
 
-// A forest holds the roots of one cluster.
-type forest struct {
+// A Forest holds the roots of one cluster.
+type Forest struct {
 	*simulate.Cluster
 	roots []*node
 }
 
-// Write draws each cluster of a result in one of the [Formats]. With all it
-// shows every applied object, and not only Flux's.
-func Write(w io.Writer, result *simulate.Result, format string, all bool) error {
-	forests := make([]forest, len(result.Clusters))
+// Grow returns a forest for each cluster of a result. With all it holds every applied object, and not only Flux's.
+func Grow(result *simulate.Result, all bool) []Forest {
+	forests := make([]Forest, len(result.Clusters))
 	for i, c := range result.Clusters {
 		forests[i] = grow(c, all)
 	}
-	var out strings.Builder
-	switch format {
-	case "mermaid":
-		writeGraph(&out, forests, mermaid)
-	case "dot":
-		writeGraph(&out, forests, dot)
-	default:
-		writeText(&out, forests)
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return forests
 }
 
-func grow(c *simulate.Cluster, all bool) forest {
-	order, f := ordering.New(c.Result), forest{Cluster: c}
+func grow(c *simulate.Cluster, all bool) Forest {
+	order, f := ordering.New(c.Result), Forest{Cluster: c}
 	listed := map[*scheduler.Unit]bool{}
 	for _, u := range c.Listed() {
 		listed[u] = !u.ID.Is(manifest.HelmChart) || !u.Parent.Is(manifest.HelmRelease)
@@ -89,7 +82,8 @@ func grow(c *simulate.Cluster, all bool) forest {
 	return f
 }
 
-func writeText(out *strings.Builder, forests []forest) {
+func text(forests []Forest) string {
+	out := &strings.Builder{}
 	var draw func(n *node, branch, indent string)
 	draw = func(n *node, branch, indent string) {
 		out.WriteString(branch + terminal.Line(n.label()) + "\n")
@@ -112,6 +106,7 @@ func writeText(out *strings.Builder, forests []forest) {
 			draw(root, "", "")
 		}
 	}
+	return out.String()
 }
 
 func (n *node) label() string {

@@ -16,7 +16,7 @@ func TestANameStaysText(t *testing.T) {
 		"dot":     `[label="Kustomization\nflux-system/a\"]<b>\\\\u001b[2J click\nabsent"]` + "\n",
 	} {
 		var out strings.Builder
-		if err := tree.Write(&out, result, format, false); err != nil || !strings.Contains(out.String(), want) {
+		if err := tree.Formats.Write(&out, format, tree.Grow(result, false)); err != nil || !strings.Contains(out.String(), want) {
 			t.Errorf("%s lacks %s(%v):\n%s", format, want, err, out.String())
 		}
 	}
