@@ -58,10 +58,13 @@ func (o Options) given() (names []string) {
 var ErrIncomplete = errors.New("a part of the tree could not be rendered")
 
 // A Workspace is a directory of a repository, with the clusters at or below it.
-// It is safe for concurrent use. Each call reads the files as they are then.
+// It is safe for concurrent use. Each call reads the files as they are then, and renders
+// only what has changed since the last. So calls take turns; use several workspaces to run side by side.
 type Workspace struct {
 	dir     string
 	options Options
+	// turn holds the resident while no call is using it.
+	turn chan *workspace.Resident
 }
 
 // Open returns the workspace of a directory. It fails if the directory or its .flate.yaml cannot be read.
@@ -70,8 +73,9 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{dir, options}
-	opened, err := w.open("")
+	w := &Workspace{dir, options, make(chan *workspace.Resident, 1)}
+	w.turn <- &workspace.Resident{}
+	opened, err := w.open("", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func Open(dir string, options Options) (*Workspace, error) {
 }
 
 // open reads the repository as a command does, and lets the file set some further keys.
-func (w *Workspace) open(command string, extra ...config.Key) (*workspace.Workspace, error) {
+func (w *Workspace) open(command string, kept *workspace.Resident, extra ...config.Key) (*workspace.Workspace, error) {
 	o := w.options
 	options := workspace.Options{
 		Command: command, Given: o.given(), Extra: extra, Clusters: o.Clusters, ShowSecrets: o.ShowSecrets,
@@ -90,7 +94,7 @@ func (w *Workspace) open(command string, extra ...config.Key) (*workspace.Worksp
 		Fetch: workspace.FetchOptions{
 			CacheDir: o.CacheDir, Offline: o.Offline, Refresh: fetch.DefaultRefresh, Timeout: transport.DefaultStall,
 		},
-		Getenv: os.Getenv, Now: time.Now,
+		Resident: kept, Getenv: os.Getenv, Now: time.Now,
 	}
 	opened, err := workspace.Open(w.dir, options)
 	if err != nil {
@@ -103,7 +107,14 @@ func (w *Workspace) open(command string, extra ...config.Key) (*workspace.Worksp
 func (w *Workspace) run(
 	ctx context.Context, command string, task workspace.Task, selection *workspace.Selection, extra ...config.Key,
 ) (*workspace.Workspace, *simulate.Result, error) {
-	opened, err := w.open(command, append(selection.Keys(), extra...)...)
+	var kept *workspace.Resident
+	select {
+	case kept = <-w.turn:
+		defer func() { w.turn <- kept }()
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+	opened, err := w.open(command, kept, append(selection.Keys(), extra...)...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"flate/internal/workspace"
 	"flate/internal/workspace/watch"
 )
 
@@ -17,6 +18,9 @@ func registerWatch(flags *pflag.FlagSet, watching *bool) {
 
 // repeat opens the workspace and runs a command in it: once, or while watching after each change.
 func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching *bool, run func(*invocation) error) error {
+	if *watching {
+		f.Resident = &workspace.Resident{}
+	}
 	w, err := f.open(env, cmd, path)
 	if err != nil {
 		return err

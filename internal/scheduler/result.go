@@ -50,6 +50,8 @@ type Unit struct {
 	Blocks []manifest.ID
 	// Spent is the time that its controller took, over all runs.
 	Spent time.Duration
+	// Recalled tells that its outcome is that of an earlier run: see [Memory].
+	Recalled bool
 
 	cause bool
 }
@@ -95,7 +97,7 @@ func (s *scheduler) result(ctx context.Context) *Result {
 			ID: id, Object: claims[0].Object, Status: u.committed.Status,
 			Children: slices.DeleteFunc(s.emitter.Output(id), isRecord), Target: u.committed.Target,
 			Warnings: attributed(u.committed.Warnings, id, diag.Warning, ""),
-			Detail:   u.committed.Detail, Reads: u.reads(), Spent: u.spent,
+			Detail:   u.committed.Detail, Reads: u.reads(), Spent: u.spent, Recalled: u.recalled,
 			Complete: u.committed.complete(), Applies: u.binding.applies(), Skipped: u.committed.Skipped,
 		}
 		// A seed is a root even if something applies it again.

@@ -40,6 +40,8 @@ type Options struct {
 	Last []manifest.ID
 	// Supply, if set, is asked when a round has settled, for further objects that exist outside the tree.
 	Supply func(*Result) []*manifest.Object
+	// Memory, if set, holds the reconciliations of earlier runs. It is for a first install.
+	Memory *Memory
 }
 
 // A scheduler runs one round.
@@ -58,22 +60,31 @@ type scheduler struct {
 	readers map[store.Topic]map[*unit]struct{}
 	history map[manifest.ID]*history
 
+	// misses counts the units that were remembered in vain.
+	misses   int
 	busy     int
 	finished chan *run
 }
 
 // settle runs a round to its fixed point. It fails only if ctx ends or the tree grows past a limit.
-func (t *timeline) settle(ctx context.Context) (*scheduler, error) {
+func (t *timeline) settle(ctx context.Context) (_ *scheduler, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &scheduler{
 		timeline: t, units: map[manifest.ID]*unit{}, finished: make(chan *run),
 		readers: map[store.Topic]map[*unit]struct{}{}, history: map[manifest.ID]*history{},
 	}
+	defer func() {
+		t.Memory.end(err == nil)
+		t.Memory = nil // Later rounds also rest on what this one has left.
+	}()
 	s.start(&unit{})
 	for s.queue.Len() > 0 || s.startRest(ctx) {
-		s.dispatch(ctx)
 		head, _ := s.queue.Front().Value.(*unit)
+		if head.phase == deferred {
+			s.requestRun(head)
+		}
+		s.dispatch(ctx)
 		var next chan struct{} // stays nil, and so blocks, until the head can be committed
 		if head.phase == done {
 			next = proceed
@@ -82,6 +93,9 @@ func (t *timeline) settle(ctx context.Context) (*scheduler, error) {
 		case r := <-s.finished:
 			s.finish(r)
 		case <-next:
+			if ctx.Err() != nil { // it may have been cut short
+				return nil, context.Cause(ctx)
+			}
 			if err := s.commit(head); err != nil {
 				return nil, err
 			}
@@ -143,10 +157,10 @@ func (s *scheduler) dispatch(ctx context.Context) {
 	for s.runnable.Len() > 0 && (s.runnable[0].unit.binding.Fetches || s.busy < cap(s.Slots)) {
 		next, _ := heap.Pop(&s.runnable).(work)
 		u := next.unit
-		if u.phase != stale || s.units[u.id] != u {
+		if u.phase != stale || s.units[u.id] != u || s.spare(u) {
 			continue
 		}
-		u.phase = running
+		u.phase, u.recalled = running, false
 		if !u.binding.Fetches {
 			s.busy++
 		}
@@ -187,6 +201,11 @@ func (s *scheduler) check(u *unit, cause manifest.ID) {
 		s.enqueue(u, cause)
 		return
 	}
+	s.subscribe(u)
+}
+
+// subscribe has u checked when something that it has read changes.
+func (s *scheduler) subscribe(u *unit) {
 	for _, st := range u.steps {
 		for topic := range st.reads.Topics() {
 			if s.readers[topic] == nil {
@@ -226,6 +245,7 @@ func (s *scheduler) requestRun(u *unit) {
 func (s *scheduler) commit(u *unit) error {
 	s.queue.Remove(u.place)
 	u.place, u.committedAs = nil, u.object
+	s.Memory.keep(u)
 	outcome := s.withinLimits(u, u.latest)
 	outcome.Status, outcome.Children = s.keepArtifact(u, outcome.Status), s.keepSelf(u, outcome)
 	u.committed = outcome

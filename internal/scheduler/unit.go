@@ -32,6 +32,8 @@ type unit struct {
 	// steps holds the steps of the latest run that need not run again.
 	steps  []step
 	latest Outcome
+	// recalled is set if they come from an earlier run, and are joined into one.
+	recalled bool
 	// committed is the outcome in the store, which committedAs led to.
 	committed   Outcome
 	committedAs *manifest.Object
@@ -44,6 +46,8 @@ type phase uint8
 
 const (
 	stale phase = iota
+	// deferred is stale, and waits to be first in the queue.
+	deferred
 	running
 	done
 )

@@ -20,7 +20,7 @@ import (
 
 // controllers gives each kind of a cluster its controller.
 func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[manifest.GroupKind]scheduler.Binding {
-	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: &r.compiled, Memo: r.memo, Policies: r.Policies})
+	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: r.compiled, Memo: r.memo, Policies: r.Policies})
 	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted, Refusals: refusals}
 	checker := &readiness.Checker{Strict: r.Strict, Applier: applier}
 	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}

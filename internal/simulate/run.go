@@ -34,6 +34,7 @@ type run struct {
 	entry    discovery.Entry
 	progress func(cluster string, settled, known int)
 	pins     fetch.Answers
+	memory   *Memory
 
 	// installed holds the FluxInstance and the controllers' Deployments, as far as they are known.
 	installed    []*manifest.Object
@@ -127,6 +128,9 @@ func (r *run) attempt(ctx context.Context, refusals apply.Refusals) (*Cluster, s
 			return nil, err
 		}
 		if r.before == nil {
+			if len(refusals) == 0 {
+				options.Memory = r.recollect(f, from)
+			}
 			return scheduler.Run(ctx, seeds, options)
 		}
 		options.Last = last

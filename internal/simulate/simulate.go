@@ -38,19 +38,30 @@ type Shared struct {
 	slots    chan struct{}
 	builder  *kustomize.Builder
 	renderer *helm.Renderer
-	compiled admission.Cache
+	compiled *admission.Cache
+	remotes  *remotes
 }
 
 // NewShared returns a Shared that runs at most concurrency renders at once, or one for each core if that is 0.
 func NewShared(client *fetch.Client, table *memo.Table, concurrency int) *Shared {
-	if concurrency <= 0 {
-		concurrency = runtime.GOMAXPROCS(0)
-	}
-	return &Shared{
-		Client: client, memo: table, slots: make(chan struct{}, concurrency),
-		builder:  &kustomize.Builder{Memo: table, Remotes: remotes{client}},
-		renderer: &helm.Renderer{Memo: table, Fetch: remotes{client}.schema},
-	}
+	s := Shared{memo: table, compiled: &admission.Cache{}, remotes: &remotes{}}
+	s.builder = &kustomize.Builder{Memo: table, Remotes: s.remotes}
+	s.renderer = &helm.Renderer{Memo: table, Fetch: s.remotes.schema}
+	return s.Renewed(client, concurrency)
+}
+
+// Renewed returns a Shared to use in place of s: one with its renders, charts and schemas, and another client.
+func (s Shared) Renewed(client *fetch.Client, concurrency int) *Shared {
+	s.Client, s.slots = client, make(chan struct{}, cmp.Or(max(concurrency, 0), runtime.GOMAXPROCS(0)))
+	s.remotes.client.Store(client)
+	return &s
+}
+
+// Trim bounds the memory of a Shared that outlives a run. Call it after each.
+func (s *Shared) Trim() {
+	s.memo.Trim()
+	s.renderer.Charts.Trim()
+	s.compiled.Trim()
 }
 
 // FindKyverno returns Kyverno's program, whose answers are remembered like renders.
@@ -66,6 +77,8 @@ type Options struct {
 	Pins fetch.Answers
 	// Settings returns what the user says about a cluster. It is called for one at a time.
 	Settings func(discovery.Entry) (Settings, error)
+	// Memory, if set, holds the reconciliations of earlier runs.
+	Memory *Memory
 	// Progress, if set, is called from any goroutine with the units of a cluster that are settled and known.
 	Progress func(cluster string, settled, known int)
 }
@@ -128,7 +141,7 @@ func (o Options) runs(shared *Shared) ([]*run, error) {
 		settings.Mappings = settings.Mappings.For(o.Checkout)
 		runs[i] = &run{
 			Shared: shared, Settings: settings,
-			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts,
+			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts, memory: o.Memory,
 		}
 	}
 	return runs, nil

@@ -15,7 +15,7 @@ import (
 // A Reader and those derived from it belong to one goroutine. The objects that
 // they return are shared.
 type Reader struct {
-	store *Store
+	*sight
 	reads *Reads
 	unit  manifest.ID
 
@@ -33,7 +33,8 @@ type overlay struct {
 
 // Reader returns a view of the hub for the controller of unit, with an empty record.
 func (s *Store) Reader(unit manifest.ID) *Reader {
-	return &Reader{store: s, reads: &Reads{}, unit: unit}
+	sees := &sight{store: s}
+	return &Reader{sight: sees, reads: &Reads{sights: []*sight{sees}}, unit: unit}
 }
 
 // Reads returns the record that r and the readers derived from it write to.
@@ -150,7 +151,13 @@ func (r *Reader) Rival(id manifest.ID) *manifest.Object {
 
 // Status returns the status of a Flux object of the hub, once its controller has run.
 func (r *Reader) Status(id manifest.ID) (Status, bool) {
-	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, Status.Equal)
+	same := func(old, now Status) bool {
+		if r.opened.covers(id, old.Artifact, now.Artifact) {
+			now.Artifact = old.Artifact
+		}
+		return old.Equal(now)
+	}
+	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, same)
 	return status, status.State != ""
 }
 

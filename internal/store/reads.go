@@ -42,6 +42,7 @@ func typesTopic(target, group string) Topic {
 type Reads struct {
 	facts   []fact
 	answers []*answer
+	sights  []*sight
 }
 
 // A fact is one direct read. holds reports whether it would give the same result now.

@@ -44,8 +44,8 @@ func (w *Workspace) entries(state *checkout.Checkout, dir string) ([]discovery.E
 	if err != nil {
 		return nil, err
 	}
-	found := discovery.Find(state.Tree(), dir, declared)
-	entries := found.Entries
+	found := w.find(state, dir, declared)
+	entries := slices.Clone(found.Entries)
 	chosen := slices.DeleteFunc(slices.Clone(entries), func(e discovery.Entry) bool { return !w.chooses(e) })
 	if state != w.Checkout {
 		return chosen, nil

@@ -37,6 +37,9 @@ type Options struct {
 	Cluster              ClusterOptions
 	Fetch                FetchOptions
 
+	// Resident, if set, keeps what this workspace learns for the next.
+	Resident *Resident
+
 	Getenv func(string) string
 	Now    func() time.Time
 }

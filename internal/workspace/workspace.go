@@ -13,14 +13,12 @@ import (
 
 	"flate/internal/analysis/lint"
 	"flate/internal/apiserver/catalogue"
-	"flate/internal/cache/memo"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/render/sops"
 	"flate/internal/simulate"
 	"flate/internal/simulate/discovery"
-	"flate/internal/version"
 	"flate/internal/workspace/config"
 )
 
@@ -37,7 +35,12 @@ type Workspace struct {
 	SOPSKeys sops.Keys
 
 	sources fetch.Options
-	shared  *simulate.Shared
+	// kept is the Resident of the options, or else one of its own. connected tells that it has a client for this workspace.
+	kept      *Resident
+	connected bool
+	// saved is the work tree as it is on disk, and unsaved tells that Checkout differs.
+	saved   *checkout.Checkout
+	unsaved bool
 
 	notes []string
 	// said holds the notes that are not to be repeated.
@@ -66,6 +69,7 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if w.Tracked {
 		w.Checkout = w.Checkout.Tracked()
 	}
+	w.saved, w.kept = w.Checkout, cmp.Or(options.Resident, &Resident{})
 	if err := w.configure(&dir); err != nil {
 		return nil, err
 	}
@@ -119,22 +123,10 @@ func (w *Workspace) configure(dir *string) (err error) {
 
 // Close ends the connections, and tidies the cache.
 func (w *Workspace) Close() {
-	if w.shared != nil {
-		w.shared.Client.Close()
+	if w.connected {
+		w.kept.shared.Client.Close()
 		w.sources.Cache.Tidy(w.Now())
 	}
-}
-
-// share returns what all runs have in common.
-func (w *Workspace) share() *simulate.Shared {
-	if w.shared == nil {
-		table := memo.New(w.sources.Cache.Renders(), version.Build())
-		if w.Fetch.RenderAll {
-			table = memo.New(nil, "")
-		}
-		w.shared = simulate.NewShared(fetch.New(w.sources), table, w.Concurrency)
-	}
-	return w.shared
 }
 
 // A Task says what one run is for.
@@ -159,6 +151,7 @@ type Task struct {
 // Run simulates the work tree. A failure of the tree is part of the result, and no error.
 // The result is masked, unless the options say to show secrets.
 func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error) {
+	w.catchUp()
 	run := w.install
 	if task.Against != "" {
 		run = w.against
@@ -169,6 +162,8 @@ func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error
 	if err != nil {
 		return nil, err
 	}
+	unreachable := slices.ContainsFunc(result.Clusters, (*simulate.Cluster).Unreachable)
+	w.kept.doubted = w.kept.doubted || unreachable || result.BaselineVerdict() == simulate.Incomplete
 	w.noteAssumptions(result)
 	w.noteUnreached(result)
 	result = w.shown(result)
@@ -204,7 +199,10 @@ func (w *Workspace) runOptions(state *checkout.Checkout, dir string, task Task) 
 	}
 	pins, err := w.pins(state)
 	settings := func(entry discovery.Entry) (simulate.Settings, error) { return w.settings(entry, task) }
-	return simulate.Options{Checkout: state, Dir: dir, Entries: entries, Pins: pins, Settings: settings, Progress: task.Progress}, err
+	return simulate.Options{
+		Checkout: state, Dir: dir, Entries: entries, Pins: pins, Settings: settings,
+		Memory: w.memoryOf(state), Progress: task.Progress,
+	}, err
 }
 
 // Levels returns what each cluster that has run makes of warnings, by its name.

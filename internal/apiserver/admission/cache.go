@@ -19,6 +19,12 @@ type Cache struct {
 	policies once.Map[string, *policy.Policy]
 }
 
+// Trim bounds a cache that outlives a run. Call it after each.
+func (c *Cache) Trim() {
+	c.schemas.Trim()
+	c.policies.Trim()
+}
+
 type schemaKey struct{ digest, version string }
 
 // digest hashes a CRD once, however many objects it judges.

@@ -7,9 +7,9 @@ import (
 	"flate/internal/manifest"
 )
 
-// entriesKept is how many results of one key a disk holds: enough for both
-// sides of a diff and a provisional run of each.
-const entriesKept = 4
+// entriesKept is how many results of one key are held: enough for both sides of a diff, for a
+// provisional run of each, and for a few clusters that build one path of different artifacts.
+const entriesKept = 8
 
 type storedEntry struct {
 	Reads   []Read
@@ -46,7 +46,7 @@ func (t *Table) save(key Key, entries []*Entry) {
 	}
 	var stored []storedEntry
 	for _, e := range entries {
-		if e.Private || len(stored) == entriesKept {
+		if e.Private {
 			continue
 		}
 		objects, err := manifest.Pack(e.Objects)

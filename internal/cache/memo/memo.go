@@ -13,7 +13,9 @@ import (
 	"encoding/hex"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"flate/internal/cache/once"
 	"flate/internal/manifest"
 )
 
@@ -62,10 +64,10 @@ type Table struct {
 	// build tells this build of flate from others that share the disk.
 	build string
 
-	mu    sync.Mutex
-	slots map[Key]*slot
-
+	slots  once.Map[Key, *slot]
 	passes passes
+	// readOnly keeps new entries off the disk.
+	readOnly atomic.Bool
 }
 
 // A slot is locked during a render, so that equal renders that start together run once.
@@ -77,7 +79,16 @@ type slot struct {
 
 // New returns an empty table. With a nil disk it lives in memory alone.
 func New(disk Disk, build string) *Table {
-	return &Table{disk: disk, build: build, slots: map[Key]*slot{}}
+	return &Table{disk: disk, build: build}
+}
+
+// SetReadOnly says whether to keep what is rendered from now on off the disk, as for text that is not saved.
+func (t *Table) SetReadOnly(readOnly bool) { t.readOnly.Store(readOnly) }
+
+// Trim bounds what a table that outlives a run holds in memory. Call it after each.
+func (t *Table) Trim() {
+	t.slots.Trim()
+	t.passes.trim()
 }
 
 // Do returns an entry of key whose reads answer confirms, or else calls render
@@ -87,14 +98,7 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	if t == nil {
 		return render(), true
 	}
-	t.mu.Lock()
-	s := t.slots[key]
-	if s == nil {
-		s = &slot{}
-		t.slots[key] = s
-	}
-	t.mu.Unlock()
-
+	s := t.slots.Get(key, func() *slot { return &slot{} })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.loaded {
@@ -107,7 +111,8 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	}
 	entry = render()
 	if !entry.Transient {
-		s.entries = slices.Insert(s.entries, 0, entry)
+		entry.Private = entry.Private || t.readOnly.Load()
+		s.entries = slices.Insert(s.entries[:min(len(s.entries), entriesKept-1)], 0, entry)
 		if !entry.Private {
 			t.save(key, s.entries)
 		}

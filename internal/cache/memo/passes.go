@@ -52,7 +52,7 @@ func (t *Table) Check(key Key, run func() bool) bool {
 
 // Flush saves the passes, if there are new ones. Of two processes that do so at once, one loses its own.
 func (t *Table) Flush() {
-	if t == nil || t.disk == nil {
+	if t == nil || t.disk == nil || t.readOnly.Load() {
 		return
 	}
 	p := &t.passes
@@ -75,4 +75,13 @@ func (t *Table) Flush() {
 	}
 	p.dirty = false
 	t.disk.Save(t.passesKey(), blob)
+}
+
+// trim forgets all passes once edits have piled up many more than a disk would keep.
+func (p *passes) trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.used) > 10*passesKept {
+		clear(p.used)
+	}
 }

@@ -3,6 +3,8 @@ package once
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"flate/internal/trouble"
@@ -18,6 +20,8 @@ import (
 type Map[K comparable, V any] struct {
 	mu    sync.Mutex
 	calls map[K]*call[V]
+	// period counts the calls of Trim. used counts the keys that were asked for since the last, and mostUsed is its peak.
+	period, used, mostUsed int
 }
 
 type call[V any] struct {
@@ -26,6 +30,8 @@ type call[V any] struct {
 	kept  bool
 	value V
 	err   error
+	// period is the last in which it was asked for. The map's lock guards it.
+	period int
 }
 
 // Do returns the result for key, and calls compute if there is none yet. A
@@ -58,14 +64,37 @@ func (m *Map[K, V]) join(key K) (c *call[V], first bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c, ok := m.calls[key]; ok {
+		if c.period != m.period {
+			c.period = m.period
+			m.used++
+		}
 		return c, false
 	}
 	if m.calls == nil {
 		m.calls = map[K]*call[V]{}
 	}
-	c = &call[V]{done: make(chan struct{})}
+	c = &call[V]{done: make(chan struct{}), period: m.period}
 	m.calls[key] = c
+	m.used++
 	return c, true
+}
+
+// spare is how many keys a trimmed map may hold beyond what its busiest period has used.
+const spare = 8
+
+// Trim ends a period, such as one run of a workspace. It forgets the keys that were asked
+// for longest ago, so that the map stays about as large as one period has needed it to be.
+func (m *Map[K, V]) Trim() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.period, m.used, m.mostUsed = m.period+1, 0, max(m.mostUsed, m.used)
+	if len(m.calls) <= m.mostUsed+2*spare {
+		return
+	}
+	keys := slices.SortedFunc(maps.Keys(m.calls), func(a, b K) int { return m.calls[b].period - m.calls[a].period })
+	for _, key := range keys[m.mostUsed+spare:] {
+		delete(m.calls, key)
+	}
 }
 
 func (m *Map[K, V]) run(ctx context.Context, key K, c *call[V], compute func() (V, error)) {

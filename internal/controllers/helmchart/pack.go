@@ -35,6 +35,7 @@ func (b *build) pack(ctx context.Context) store.Status {
 		const hint = "leave out the first slash: the path starts at the root of the source"
 		return store.Fail(reasonBadReference, "invalid chart reference: the path must be relative").At("spec.chart", hint)
 	}
+	a = b.reader.ByFile(b.source, a)
 	source, dir := trouble.Files(ctx, a.FS), artifact.Path(b.spec.Chart)
 	files, packaged, err := readChart(source, dir)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -75,7 +75,7 @@ func (k *reconciliation) kustomize(ctx context.Context, keys *sops.Keys) kustomi
 
 func (k *reconciliation) request(keys *sops.Keys) kustomize.Request {
 	request := kustomize.Request{
-		FS: k.artifact.FS, Dir: k.dir, Keys: keys, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
+		FS: k.artifact.FS, Source: k.source.String(), Dir: k.dir, Keys: keys, NoRemoteBases: k.Facts.Kustomize.NoRemoteBases,
 		Secrets: redact.Moved(k.object.Secrets, []string{"spec"}, nil),
 		Spec: kustomize.Spec{
 			TargetNamespace: k.spec.TargetNamespace, NamePrefix: k.spec.NamePrefix, NameSuffix: k.spec.NameSuffix,

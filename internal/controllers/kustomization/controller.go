@@ -122,6 +122,7 @@ func (k *reconciliation) findSource(r *store.Reader) *store.Status {
 	}
 	var blocked *store.Status
 	k.artifact, blocked = readiness.Artifact(r, k.source, "spec.sourceRef", meta.ArtifactFailedReason, meta.ArtifactFailedReason)
+	k.artifact = r.ByFile(k.source, k.artifact)
 	return blocked
 }
 

@@ -136,5 +136,8 @@ func (c *Controller) localArtifact(o *manifest.Object, dir *checkout.Checkout) *
 	}
 	a.FS, a.Digest = c.filter(tree, identity, &patterns)
 	a.Revision = "latest@" + a.Revision
+	if a.Checkout && !a.Immutable {
+		a.Layout = digestOf(o.JSON())
+	}
 	return a
 }

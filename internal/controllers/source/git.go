@@ -206,6 +206,9 @@ func (c *Controller) archive(
 		Revision: files.revision, Immutable: files.immutable, Checkout: files.isCheckout, Part: files.part,
 	}
 	a.FS, a.Digest = c.filter(files.tree, files.identity, spec.Ignore)
+	if a.Checkout && !a.Immutable && len(spec.Include) == 0 && !spec.RecurseSubmodules {
+		a.Layout = digestOf(o.JSON())
+	}
 	return stored(a)
 }
 

@@ -216,13 +216,31 @@ func (c *Checkout) Without(other *Checkout) *Checkout {
 // IsGit reports whether the checkout has a Git repository.
 func (c *Checkout) IsGit() bool { return c.repo != nil }
 
-// Identity tells this checkout's files from those of any other in the run, and
+// WithUnsaved returns the work tree with other texts for some files, by their slash paths. What Git ignores stays out.
+func (c *Checkout) WithUnsaved(texts map[string][]byte) *Checkout {
+	edited := *c
+	for name, text := range texts {
+		file, err := c.tree.At(name)
+		_, diskErr := os.Lstat(filepath.Join(c.Root, name))
+		if err == nil && !file.IsDir() || errors.Is(diskErr, fs.ErrNotExist) {
+			edited.tree = edited.tree.With(name, filetree.Text("", text))
+		}
+	}
+	return &edited
+}
+
+// Revision names all of the checkout's state but the files of a work tree.
+func (c *Checkout) Revision() string {
+	return fmt.Sprintln(c.Root, c.prefix, c.Branch, c.Digest(), c.pinned, c.Remotes)
+}
+
+// Identity tells this checkout's files from those of any other in the process, and
 // reports whether it names the same files in every run.
 func (c *Checkout) Identity() (id string, immutable bool) {
 	if c.pinned {
 		return "commit " + c.Head + " " + c.prefix, true
 	}
-	return fmt.Sprintf("directory %s %p", c.Root, c.tree), false
+	return fmt.Sprint("directory ", c.Root, " ", c.tree.Serial()), false
 }
 
 // Resolve returns the absolute form of a path that need not exist, with its links followed.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A Tree is a file, a link or a directory. A directory is an [fs.FS].
@@ -24,11 +25,25 @@ type Tree struct {
 	entries    func() ([]*Tree, error) // sorted by name, hidden ones included
 	executable func() bool             // nil means no
 	hidden     func() bool             // nil means never
+	// loaded and asked tell whether anyone has seen the content or the entries, and whether it is hidden.
+	loaded, asked *atomic.Bool
+	serial        uint64
+}
+
+// lazily returns a function that loads a value once, and a flag that is set from then on.
+func lazily[T any](load func() (T, error)) (func() (T, error), *atomic.Bool) {
+	loaded := new(atomic.Bool)
+	return sync.OnceValues(func() (T, error) {
+		loaded.Store(true)
+		return load()
+	}), loaded
 }
 
 // File returns a file whose content comes from read.
 func File(name string, read func() ([]byte, error)) *Tree {
-	return &Tree{name: name, content: sync.OnceValues(read)}
+	file := &Tree{name: name}
+	file.content, file.loaded = lazily(read)
+	return file
 }
 
 // Text returns a file whose content is at hand.
@@ -38,17 +53,26 @@ func Text(name string, data []byte) *Tree {
 
 // Link returns a symbolic link whose target comes from read.
 func Link(name string, read func() ([]byte, error)) *Tree {
-	return &Tree{name: name, mode: fs.ModeSymlink, content: sync.OnceValues(read)}
+	link := File(name, read)
+	link.mode = fs.ModeSymlink
+	return link
 }
 
 // Dir returns a directory whose entries come from list, in any order.
 func Dir(name string, list func() ([]*Tree, error)) *Tree {
-	return &Tree{name: name, mode: fs.ModeDir, entries: sync.OnceValues(func() ([]*Tree, error) {
+	dir := &Tree{name: name, mode: fs.ModeDir, serial: serials.Add(1)}
+	dir.entries, dir.loaded = lazily(func() ([]*Tree, error) {
 		entries, err := list()
 		slices.SortFunc(entries, func(a, b *Tree) int { return strings.Compare(a.name, b.name) })
 		return entries, err
-	})}
+	})
+	return dir
 }
+
+var serials atomic.Uint64
+
+// Serial tells a directory from all others that the process has made. An address would not do, since it is used again.
+func (t *Tree) Serial() uint64 { return t.serial }
 
 // Empty returns a directory with no entries.
 func Empty(name string) *Tree {
@@ -88,7 +112,11 @@ func (t *Tree) IsExecutable() bool { return t.executable != nil && t.executable(
 // question is put off until someone asks for that entry or lists its directory.
 func (t *Tree) Unless(hidden func() bool) *Tree {
 	entry := *t
-	entry.hidden = sync.OnceValue(func() bool { return !t.exists() || hidden() })
+	entry.asked = new(atomic.Bool)
+	entry.hidden = sync.OnceValue(func() bool {
+		entry.asked.Store(true)
+		return !t.exists() || hidden()
+	})
 	return &entry
 }
 
@@ -178,7 +206,7 @@ func (t *Tree) Map(change func(entry *Tree) *Tree) *Tree {
 		}
 		return changed, err
 	})
-	dir.hidden = t.hidden
+	dir.hidden, dir.asked = t.hidden, t.asked
 	return dir
 }
 

@@ -32,6 +32,8 @@ type Builder struct {
 // A Request names a directory and says how to build it.
 type Request struct {
 	FS fs.FS `json:"-"`
+	// Source names FS. It keeps the builds of one path in many artifacts from crowding each other out of the memo.
+	Source string
 	// Dir is a directory of FS.
 	Dir           string
 	Spec          Spec

@@ -200,3 +200,9 @@ func (l *Library) Load(a *artifact.Artifact) (*Chart, error) {
 func (l *Library) LoadFiles(files Files) (*Chart, error) {
 	return l.charts.Do(context.Background(), files.Digest(), func() (*Chart, error) { return Load(files) })
 }
+
+// Trim bounds a library that outlives a run. Call it after each.
+func (l *Library) Trim() {
+	l.charts.Trim()
+	l.schemas.Trim()
+}
