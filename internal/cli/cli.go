@@ -22,6 +22,7 @@ import (
 
 // Env is a command's surroundings.
 type Env struct {
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
 	Now            func() time.Time
@@ -112,6 +113,7 @@ Exit codes: 0 success, 1 the tree has failures, 2 wrong usage or flate could not
 		newExplainCommand(env),
 		newExportCommand(env),
 		newDiffCommand(env),
+		newLSPCommand(env),
 		newCommentCommand(env),
 		newInitCommand(env),
 		newPinCommand(env),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,8 @@ func (f *renderFlags) open(env *Env, cmd *cobra.Command, path string) (*invocati
 // options returns those of the workspace. It reads its own keys from the file, and the rest into the command's flags.
 func (f *renderFlags) options(env *Env, cmd *cobra.Command) workspace.Options {
 	options, flags := f.Options, cmd.Flags()
-	options.Command, options.Getenv, options.Now, options.Fetch.Network = commandName(cmd), env.Getenv, env.Now, env.Network
+	options.Command = cmp.Or(options.Command, commandName(cmd))
+	options.Getenv, options.Now, options.Fetch.Network = env.Getenv, env.Now, env.Network
 	own := options.Keys(new(string))
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if given(flag) {

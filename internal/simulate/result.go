@@ -14,6 +14,7 @@ import (
 	"flate/internal/files/checkout"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
+	"flate/internal/render/helm/chart"
 	"flate/internal/scheduler"
 	"flate/internal/simulate/discovery"
 	"flate/internal/store"
@@ -41,6 +42,8 @@ type Cluster struct {
 	Name, Path string
 	Facts      facts.Facts
 	Kinds      *kinds.Catalog
+	// Charts loads those of the releases.
+	Charts *chart.Library
 	// Server tells how objects are stored, whether or not it judged them.
 	Server *admission.Server
 	// Root is the Kustomization that Flux starts from, and RootSource its source.

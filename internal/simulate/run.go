@@ -112,7 +112,7 @@ func (r *run) attempt(ctx context.Context, refusals apply.Refusals) (*Cluster, s
 	c := &Cluster{
 		Name: r.entry.Name, Path: r.entry.Dir, Facts: f, Kinds: kinds.New(f), Root: from.root.ID, RootSource: from.source.ID,
 		Admitted: (r.Admit || r.Strict) && !r.preview, Before: r.before, fetches: &fetches{},
-		Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
+		Charts: &r.renderer.Charts, Assumptions: assumptions, promising: map[manifest.GroupKind]bool{},
 	}
 	options := scheduler.Options{Slots: r.slots, Controllers: c.fetches.trace(r.controllers(c, from, refusals))}
 	options.Supply = r.assumeAbsent

@@ -18,6 +18,8 @@ type Options struct {
 	// Config names the file to read in place of the repository's .flate.yaml, and NoConfig reads none.
 	Config   string
 	NoConfig bool
+	// From stands for the current directory where no path is named.
+	From string
 	// Command chooses a section of the file's "commands".
 	Command string
 	// Given names the keys that the caller has set, and that the file therefore leaves alone.

@@ -18,17 +18,8 @@ func comingFrom(name string, result *simulate.Result) map[manifest.ID]bool {
 	if result.Baseline != nil {
 		ids = comingFrom(name, result.Baseline)
 	}
-	isThere := func(file string) bool { return file == name || strings.HasPrefix(file, name+"/") }
 	for _, c := range result.Clusters {
-		finder := locate.New(c.Result, result.Checkout.Tree())
-		for u := range c.Walk() {
-			for _, child := range u.Children {
-				// A root applies itself, and is no part of what it builds.
-				if ids[u.ID] && u.ID != c.Root || slices.ContainsFunc(finder.OwnInputs(u, child), isThere) {
-					ids[child.ID] = true
-				}
-			}
-		}
+		maps.Copy(ids, locate.New(c.Result, result.Checkout.Tree()).ComingFrom(c.Walk(), c.Root, name))
 	}
 	return ids
 }

@@ -63,7 +63,7 @@ func Open(dir string, options Options) (*Workspace, error) {
 	w := &Workspace{Options: options, objects: map[string][]*manifest.Object{}, levels: map[string]lint.Levels{}}
 	w.catalogues = map[string]*catalogue.Catalogue{}
 	var err error
-	if w.Checkout, err = openCheckout(cmp.Or(dir, ".")); err != nil {
+	if w.Checkout, err = openCheckout(cmp.Or(dir, w.From, ".")); err != nil {
 		return nil, err
 	}
 	if w.Tracked {
@@ -73,7 +73,7 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if err := w.configure(&dir); err != nil {
 		return nil, err
 	}
-	if w.Dir, err = w.Checkout.Rel(cmp.Or(dir, ".")); err != nil {
+	if w.Dir, err = w.Checkout.Rel(cmp.Or(dir, w.From, ".")); err != nil {
 		return nil, err
 	}
 	if w.Decrypt {

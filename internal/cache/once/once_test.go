@@ -76,3 +76,22 @@ func TestACallerStopsWaitingWhenItsContextEnds(t *testing.T) {
 		t.Errorf("the finished result reads as %d, %v", got, err)
 	}
 }
+
+func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
+	var m once.Map[int, int]
+	computed := 0
+	get := func(key int) { m.Get(key, func() int { computed++; return key }) }
+	for period := range 1000 {
+		get(-1)
+		get(period)
+		m.Trim()
+	}
+	get(999)
+	if computed != 1001 {
+		t.Errorf("computed %d times", computed)
+	}
+	get(950)
+	if computed != 1002 {
+		t.Error("a key of long ago is still there")
+	}
+}

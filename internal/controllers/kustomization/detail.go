@@ -27,8 +27,8 @@ type Detail struct {
 	Built map[manifest.ID]*manifest.Object
 	// Prepared holds each object as it was to be sent, whether or not it got in.
 	Prepared []*manifest.Object
-	// Variables holds those that some object used.
-	Variables map[string]Variable
+	// Variables holds those that some object used, and Provided all that have a value.
+	Variables, Provided map[string]Variable
 	// Missing names the substituteFrom objects that do not exist, and Wanted the
 	// variables that are in use and that no other entry provides.
 	Missing []manifest.ID

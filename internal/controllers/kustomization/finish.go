@@ -25,7 +25,7 @@ func (k *reconciliation) finish(r *store.Reader, objects []rendered, detail Deta
 		return outcome
 	}
 	if v != nil {
-		outcome.Warnings, detail.Variables = v.warnings, v.used
+		outcome.Warnings, detail.Variables, detail.Provided = v.warnings, v.used, v.values
 	}
 	var ready []*manifest.Object
 	var broken, refused []diag.Diagnostic

@@ -70,9 +70,13 @@ func (d *Detail) Masked(
 	for id, built := range d.Built {
 		masked.Built[maskID(id)] = maskObject(built)
 	}
-	masked.Variables = make(map[string]Variable, len(d.Variables))
-	for name, v := range d.Variables {
-		masked.Variables[name] = Variable{Value: v.Shown, Shown: v.Shown, From: maskID(v.From)}
+	shown := func(variables map[string]Variable) map[string]Variable {
+		all := make(map[string]Variable, len(variables))
+		for name, v := range variables {
+			all[name] = Variable{Value: v.Shown, Shown: v.Shown, From: maskID(v.From)}
+		}
+		return all
 	}
+	masked.Variables, masked.Provided = shown(d.Variables), shown(d.Provided)
 	return &masked
 }

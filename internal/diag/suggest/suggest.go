@@ -3,6 +3,8 @@ package suggest
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -32,6 +34,18 @@ func Hint(word string, candidates []string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return ""
+}
+
+var hint = regexp.MustCompile(`did you mean ("(?:[^"\\]|\\.)*")\?`)
+
+// Meant returns the name that a text suggests by a [Hint], or "".
+func Meant(text string) string {
+	match := hint.FindStringSubmatch(text)
+	if match == nil {
+		return ""
+	}
+	name, _ := strconv.Unquote(match[1]) // it was quoted
+	return name
 }
 
 // distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.

@@ -255,14 +255,11 @@ func (q inquiry) variables(value any) (found []Value) {
 }
 
 func (q inquiry) variable(name string, v kustomization.Variable) Value {
-	value := Value{Name: name, Value: v.Value, From: v.From.String()}
-	switch {
-	case v.From.IsZero():
+	value := Value{Name: name, Value: v.Value, From: v.From.String(), At: q.finder.Variable(name, v).String()}
+	if v.From.IsZero() {
 		value.Value, value.From = nil, "not set, so its default counts"
-	case v.From.Is(manifest.Kustomization):
-		value.From, value.At = "spec.postBuild.substitute of "+value.From, q.finder.Unit(v.From, "spec.postBuild.substitute["+name+"]").String()
-	default:
-		value.At = q.finder.Unit(v.From, "data["+name+"]").String()
+	} else if v.From.Is(manifest.Kustomization) {
+		value.From = "spec.postBuild.substitute of " + value.From
 	}
 	return value
 }

@@ -8,8 +8,8 @@ import (
 	"flate/internal/diag/terminal"
 )
 
-// note returns the text of a finding that is shown beside its anchor.
-func (r *Report) note(f Finding) string {
+// Note returns the text of a finding that is shown beside its anchor.
+func (r *Report) Note(f Finding) string {
 	text := f.subject() + ": " + f.Message
 	if f.at != "" && (f.Source != "" || f.File != f.anchor.File) {
 		text += "\nat " + f.at
@@ -40,7 +40,7 @@ func (r *Report) annotations() string {
 			file := escapeProperty.Replace(terminal.Text(filepath.ToSlash(f.anchor.File)))
 			properties = fmt.Sprintf("file=%s,line=%d,%s", file, max(f.anchor.Line, 1), properties)
 		}
-		fmt.Fprintf(&out, "::%s %s::%s\n", f.Severity, properties, escapeData.Replace(r.note(f)))
+		fmt.Fprintf(&out, "::%s %s::%s\n", f.Severity, properties, escapeData.Replace(r.Note(f)))
 	}
 	return out.String() + r.closing()
 }

@@ -47,6 +47,15 @@ type Finding struct {
 
 func (f Finding) isError() bool { return f.Severity == diag.Error }
 
+// IsWarning reports whether the finding has the id of a warning, and so can be silenced, though it may have been made an error.
+func (f Finding) IsWarning() bool {
+	_, known := diag.Lookup(f.ID)
+	return known && !f.unreachable
+}
+
+// Place returns the nearest place in the user's repository. It is zero if there is none.
+func (f Finding) Place() locate.Position { return f.anchor }
+
 // subject names the owner and the object.
 func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Object, ": ") }
 

@@ -70,7 +70,7 @@ func (r *Report) sarif() sarifLog {
 		var at sarifLocation
 		at.Physical.Artifact.URI = (&url.URL{Path: filepath.ToSlash(cmp.Or(f.anchor.File, entry))}).String()
 		at.Physical.Region.StartLine = max(f.anchor.Line, 1)
-		message := sarifText{sarifEscapes.Replace(r.note(f))}
+		message := sarifText{sarifEscapes.Replace(r.Note(f))}
 		run.Results = append(run.Results, sarifResult{f.ID, string(f.Severity), message, []sarifLocation{at}})
 	}
 	run.Tool.Driver = sarifDriver{"flate", version.Release(), rules}

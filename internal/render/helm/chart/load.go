@@ -183,6 +183,7 @@ func loadValues(data []byte) (map[string]any, error) {
 type Library struct {
 	charts  once.Map[string, *Chart]
 	schemas once.Map[schemaKey, *schema]
+	manuals once.Map[*Chart, *Manual]
 }
 
 // Load returns the chart in an artifact.
@@ -205,4 +206,5 @@ func (l *Library) LoadFiles(files Files) (*Chart, error) {
 func (l *Library) Trim() {
 	l.charts.Trim()
 	l.schemas.Trim()
+	l.manuals.Trim()
 }
