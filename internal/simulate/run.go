@@ -8,6 +8,7 @@ import (
 
 	"flate/internal/apiserver/kinds"
 	"flate/internal/cache/once"
+	"flate/internal/controllers/kustomization"
 	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
@@ -170,6 +171,9 @@ func (r *run) seeds(c *Cluster, from start) ([]*manifest.Object, error) {
 // correctInstallation reads the installation from what was rendered, and reports whether that changes the run.
 func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) bool {
 	rendered := install.Evidence(c.Store.Reader(manifest.ID{}))
+	if r.before == nil {
+		rendered = append(rendered, c.refusedEvidence()...)
+	}
 	if len(rendered) == 0 {
 		return false
 	}
@@ -181,4 +185,15 @@ func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) b
 	}
 	c.Assumptions = assumptions
 	return false
+}
+
+// refusedEvidence returns what tells of the installation among the objects of failed Kustomizations.
+// They may have failed only because that was not known.
+func (c *Cluster) refusedEvidence() (objects []*manifest.Object) {
+	for _, u := range c.Units {
+		if detail, ok := u.Detail.(*kustomization.Detail); ok && u.Status.Failed() && u.Target == "" {
+			objects = append(objects, detail.Prepared...)
+		}
+	}
+	return slices.DeleteFunc(objects, func(o *manifest.Object) bool { return !install.IsEvidence(o) })
 }

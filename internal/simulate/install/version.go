@@ -116,12 +116,16 @@ func (in Installation) unserved(minor int) (apis []string) {
 
 // Evidence returns the objects of a cluster from which [Read] can learn something.
 func Evidence(cluster *store.Reader) []*manifest.Object {
-	objects := slices.Concat(cluster.List(manifest.FluxInstance, nil), cluster.List(manifest.Deployment, isController))
-	tellsVersion := func(o *manifest.Object) bool { return manifestsVersion(o) != "" || datesFlux(o) }
-	for _, kind := range kinds.OfFlux() {
-		objects = append(objects, cluster.List(kind, tellsVersion)...)
+	var objects []*manifest.Object
+	for _, kind := range append(kinds.OfFlux(), manifest.Deployment) {
+		objects = append(objects, cluster.List(kind, IsEvidence)...)
 	}
 	return objects
+}
+
+// IsEvidence reports whether [Read] can learn something from an object.
+func IsEvidence(o *manifest.Object) bool {
+	return o.ID.Is(manifest.FluxInstance) || isController(o) || manifestsVersion(o) != "" || datesFlux(o)
 }
 
 // datesFlux reports whether only some versions of Flux serve an object.
