@@ -8,12 +8,10 @@
 package locate
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,8 +59,6 @@ type Finder struct {
 	layouts   map[manifest.ID][]declaration
 	// lineages holds the candidates of a unit and a kind.
 	lineages map[[2]manifest.ID][]lineage
-	// byName holds the files of the checkout by their base name, once it is needed.
-	byName map[string][]string
 	// depth counts the owners being followed, since a Kustomization may patch itself.
 	depth int
 }
@@ -188,48 +184,15 @@ func search(start Position, template, kind string, steps []manifest.Step) Positi
 func (f *Finder) file(source manifest.ID, name string) Position {
 	p := Position{Source: source, File: name, opens: true}
 	u := f.result.Unit(source)
-	switch {
-	case u == nil || u.Status.Artifact == nil:
-	case u.Status.Artifact.Checkout, u.Status.Artifact.Part != "":
-		// spec.include adds files that the checkout does not have.
-		own := path.Join(u.Status.Artifact.Part, name)
-		if _, err := fs.Stat(f.checkout, own); err == nil {
-			p.Source, p.File = manifest.ID{}, own
-		}
-	case source.Is(manifest.ExternalArtifact):
-		if original := f.original(name, f.read(p)); original != "" {
-			p.Source, p.File = manifest.ID{}, original
-		}
+	if u == nil || u.Status.Artifact == nil {
+		return p
+	}
+	// spec.include adds files that the checkout does not have.
+	own := u.Status.Artifact.Original(name)
+	if _, err := fs.Stat(f.checkout, own); err == nil {
+		p.Source, p.File = manifest.ID{}, own
 	}
 	return p
-}
-
-// original returns the file of the checkout that an ArtifactGenerator copied to name, or "".
-func (f *Finder) original(name string, content []byte) string {
-	if f.byName == nil {
-		f.byName = map[string][]string{}
-		_ = fs.WalkDir(f.checkout, ".", func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				f.byName[entry.Name()] = append(f.byName[entry.Name()], file)
-			}
-			return nil // what cannot be listed is no candidate
-		})
-	}
-	best, most := "", 0
-	for _, file := range f.byName[path.Base(name)] {
-		if shared := sharedEnd(strings.Split(file, "/"), strings.Split(name, "/")); shared > most && bytes.Equal(f.read(Position{File: file}), content) {
-			best, most = file, shared
-		}
-	}
-	return best
-}
-
-// sharedEnd returns the length of the longest common suffix.
-func sharedEnd(a, b []string) (n int) {
-	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
-		n++
-	}
-	return n
 }
 
 // files returns the file system of a source, or nil.

@@ -143,3 +143,11 @@ func (f *Finder) inValues(u *scheduler.Unit, steps []manifest.Step) (Position, b
 	}
 	return best(), true
 }
+
+// sharedEnd returns the length of the longest common suffix.
+func sharedEnd(a, b []string) (n int) {
+	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	return n
+}

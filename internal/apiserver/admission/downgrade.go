@@ -199,6 +199,13 @@ func (b *batch) acceptedElsewhere(s *subject, found []diag.Diagnostic) (code, hi
 		}
 		return !native.Refused(refusals)
 	}
+	if onlyFields && b.request.Manager == HelmManager && !server.ClientSide && b.open && b.Facts.FluxAssumed {
+		asHelm3 := server
+		asHelm3.ClientSide = true
+		if !native.Refused(b.inspect(s, asHelm3)) {
+			return diag.VersionDependent, "before Flux 2.8 Helm drops the field, and " + b.versionHint("--flux-version")
+		}
+	}
 	switch {
 	case s.info.Provider == kinds.Kubernetes && b.open:
 		server.AllGates = true

@@ -169,9 +169,9 @@ func failure(field, format string, args ...any) store.Status {
 // build returns the artifact, or the field at fault.
 func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	field := fmt.Sprintf("spec.artifacts[%d]", output.index)
-	staging := staging{unpacked: &g.unpacked}
+	staging := staging{unpacked: &g.unpacked, originals: map[string]string{}}
 	for i, op := range output.Copy {
-		if err := staging.apply(op, g.tree); err != nil {
+		if err := staging.apply(op, g); err != nil {
 			return nil, fmt.Sprintf("%s.copy[%d]", field, i), fmt.Errorf("failed to apply copy operation from '%s' to '%s': %w", op.From, op.To, err)
 		}
 	}
@@ -183,6 +183,7 @@ func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	if err != nil {
 		return nil, field, err
 	}
+	result.Originals = staging.originals
 	if output.InputsFrom != "" {
 		if result.Inputs, err = g.readYAML(output.InputsFrom, staging.Tree()); err != nil {
 			return nil, field + ".inputsFrom", fmt.Errorf("failed to load inputs from '%s': %w", output.InputsFrom, err)

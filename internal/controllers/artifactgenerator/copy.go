@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 
+	"flate/internal/files/artifact"
 	"flate/internal/files/filetree"
 )
 
@@ -23,18 +24,21 @@ type staging struct {
 	budget filetree.Budget
 	// unpacked is shared by all artifacts of a generator, since what is unpacked stays in memory.
 	unpacked *filetree.Budget
+	// originals becomes [artifact.Artifact.Originals].
+	originals map[string]string
 }
 
 // A copier carries out one operation.
 type copier struct {
 	*staging
 	copyOperation
+	origin *artifact.Artifact
 	source *filetree.Tree
 	// base is the fixed part of "from", below which exclude patterns also match.
 	base string
 }
 
-func (s *staging) apply(op copyOperation, tree func(alias string) (*filetree.Tree, error)) error {
+func (s *staging) apply(op copyOperation, g *generation) error {
 	alias, from, err := splitAlias(op.From)
 	if err != nil {
 		return err
@@ -46,8 +50,8 @@ func (s *staging) apply(op copyOperation, tree func(alias string) (*filetree.Tre
 	if to = path.Clean(to); !fs.ValidPath(to) {
 		return errors.New("the destination path escapes from the artifact")
 	}
-	c := &copier{staging: s, copyOperation: op}
-	if c.source, err = tree(alias); err != nil {
+	c := &copier{staging: s, copyOperation: op, origin: g.sources[alias]}
+	if c.source, err = g.tree(alias); err != nil {
 		return err
 	}
 	for _, pattern := range op.Exclude {
@@ -89,7 +93,7 @@ func (c *copier) single(from, to string) error {
 	if _, isDir := c.Lookup(to); isDir || strings.HasSuffix(c.To, "/") {
 		to = path.Join(to, entry.Name())
 	}
-	return c.file(entry, to)
+	return c.file(from, entry, to)
 }
 
 func (c *copier) glob(pattern, to string) error {
@@ -128,7 +132,7 @@ func (c *copier) glob(pattern, to string) error {
 		case entry.IsDir():
 			err = c.directory(name, entry, target)
 		default:
-			err = c.file(entry, target)
+			err = c.file(name, entry, target)
 		}
 		if err != nil {
 			return err
@@ -156,7 +160,7 @@ func (c *copier) directory(from string, dir *filetree.Tree, to string) error {
 		case entry.IsDir():
 			err = c.directory(name, entry, path.Join(to, entry.Name()))
 		default:
-			err = c.put(entry, path.Join(to, entry.Name()))
+			err = c.put(name, entry, path.Join(to, entry.Name()))
 		}
 		if err != nil {
 			return err
@@ -165,21 +169,26 @@ func (c *copier) directory(from string, dir *filetree.Tree, to string) error {
 	return nil
 }
 
-func (c *copier) put(file *filetree.Tree, to string) error {
+// put adds a file. from is its path in the source, or "" if it is no plain copy.
+func (c *copier) put(from string, file *filetree.Tree, to string) error {
+	delete(c.originals, to)
+	if from != "" {
+		c.originals[to] = c.origin.Original(from)
+	}
 	data, err := file.Bytes()
 	return cmp.Or(err, c.budget.Spend(to, int64(len(data))), c.Add(to, file))
 }
 
-func (c *copier) file(file *filetree.Tree, to string) error {
+func (c *copier) file(from string, file *filetree.Tree, to string) error {
 	existing, _ := c.Lookup(to)
 	if existing == nil || c.Strategy != watcherv1.MergeStrategy {
-		return c.put(file, to)
+		return c.put(from, file, to)
 	}
 	merged, err := mergeFiles(existing, file)
 	if err != nil {
 		return fmt.Errorf("failed to merge into '%s': %w", to, err)
 	}
-	return c.put(filetree.Text("", merged).ExecutableIf(existing.IsExecutable), to)
+	return c.put("", filetree.Text("", merged).ExecutableIf(existing.IsExecutable), to)
 }
 
 func isTarball(name string) bool {

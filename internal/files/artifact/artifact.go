@@ -4,6 +4,7 @@ package artifact
 import (
 	"io/fs"
 	"maps"
+	"path"
 	"reflect"
 )
 
@@ -29,10 +30,20 @@ type Artifact struct {
 	Checkout bool
 	// Part is the directory of the user's repository that FS holds, if it holds just one.
 	Part string
+	// Originals holds, for each file that a generator has copied from the user's repository, its path there.
+	Originals map[string]string
 	// Metadata is status.artifact.metadata.
 	Metadata map[string]string
 	// Inputs is the raw YAML that an ExternalArtifact has in status.exportedInputs.
 	Inputs map[string]any
+}
+
+// Original returns the path that a file of FS has in the user's repository, or "" if it is not from there.
+func (a *Artifact) Original(name string) string {
+	if a.Checkout || a.Part != "" {
+		return path.Join(a.Part, name)
+	}
+	return a.Originals[name]
 }
 
 // Equal reports whether a consumer could not tell the two apart. Either may be nil.

@@ -106,7 +106,23 @@ type claim struct {
 // template of one, up to any variable or action in it.
 var statedPath = regexp.MustCompile(`(?:"path":"|"chart":"\./|\\n *path: *(?:\\"|')?)([^"'\\$<]*)([$<]?)`)
 
+// copiedPath matches what an ArtifactGenerator copies from, up to any wildcard or variable in it.
+var copiedPath = regexp.MustCompile(`"from":"@[^/"]*/([^"*?[{$]*)`)
+
+// copiesOf returns a claim on the directory of all that an ArtifactGenerator copies.
+func (s *survey) copiesOf(generator *manifest.Object) (claims []claim) {
+	for _, match := range copiedPath.FindAllStringSubmatch(generator.JSON(), -1) {
+		if dir := artifact.Path(path.Dir(match[1])); dir != "." {
+			claims = append(claims, claim{by: generator, dir: dir, open: true, exists: isDir(s.tree, dir)})
+		}
+	}
+	return claims
+}
+
 func (s *survey) claimsOf(o *manifest.Object) []claim {
+	if o.ID.Is(manifest.ArtifactGenerator) {
+		return s.copiesOf(o)
+	}
 	if !o.ID.Is(manifest.Kustomization) && !o.ID.Is(manifest.ResourceSet) && !o.ID.Is(manifest.HelmRelease) {
 		return nil
 	}

@@ -115,7 +115,7 @@ func exported(tree fs.FS, dir string) bool {
 }
 
 func (s *survey) read(file string) {
-	for _, o := range objectsIn(s.tree, file, "toolkit.fluxcd.io/", "controlplane.io/", "instance:") {
+	for _, o := range objectsIn(s.tree, file, ".fluxcd.io/", "controlplane.io/", "instance:") {
 		if instance := instanceIn(o); instance != nil {
 			s.instances = append(s.instances, instance)
 		}
