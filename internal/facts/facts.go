@@ -3,16 +3,7 @@
 package facts
 
 import (
-	"fmt"
-
 	"github.com/Masterminds/semver/v3"
-)
-
-// The versions that are assumed where nothing says otherwise, and the range that is simulated.
-const (
-	DefaultKube = "1.34.3"
-	OldestKube  = 30
-	NewestKube  = 36
 )
 
 // Facts describe one cluster.
@@ -94,15 +85,4 @@ func New(fluxVersion, kubeVersion string) (Facts, error) {
 func Default() Facts {
 	f, _ := New("", "") // the default versions parse
 	return f
-}
-
-func parseKube(text string) (*semver.Version, error) {
-	if text == "" {
-		text = DefaultKube
-	}
-	v, err := semver.NewVersion(text)
-	if err != nil || v.Major() != 1 || v.Minor() < OldestKube || v.Minor() > NewestKube {
-		return nil, fmt.Errorf("cannot simulate Kubernetes %q: give a version from 1.%d to 1.%d", text, OldestKube, NewestKube)
-	}
-	return v, nil
 }

@@ -65,6 +65,8 @@ type fluxRelease struct {
 	brings       Feature
 	// helm is the version of Helm from here on, if that changes.
 	helm string
+	// kube is the minor version of Kubernetes whose Go types the controllers have from here on, if that changes.
+	kube int
 	// operator is N in the first release 0.N of Flux Operator whose manifests have this minor version.
 	operator uint64
 	// afterRecording marks a patch that is later than the recordings, for which a version without a patch number stands.
@@ -73,17 +75,17 @@ type fluxRelease struct {
 
 // fluxReleases is in order. The kinds that each version serves are in package kinds.
 var fluxReleases = []fluxRelease{
-	{minor: 6, helm: "v3.17", operator: 21},
-	{minor: 7, helm: "v3.19", operator: 30, brings: ExternalArtifacts | HelmCommonMetadata | SchemaDraft2020},
-	{minor: 8, helm: "v4.1", operator: 42, brings: Helm4 | ChartTags},
+	{minor: 6, helm: "v3.17", kube: 33, operator: 21},
+	{minor: 7, helm: "v3.19", kube: 34, operator: 30, brings: ExternalArtifacts | HelmCommonMetadata | SchemaDraft2020},
+	{minor: 8, helm: "v4.1", kube: 35, operator: 42, brings: Helm4 | ChartTags},
 	{minor: 8, patch: 6, brings: HooksSkipPostRender},
 	{minor: 8, patch: 8, helm: "v4.2", brings: Helm42},
-	{minor: 9, operator: 53, brings: StrictSubstitutions | PostRenderStrategy},
+	{minor: 9, kube: 36, operator: 53, brings: StrictSubstitutions | PostRenderStrategy},
 	{minor: 9, patch: 4, brings: MergedImages},
 	{minor: 9, patch: 5, brings: NegativeLength},
 	{minor: 9, patch: 6, brings: CreateLeavesCRDs, afterRecording: true},
 	{
-		minor: 10, helm: "v4.3", operator: 60, // at the earliest
+		minor: 10, helm: "v4.3", kube: 37, operator: 60, // at the earliest
 		brings: ObjectIdentity | ChartOfKindOCI | GeneratorTenancy | SOPSCommentRules,
 	},
 	{minor: 10, patch: 2, brings: EarlyCSIDrivers | NoRemoteSchemas},
@@ -114,6 +116,14 @@ func (f Facts) HelmVersion() (version string) {
 		}
 	}
 	return version
+}
+
+// KubeTypes returns the minor version of Kubernetes through whose Go types the controllers pass an object.
+func (f Facts) KubeTypes() (minor int) {
+	for _, r := range f.releases() {
+		minor = max(minor, r.kube)
+	}
+	return minor
 }
 
 // FirstOperator returns N in the first release 0.N of Flux Operator that can install Flux 2.minor, if that is known.

@@ -76,10 +76,20 @@ type Object struct {
 	ClientSide bool
 	// Over is the live object that the apply landed on, which may have an Over of its own. It is nil for a creation.
 	Over *Object
+	// Mutation is what policies have made of the object as it landed. It is nil if none has changed it.
+	Mutation *Mutation
 	// Record is what a controller keeps in an Internal object for its later reconciliations. The content changes when it does.
 	Record fmt.Stringer
 
 	body *body
+}
+
+// A Mutation is a change that MutatingAdmissionPolicies make on the server.
+type Mutation struct {
+	// Policies names them, in the order in which they ran.
+	Policies []string
+	// Patch is a JSON merge patch on the object as the server would otherwise store it. It may hold secret values.
+	Patch string
 }
 
 // body holds the content as canonical JSON, which is small and cheap to compare.
@@ -192,6 +202,6 @@ func (o *Object) Equal(other *Object) bool {
 		return o == other
 	}
 	return o.Role == other.Role && o.AnyKey == other.AnyKey && slices.EqualFunc(o.Secrets, other.Secrets, Mark.Equal) &&
-		o.Exports == other.Exports && o.body.json == other.body.json &&
+		o.Exports == other.Exports && reflect.DeepEqual(o.Mutation, other.Mutation) && o.body.json == other.body.json &&
 		o.Manager == other.Manager && o.ClientSide == other.ClientSide && o.Over.Equal(other.Over)
 }

@@ -126,7 +126,7 @@ func (c *check) workload() {
 	if pod == nil || at == "" {
 		return // a bare Pod has met the level in admission
 	}
-	if violation := native.PodSecurity(namespace[0].Object.Labels(), pod, native.Server{Minor: int(c.Facts.Kube.Minor())}); violation != "" {
+	if violation := native.PodSecurity(namespace[0].Object.Labels(), pod, native.Server{Minor: c.Facts.KubeMinor()}); violation != "" {
 		c.warn(diag.PodSecurity, at+".spec", "it is accepted, but its pods are not: each "+violation,
 			"harden the pod, or lower the label pod-security.kubernetes.io/enforce of namespace "+c.object.ID.Namespace)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"flate/internal/apiserver/kinds"
 	"flate/internal/apiserver/native"
+	"flate/internal/apiserver/policy"
 	"flate/internal/apiserver/rbac"
 	"flate/internal/cache/memo"
 	"flate/internal/cache/once"
@@ -64,8 +65,9 @@ type batch struct {
 	// user is nil for a controller's own account.
 	user *rbac.User
 	// open is set if the cluster may hold more than the store does.
-	open     bool
-	bindings []binding
+	open bool
+	// validators and mutators hold the bindings of the two kinds of policy.
+	validators, mutators []binding
 	// warned holds the messages that are given once in a batch.
 	warned map[string]bool
 }
@@ -79,13 +81,10 @@ type subject struct {
 // Admit dry-runs objects from [Request.Sent], none of which sees another, against
 // the cluster that r shows. One that lands on a live object is an update. A
 // diagnostic of severity Error is a refusal, and any other a warning. Each has Object set.
+// An object that a policy changes gets its Mutation.
 func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Object) []diag.Diagnostic {
-	b := &batch{
-		Server: s, r: r, request: request, objects: objects, open: s.isOpen(r), warned: map[string]bool{},
-		server: native.Server{Minor: int(s.Facts.Kube.Minor()), ClientSide: request.ClientSide},
-		user:   s.user(r, request),
-	}
-	b.bindings = b.loadBindings()
+	b := s.newBatch(r, request, objects)
+	b.validators = append(b.bindings(policy.Kind, policy.BindingKind), b.houseBindings()...)
 	known := map[store.Type]kind{}
 	var found []diag.Diagnostic
 	for _, o := range objects {
@@ -101,11 +100,25 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 	return found
 }
 
+func (s *Server) newBatch(r *store.Reader, request Request, objects []*manifest.Object) *batch {
+	b := &batch{
+		Server: s, r: r, request: request, objects: objects, open: s.isOpen(r), warned: map[string]bool{},
+		server: native.Server{Minor: s.Facts.KubeMinor(), ClientSide: request.ClientSide},
+		user:   s.user(r, request),
+	}
+	b.mutators = b.bindings(policy.MutatingKind, policy.MutatingBindingKind)
+	return b
+}
+
+// A step returns the refusals of an object, and the warnings about it.
+type step func(*batch, *subject) []diag.Diagnostic
+
 // steps lists what the server does with an object, in its order. The first step that refuses is the last.
-var steps = []func(*batch, *subject) []diag.Diagnostic{
+var steps = []step{
 	(*batch).mapping,
 	(*batch).authorize,
 	(*batch).namespace,
+	(*batch).mutate,
 	(*batch).validate,
 	(*batch).podAdmission,
 	(*batch).limitClaim,
@@ -119,11 +132,15 @@ func (b *batch) admit(s *subject) (found []diag.Diagnostic) {
 	if s.ClientSide && repeats(s.Object) {
 		return b.mapping(s) // Helm's patch is empty, and is not sent
 	}
+	sent := s.Object
 	for _, step := range steps {
-		found = append(found, step(b, s)...)
+		found = append(found, b.downgradeForLater(s, step(b, s))...)
 		if native.Refused(found) {
-			break
+			return blameMutation(found, sent.Mutation)
 		}
+	}
+	if b.mutatesRepeat(sent, s.kind) {
+		found = append(found, b.repeated(sent, s.kind)...)
 	}
 	return found
 }

@@ -115,11 +115,11 @@ func TestOnlyACreateMayLeaveTheNameToTheServer(t *testing.T) {
 func TestAnAssumedVersionRefusesOnlyWhatEveryVersionWould(t *testing.T) {
 	const named = "metadata: {name: a, namespace: default}"
 	for object, assumed := range map[string]string{
-		"{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, " + named + "}":                    diag.VersionDependent,
-		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: a}}": diag.VersionDependent,
-		fmt.Sprintf(pod, ", schedulingGroup: {podGroupName: a}"):                                            diag.VersionDependent,
-		fmt.Sprintf(pod, ", schedulingGroups: {}"):                                                          "refused",
-		"{apiVersion: helm.toolkit.fluxcd.io/v3, kind: HelmRelease, " + named + "}":                         "refused",
+		"{apiVersion: helm.toolkit.fluxcd.io/v2beta2, kind: HelmRelease, " + named + "}":      diag.VersionDependent,
+		"{apiVersion: certificates.k8s.io/v1, kind: ClusterTrustBundle, metadata: {name: a}}": diag.VersionDependent,
+		fmt.Sprintf(pod, ", schedulingGroup: {podGroupName: a}"):                              diag.VersionDependent,
+		fmt.Sprintf(pod, ", schedulingGroups: {}"):                                            "refused",
+		"{apiVersion: helm.toolkit.fluxcd.io/v3, kind: HelmRelease, " + named + "}":           "refused",
 		// Before 1.34 the server does not look at this template, but no pod can be made of it.
 		"{apiVersion: apps/v1, kind: StatefulSet, " + named + ", spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}}}}": "refused",
 	} {

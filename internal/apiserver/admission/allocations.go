@@ -84,7 +84,8 @@ func isGlobalDefault(class *manifest.Object) bool {
 func (b *batch) holder(s *subject, has func(*manifest.Object) bool) *manifest.Object {
 	id := s.ID
 	rival := func(o *manifest.Object) bool { return o.ID != id && o.ID.Is(id.GroupKind()) && has(o) }
-	candidates := slices.Concat(b.objects[:slices.Index(b.objects, s.Object)], b.r.WithoutOwn().List(id.GroupKind(), rival))
+	earlier := b.objects[:max(0, slices.IndexFunc(b.objects, func(o *manifest.Object) bool { return o.ID == id }))]
+	candidates := slices.Concat(earlier, b.r.WithoutOwn().List(id.GroupKind(), rival))
 	if first := slices.IndexFunc(candidates, rival); first >= 0 {
 		return candidates[first]
 	}

@@ -5,6 +5,7 @@ import (
 
 	"flate/internal/apiserver/custom"
 	"flate/internal/apiserver/fluxcrd"
+	"flate/internal/apiserver/native"
 	"flate/internal/apiserver/policy"
 	"flate/internal/cache/memo"
 	"flate/internal/cache/once"
@@ -25,7 +26,10 @@ func (c *Cache) Trim() {
 	c.policies.Trim()
 }
 
-type schemaKey struct{ digest, version string }
+type schemaKey struct {
+	digest, version string
+	minor           int
+}
 
 // digest hashes a CRD once, however many objects it judges.
 func (s *Server) digest(crd *manifest.Object) string {
@@ -40,8 +44,10 @@ func (s *Server) schemaOf(k kind) *custom.Schema {
 	if k.crd == nil {
 		return nil
 	}
-	key := schemaKey{s.digest(k.crd), k.gvk.Version}
-	return s.Cache.schemas.Get(key, func() *custom.Schema { return custom.Load(k.crd, key.version) })
+	key := schemaKey{s.digest(k.crd), k.gvk.Version, s.Facts.KubeMinor()}
+	return s.Cache.schemas.Get(key, func() *custom.Schema {
+		return custom.Load(k.crd, key.version, native.Server{Minor: key.minor})
+	})
 }
 
 func (s *Server) loadPolicy(o *manifest.Object) (*policy.Policy, error) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"flate/internal/apiserver/kinds"
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
@@ -154,26 +152,12 @@ func (b *batch) versionHint(flag string) string {
 	return "the version was assumed: give the cluster's with " + flag
 }
 
-func (b *batch) laterFluxHint() string {
-	return fmt.Sprintf("Flux %s may have it, and flate knows Flux up to %s: update flate", b.Facts.LaterFlux, b.Facts.FluxName())
-}
-
-// onlyNewWords reports whether all refusals are of fields, or of values in a list of choices, that the schema lacks.
-func onlyNewWords(found []diag.Diagnostic) bool {
-	return !slices.ContainsFunc(found, func(d diag.Diagnostic) bool {
-		isNew := d.Refusal == diag.UnknownField || strings.Contains(d.Message, field.ErrorTypeNotSupported.String())
-		return d.Severity == diag.Error && !isNew
-	})
-}
-
 // servedElsewhere returns a warning for a kind that is not served, if that may be owed to a guessed version.
 func (b *batch) servedElsewhere(s *subject, message, hint string) []diag.Diagnostic {
 	var flag string
 	switch provider := kinds.EverServed(s.APIVersion, s.ID.Kind); {
 	case kinds.Definition(b.r, s.ID.GroupKind()) != nil:
 		return nil
-	case provider == 0 && s.ID.IsFlux() && b.Facts.LaterFlux != "":
-		return warn(diag.VersionDependent, "apiVersion", message, b.laterFluxHint())
 	case provider == kinds.Kubernetes && b.kubeIsGuessed():
 		flag = "--kube-version"
 	case provider == kinds.Flux && b.fluxIsGuessed():
@@ -219,8 +203,6 @@ func (b *batch) acceptedElsewhere(s *subject, found []diag.Diagnostic) (code, hi
 					fmt.Sprintf("Kubernetes 1.%d can accept it, and %s", server.Minor, b.versionHint("--kube-version"))
 			}
 		}
-	case s.info.Provider == kinds.Flux && b.Facts.LaterFlux != "" && onlyNewWords(found):
-		return diag.VersionDependent, b.laterFluxHint()
 	case s.info.Provider == kinds.Flux && b.fluxIsGuessed():
 		for minor := facts.NewestFlux; minor >= facts.OldestFlux; minor-- {
 			as.crd = b.Cache.flux.Get(minor, s.info.Plural, s.ID.Group)

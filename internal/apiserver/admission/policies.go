@@ -36,34 +36,61 @@ type binding struct {
 	house bool
 }
 
-func (b *batch) loadBindings() []binding {
-	var bindings []binding
-	bind := func(o *manifest.Object, house bool, find func(manifest.ID) (*manifest.Object, bool)) {
-		var typed registrationv1.ValidatingAdmissionPolicyBinding
-		if o.Decode(&typed) != nil {
-			return
-		}
-		if target, ok := find(policy.Kind.Named("", typed.Spec.PolicyName)); ok {
-			if p, err := b.loadPolicy(target); err == nil {
-				bindings = append(bindings, binding{typed.Spec, typed.Name, p, house})
-			}
-		}
+func (bound binding) String() string {
+	if bound.name == "" {
+		return bound.policy.String()
 	}
+	return fmt.Sprintf("%s with binding '%s'", bound.policy, bound.name)
+}
+
+func (bound binding) matches(request *policy.Request) bool {
+	return policy.Matches(bound.policy.Spec.MatchConstraints, request) && policy.Matches(bound.MatchResources, request)
+}
+
+// bind reads a binding of either kind, and reports false if that or its policy is absent or malformed.
+func (b *batch) bind(o *manifest.Object, kind manifest.GroupKind, find func(manifest.ID) (*manifest.Object, bool)) (binding, bool) {
+	var typed registrationv1.ValidatingAdmissionPolicyBinding
+	if o.Decode(&typed) != nil {
+		return binding{}, false
+	}
+	target, found := find(kind.Named("", typed.Spec.PolicyName))
+	if !found {
+		return binding{}, false
+	}
+	p, err := b.loadPolicy(target)
+	return binding{typed.Spec, typed.Name, p, false}, err == nil
+}
+
+// bindings returns those in the cluster for one kind of policy.
+func (b *batch) bindings(policyKind, bindingKind manifest.GroupKind) (bindings []binding) {
 	// Helm applies a release once, before the release's own policies exist.
 	view := b.r
 	if b.request.once() {
 		view = view.WithoutOwn()
 	}
-	for _, o := range view.List(policy.BindingKind, nil) {
-		bind(o, false, view.Get)
+	for _, o := range view.List(bindingKind, nil) {
+		bound, ok := b.bind(o, policyKind, view.Get)
+		if ok && b.MayServe(view, o.APIVersion, o.ID.Kind) {
+			bindings = append(bindings, bound)
+		}
 	}
+	return bindings
+}
+
+// houseBindings returns those of [Options.Policies].
+func (b *batch) houseBindings() (bindings []binding) {
 	for _, o := range b.Policies {
-		if o.ID.Is(policy.BindingKind) {
-			bind(o, true, b.houseObject)
+		if !o.ID.Is(policy.BindingKind) {
+			continue
+		}
+		if bound, ok := b.bind(o, policy.Kind, b.houseObject); ok {
+			bound.house = true
+			bindings = append(bindings, bound)
 		}
 	}
 	for _, o := range b.Policies {
-		if !o.ID.Is(policy.Kind) || slices.ContainsFunc(bindings, func(bound binding) bool { return bound.house && bound.PolicyName == o.ID.Name }) {
+		isBound := slices.ContainsFunc(bindings, func(bound binding) bool { return bound.PolicyName == o.ID.Name })
+		if !o.ID.Is(policy.Kind) || isBound {
 			continue
 		}
 		if p, err := b.loadPolicy(o); err == nil {
@@ -107,12 +134,16 @@ func (b *batch) policyRequest(s *subject) *policy.Request {
 	}
 	object := sync.OnceValue(func() map[string]any { return b.shown(s) })
 	oldObject := object
-	if s.Over != nil && !repeats(s.Object) {
+	operation := registrationv1.Create
+	if s.Over != nil {
+		operation = registrationv1.Update
+	}
+	if s.Over != nil && !changesNothing(s.Object) {
 		oldObject = sync.OnceValue(func() map[string]any { return b.shown(&subject{s.Over, s.kind}) })
 	}
 	return &policy.Request{
 		Resource: s.gvk.GroupVersion().WithResource(plural),
-		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name,
+		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, Operation: operation,
 		Object: object, OldObject: oldObject,
 		NamespaceObject: sync.OnceValue(func() *corev1.Namespace { return b.namespaceOf(s.ID.Namespace) }),
 		AlsoServedAs:    func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
@@ -134,43 +165,39 @@ func (b *batch) authorizer(_ context.Context, a authorizer.Attributes) (authoriz
 
 // policies judges an update, or else a creation and, since Flux repeats its apply, the update that changes nothing.
 func (b *batch) policies(s *subject) (found []diag.Diagnostic) {
-	if len(b.bindings) == 0 {
+	if len(b.validators) == 0 {
 		return nil
 	}
-	exempt := s.ID.Group == registrationv1.GroupName && strings.Contains(s.ID.Kind, "AdmissionPolicy")
-	operations := []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
-	if s.Over != nil {
-		operations = operations[1:]
-	} else if b.request.once() {
-		operations = operations[:1]
-	}
 	request := b.policyRequest(s)
-	for _, bound := range b.bindings {
+	operations := []registrationv1.OperationType{request.Operation}
+	if s.Over == nil && !b.request.once() && !b.mutatesRepeat(s.Object, s.kind) {
+		operations = append(operations, registrationv1.Update)
+	}
+	for _, bound := range b.validators {
+		if policy.IsExempt(s.ID) && !bound.house {
+			continue
+		}
 		for _, request.Operation = range operations {
-			if (bound.house || !exempt) && policy.Matches(bound.policy.Spec.MatchConstraints, request) && policy.Matches(bound.MatchResources, request) {
-				if objections := b.enforce(s, bound, request); len(objections) > 0 {
-					found = append(found, objections...)
-					break
-				}
+			if objections := b.enforce(s, bound, request); len(objections) > 0 {
+				found = append(found, objections...)
+				break
 			}
 		}
 	}
 	return found
 }
 
-func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (found []diag.Diagnostic) {
-	who := bound.policy.String()
-	if bound.name != "" {
-		who += fmt.Sprintf(" with binding '%s'", bound.name)
+const unknownNamespaceHint = "the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure"
+
+func (b *batch) enforce(s *subject, bound binding, request *policy.Request) []diag.Diagnostic {
+	if !bound.matches(request) {
+		return nil
 	}
 	if request.Object() == nil {
 		return nil // a placeholder stands where another type belongs, which is already reported
 	}
-	params, ok := b.params(s, bound)
-	if !ok && !bound.policy.FailsOpen() {
-		return b.absent(diag.MissingObject, "kind", who+" denied request: failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction",
-			"add the parameter object to the tree or, if it is made elsewhere, to --cluster-state")
-	}
+	who := bound.String()
+	params, found := b.params(s, bound)
 	for _, param := range params {
 		var content map[string]any
 		unknown := placeholder.In(s.JSON())
@@ -189,8 +216,7 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) (fou
 			case unknown && dependsOnUnknown(bound, request, content):
 				found = append(found, d.Downgrade(diag.Uncertain, unknownValueHint))
 			case b.open && b.judgesUnknownNamespace(s, bound):
-				found = append(found, d.Downgrade(diag.Uncertain,
-					"the labels of its namespace are unknown; add the Namespace to --cluster-state to be sure"))
+				found = append(found, d.Downgrade(diag.Uncertain, unknownNamespaceHint))
 			default:
 				found = append(found, d)
 			}
@@ -232,11 +258,11 @@ func (b *batch) judgesUnknownNamespace(s *subject, bound binding) bool {
 }
 
 // params returns the objects that a policy is evaluated with, once each: one nil
-// if it takes none. It reports false if they are missing and that refuses.
-func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, bool) {
+// if it takes none. If they are missing and that refuses, it returns the report of that.
+func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, []diag.Diagnostic) {
 	kind, ref := bound.policy.Spec.ParamKind, bound.ParamRef
 	if kind == nil || ref == nil {
-		return []*manifest.Object{nil}, true
+		return []*manifest.Object{nil}, nil
 	}
 	groupKind, namespace := manifest.KindOf(kind.APIVersion, kind.Kind), ref.Namespace
 	if namespace == "" {
@@ -253,7 +279,14 @@ func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, bool) {
 	if len(params) == 0 {
 		params = b.r.List(groupKind, wanted)
 	}
-	return params, len(params) > 0 || ptr.Deref(ref.ParameterNotFoundAction, registrationv1.DenyAction) != registrationv1.DenyAction
+	denies := ptr.Deref(ref.ParameterNotFoundAction, registrationv1.DenyAction) == registrationv1.DenyAction
+	if len(params) > 0 || !denies || bound.policy.FailsOpen() {
+		return params, nil
+	}
+	const message = " denied request: failed to configure binding: " +
+		"no params found for policy binding with `Deny` parameterNotFoundAction"
+	return nil, b.absent(diag.MissingObject, "kind", bound.String()+message,
+		"add the parameter object to the tree or, if it is made elsewhere, to --cluster-state")
 }
 
 // CheckPolicies returns what is wrong with [Options.Policies]. A policy that is

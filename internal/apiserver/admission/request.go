@@ -24,7 +24,7 @@ type Request struct {
 // Sent returns a copy of an object as the request lands it on live, which is nil for a creation.
 func (r Request) Sent(o, live *manifest.Object) *manifest.Object {
 	sent := *o
-	sent.Manager, sent.ClientSide, sent.Over = r.Manager, r.ClientSide, live
+	sent.Manager, sent.ClientSide, sent.Over, sent.Mutation = r.Manager, r.ClientSide, live, nil
 	return &sent
 }
 

@@ -59,7 +59,7 @@ func launch(t *testing.T, dir, program string, args ...string) {
 	})
 }
 
-func startServer(t *testing.T) *apiServer {
+func startServer(t *testing.T, flags ...string) *apiServer {
 	t.Helper()
 	dir, etcd, address := t.TempDir(), "http://"+freeAddress(t), freeAddress(t)
 	s := &apiServer{t: t, url: "https://" + address, token: rand.Text()}
@@ -77,12 +77,14 @@ func startServer(t *testing.T) *apiServer {
 	}
 	launch(t, dir, "etcd", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://"+freeAddress(t))
 	_, port, _ := net.SplitHostPort(address)
-	launch(t, dir, "kube-apiserver", "--etcd-servers="+etcd, "--watch-cache=false", "--etcd-compaction-interval=0", "--cert-dir=.", "--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--secure-port="+port, "--token-auth-file=tokens.csv",
-		"--authorization-mode=RBAC", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
-		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.32.0.0/12", "--allow-privileged",
+	launch(t, dir, "kube-apiserver", append(flags,
+		"--etcd-servers="+etcd, "--watch-cache=false", "--etcd-compaction-interval=0", "--cert-dir=.",
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--secure-port="+port, "--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged",
+		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.32.0.0/12",
 		// Without a controller manager no namespace gets its default account.
-		"--disable-admission-plugins=ServiceAccount")
+		"--disable-admission-plugins=ServiceAccount")...)
 	s.await("the API server", func() bool {
 		certificate, _ := os.ReadFile(filepath.Join(dir, "apiserver.crt"))
 		roots := x509.NewCertPool()

@@ -11,6 +11,7 @@ import (
 	"flate/internal/apiserver/kinds"
 	"flate/internal/apiserver/managed"
 	"flate/internal/apiserver/native"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -26,7 +27,8 @@ func (s *Server) Stored(r *store.Reader, o *manifest.Object) map[string]any {
 // another way, a default spelled out and the API version are no difference.
 func (s *Server) Same(r *store.Reader, a, b *manifest.Object) bool {
 	a, b = lastChange(a), lastChange(b)
-	if a.JSON() == b.JSON() && a.Over.Equal(b.Over) && (a.Over == nil || a.Manager == b.Manager) {
+	unmutated := a.Mutation == nil && b.Mutation == nil
+	if unmutated && a.JSON() == b.JSON() && a.Over.Equal(b.Over) && (a.Over == nil || a.Manager == b.Manager) {
 		return true
 	}
 	// The later version can express all that the earlier can.
@@ -57,9 +59,14 @@ func repeats(o *manifest.Object) bool {
 	return o.Over != nil && o.Over.Manager == o.Manager && o.Over.ClientSide == o.ClientSide && o.Over.JSON() == o.JSON()
 }
 
+// changesNothing reports whether an apply leaves an object as it is. A repeat may undo or add a mutation.
+func changesNothing(o *manifest.Object) bool {
+	return repeats(o) && o.Mutation == nil && o.Over.Mutation == nil
+}
+
 // lastChange passes over the applies that changed nothing.
 func lastChange(o *manifest.Object) *manifest.Object {
-	for repeats(o) {
+	for changesNothing(o) {
 		o = o.Over
 	}
 	return o
@@ -103,7 +110,11 @@ func (s *Server) replay(k kind, o *manifest.Object, track bool) (content map[str
 			conflict = err
 		}
 	}
-	return s.complete(k, o, live, content), conflict
+	content = s.complete(k, o, live, content)
+	if o.Mutation != nil {
+		managed.Merge(content, o.Mutation.Patch) // no manager owns what a policy adds
+	}
+	return content, conflict
 }
 
 // sent returns the content of an object at the API version of k.
@@ -139,7 +150,7 @@ func (s *Server) merge(k kind, o *manifest.Object, live map[string]any, force bo
 // an apply empties, as it does before 1.35. A custom resource may be refused for
 // that null, and nothing is refused for a version that is only assumed.
 func (s *Server) nullsWhatIsEmptied(k kind) bool {
-	return s.Facts.Kube.Minor() < 35 && (k.crd == nil || s.Facts.Strict || !s.Facts.KubeAssumed)
+	return !s.Facts.KubeHas(facts.ApplyKeepsEmptiedFields) && (k.crd == nil || s.Facts.Strict || !s.Facts.KubeAssumed)
 }
 
 func (s *Server) typesOf(k kind) (managed.Types, error) {

@@ -20,7 +20,7 @@ func (b *batch) validate(s *subject) []diag.Diagnostic {
 	if found := b.exported(s); found != nil {
 		return found
 	}
-	if s.Over != nil && repeats(s.Object) {
+	if changesNothing(s.Object) {
 		// The verdict on the creation is remembered, and an update that changes nothing passes if that did.
 		created := s.created()
 		if found := b.downgrade(created, b.remembered(created)); !native.Refused(found) {
@@ -43,7 +43,7 @@ func (b *batch) remembered(s *subject) (found []diag.Diagnostic) {
 	parts := []string{"admission", b.digest(s.crd), s.defaultClass}
 	parts = append(parts, fmt.Sprint(b.server, s.info.Provider, b.nullsWhatIsEmptied(s.kind)))
 	for o := s.Object; o != nil; o = o.Over {
-		if len(o.Secrets) > 0 || o.ID.Is(manifest.Secret) {
+		if len(o.Secrets) > 0 || o.ID.Is(manifest.Secret) || o.Mutation != nil {
 			return b.inspect(s, b.server)
 		}
 		parts = append(parts, fmt.Sprint(o.Manager, o.ClientSide, o.Role), o.JSON())
@@ -85,12 +85,17 @@ func named(s *subject, server native.Server) map[string]any {
 	return content
 }
 
+// isNative reports whether package native judges an object. It does so for a mutating policy at any version.
+func (s *subject) isNative() bool {
+	return s.info.Provider == kinds.Kubernetes || s.ID.Is(policy.MutatingKind) || s.ID.Is(policy.MutatingBindingKind)
+}
+
 // checkTypes judges the fields and types of what is sent.
 func (s *Server) checkTypes(o *subject, content map[string]any, server native.Server) []diag.Diagnostic {
 	switch schema := s.schemaOf(o.kind); {
 	case schema != nil:
 		return schema.Check(content, server)
-	case o.info.Provider != kinds.Kubernetes:
+	case !o.isNative():
 		return native.CheckMetadata(content["metadata"], server)
 	case o.Defines != nil:
 		return custom.CheckDefinition(content, server)
@@ -103,9 +108,9 @@ func (s *Server) checkRules(o *subject, old, content map[string]any, server nati
 	switch schema := s.schemaOf(o.kind); {
 	case schema != nil:
 		return schema.Validate(old, content, server)
-	case o.info.Provider == kinds.Declared:
+	case o.info.Provider == kinds.Declared && !o.isNative():
 		return nil // an aggregated API has its own rules for names
-	case o.info.Provider != kinds.Kubernetes:
+	case !o.isNative():
 		return custom.ValidateMetadata(content)
 	case o.Defines != nil:
 		return custom.ValidateDefinition(old, content, server)
@@ -122,7 +127,7 @@ func (s *Server) checkRules(o *subject, old, content map[string]any, server nati
 	if len(found) > 0 {
 		return found
 	}
-	if o.ID.Is(policy.Kind) {
+	if o.ID.Is(policy.Kind) || o.ID.Is(policy.MutatingKind) {
 		merged, err := manifest.New(content)
 		if err != nil {
 			return nil

@@ -31,6 +31,7 @@ import (
 	"flate/internal/apiserver/managed"
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 )
 
@@ -47,9 +48,10 @@ type Schema struct {
 }
 
 // Load compiles the schema of a version of a CRD. It returns nil if there is none that the server could use.
-func Load(crd *manifest.Object, version string) *Schema {
+func Load(crd *manifest.Object, version string, server native.Server) *Schema {
 	for _, v := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
 		if manifest.Field[string](v, "name") == version {
+			dropUnknownFormats(v, server)
 			return compile(schema.GroupVersionKind{Group: crd.Defines.Group, Version: version, Kind: crd.Defines.Kind}, v)
 		}
 	}
@@ -77,6 +79,26 @@ func compile(kind schema.GroupVersionKind, version any) *Schema {
 	s.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structure, true, celconfig.PerCallLimit) })
 	s.Types = sync.OnceValues(func() (managed.Types, error) { return managed.FromSchema(kind, s.structure.ToKubeOpenAPI()) })
 	return s
+}
+
+// dropUnknownFormats removes the formats of numbers from the schemas in a part of a CRD, if the server ignores them.
+func dropUnknownFormats(part any, server native.Server) {
+	if server.Has(facts.NumberFormatsInCRDSchemas) {
+		return
+	}
+	switch part := part.(type) {
+	case []any:
+		for _, item := range part {
+			dropUnknownFormats(item, server)
+		}
+	case map[string]any:
+		if _, isText := part["format"].(string); isText && (part["type"] == "integer" || part["type"] == "number") {
+			delete(part, "format")
+		}
+		for _, value := range part {
+			dropUnknownFormats(value, server)
+		}
+	}
 }
 
 // dropDescriptions removes the prose that is most of a large schema, where it cannot change a verdict.

@@ -15,6 +15,7 @@ import (
 
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 )
 
@@ -84,12 +85,13 @@ func ImmutableInDefinition(old, content map[string]any) []diag.Diagnostic {
 
 func validateDefinition(content map[string]any, server native.Server) []diag.Diagnostic {
 	delete(content, "status")
+	dropUnknownFormats(content, server)
 	external, err := toDefinition(content)
 	if err != nil {
 		return malformed(err)
 	}
 	for i := range external.Spec.Versions {
-		if server.Minor < 31 {
+		if !server.Has(facts.CustomResourceFieldSelectors) {
 			external.Spec.Versions[i].SelectableFields = nil // behind a gate, and so dropped
 		}
 	}

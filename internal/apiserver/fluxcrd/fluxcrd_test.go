@@ -38,7 +38,7 @@ func TestEveryKindThatFluxServesHasASchema(t *testing.T) {
 				continue
 			}
 			if info, _ := catalog.Lookup(empty, parts[0]+"/"+parts[1], parts[2]); info.Provider == kinds.Flux {
-				if crd := new(Set).Get(int(f.Flux.Minor()), info.Plural, parts[0]); crd == nil || custom.Load(crd, parts[1]) == nil {
+				if crd := new(Set).Get(int(f.Flux.Minor()), info.Plural, parts[0]); crd == nil || custom.Load(crd, parts[1], native.Server{}) == nil {
 					t.Errorf("Flux %s: no schema for %s", version, name)
 				}
 			}

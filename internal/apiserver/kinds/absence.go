@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/version"
+
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/store"
@@ -29,27 +31,6 @@ type optionalAPI struct {
 
 func (api optionalAPI) has(apiVersion, kind string) bool {
 	return api.apiVersion == apiVersion && (api.kinds == "" || slices.Contains(strings.Fields(api.kinds), kind))
-}
-
-var optional = []optionalAPI{
-	{"admissionregistration.k8s.io/v1alpha1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 32, 38},
-	{"admissionregistration.k8s.io/v1alpha1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 0, 32},
-	{"admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 34, 40},
-	{"admissionregistration.k8s.io/v1beta1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 0, 34},
-	{"certificates.k8s.io/v1alpha1", "ClusterTrustBundle PodCertificateRequest", 0, 37},
-	{"certificates.k8s.io/v1beta1", "ClusterTrustBundle PodCertificateRequest", 33, 39},
-	{"coordination.k8s.io/v1alpha2", "LeaseCandidate", 32, 38},
-	{"coordination.k8s.io/v1beta1", "LeaseCandidate", 33, 39},
-	{"networking.k8s.io/v1alpha1", "IPAddress ServiceCIDR", 0, 33},
-	{"networking.k8s.io/v1beta1", "IPAddress ServiceCIDR", 31, 37},
-	{"resource.k8s.io/v1alpha2", "", 0, 31},
-	{"resource.k8s.io/v1alpha3", "", 31, 0},
-	{"resource.k8s.io/v1beta1", "", 32, 38},
-	{"resource.k8s.io/v1beta2", "", 33, 39},
-	{"scheduling.k8s.io/v1alpha1", "Workload", 35, 36},
-	{"scheduling.k8s.io/v1alpha2", "", 36, 0},
-	{"storage.k8s.io/v1alpha1", "VolumeAttributesClass", 0, 35},
-	{"storage.k8s.io/v1beta1", "VolumeAttributesClass", 31, 37},
 }
 
 // switchable reports whether a server can be told to serve a kind, and the minor version that ends that.
@@ -108,7 +89,7 @@ func instead(entries []entry, minor int, product, flag, apiVersion, kind string)
 // Removal returns the later version of Kubernetes or Flux that no longer serves
 // a kind, such as "Kubernetes 1.32", and the apiVersion to move to. Both are
 // empty for a kind that stays.
-func (c *Catalog) Removal(apiVersion, kind string) (version, successor string) {
+func (c *Catalog) Removal(apiVersion, kind string) (release, successor string) {
 	successorIn := func(entries []entry) string {
 		i := slices.IndexFunc(entries, func(e entry) bool { return e.kind == kind && e.until == 0 })
 		if i < 0 {
@@ -164,4 +145,23 @@ func EverServed(apiVersion, kind string) Provider {
 		return Kubernetes
 	}
 	return 0
+}
+
+// MayBring returns whose later version may have brought a kind that is not served: the owner of its group.
+// It returns zero for a misspelling, and for an earlier version of a known kind.
+func MayBring(apiVersion, kind string) (owner Provider) {
+	group, own := groupVersion(apiVersion)
+	for provider, entries := range map[Provider][]entry{Kubernetes: kubernetes, Flux: flux} {
+		for _, e := range entries {
+			knownGroup, known := groupVersion(e.apiVersion)
+			if knownGroup != group {
+				continue
+			}
+			if strings.EqualFold(e.kind, kind) && version.CompareKubeAwareVersionStrings(own, known) <= 0 {
+				return 0
+			}
+			owner = provider
+		}
+	}
+	return owner
 }

@@ -85,7 +85,7 @@ func New(f facts.Facts) *Catalog {
 	return c
 }
 
-func (c *Catalog) kubeMinor() int { return int(c.facts.Kube.Minor()) }
+func (c *Catalog) kubeMinor() int { return c.facts.KubeMinor() }
 func (c *Catalog) fluxMinor() int { return int(c.facts.Flux.Minor()) }
 
 // split takes "group/version" or "group/version/Kind" apart. The core group has no name.

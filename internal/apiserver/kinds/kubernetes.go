@@ -26,6 +26,8 @@ var kubernetes = []entry{
 	{"batch/v1", "CronJob", "cronjobs", namespaced, 0, 0},
 	{"batch/v1", "Job", "jobs", namespaced, 0, 0},
 	{"certificates.k8s.io/v1", "CertificateSigningRequest", "certificatesigningrequests", clusterWide, 0, 0},
+	{"certificates.k8s.io/v1", "ClusterTrustBundle", "clustertrustbundles", clusterWide, 37, 0},
+	{"certificates.k8s.io/v1", "PodCertificateRequest", "podcertificaterequests", namespaced, 37, 0},
 	{"coordination.k8s.io/v1", "Lease", "leases", namespaced, 0, 0},
 	{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", namespaced, 0, 0},
 	{"events.k8s.io/v1", "Event", "events", namespaced, 0, 0},
@@ -45,6 +47,7 @@ var kubernetes = []entry{
 	{"rbac.authorization.k8s.io/v1", "Role", "roles", namespaced, 0, 0},
 	{"rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", namespaced, 0, 0},
 	{"resource.k8s.io/v1", "DeviceClass", "deviceclasses", clusterWide, 34, 0},
+	{"resource.k8s.io/v1", "DeviceTaintRule", "devicetaintrules", clusterWide, 37, 0},
 	{"resource.k8s.io/v1", "ResourceClaim", "resourceclaims", namespaced, 34, 0},
 	{"resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates", namespaced, 34, 0},
 	{"resource.k8s.io/v1", "ResourceSlice", "resourceslices", clusterWide, 34, 0},
@@ -55,6 +58,7 @@ var kubernetes = []entry{
 	{"storage.k8s.io/v1", "StorageClass", "storageclasses", clusterWide, 0, 0},
 	{"storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", clusterWide, 0, 0},
 	{"storage.k8s.io/v1", "VolumeAttributesClass", "volumeattributesclasses", clusterWide, 34, 0},
+	{"storagemigration.k8s.io/v1", "StorageVersionMigration", "storageversionmigrations", clusterWide, 37, 0},
 	{"v1", "Binding", "bindings", namespaced, 0, 0},
 	{"v1", "ComponentStatus", "componentstatuses", clusterWide, 0, 0},
 	{"v1", "ConfigMap", "configmaps", namespaced, 0, 0},
@@ -72,6 +76,33 @@ var kubernetes = []entry{
 	{"v1", "Secret", "secrets", namespaced, 0, 0},
 	{"v1", "Service", "services", namespaced, 0, 0},
 	{"v1", "ServiceAccount", "serviceaccounts", namespaced, 0, 0},
+}
+
+// optional lists what a server can be told to serve.
+var optional = []optionalAPI{
+	{"admissionregistration.k8s.io/v1alpha1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 32, 39},
+	{"admissionregistration.k8s.io/v1alpha1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 0, 32},
+	{"admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", 34, 40},
+	{"admissionregistration.k8s.io/v1beta1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 0, 34},
+	{"certificates.k8s.io/v1alpha1", "ClusterTrustBundle PodCertificateRequest", 0, 37},
+	{"certificates.k8s.io/v1beta1", "ClusterTrustBundle PodCertificateRequest", 33, 40},
+	{"coordination.k8s.io/v1alpha2", "LeaseCandidate", 32, 39},
+	{"coordination.k8s.io/v1beta1", "LeaseCandidate", 33, 39},
+	{"lifecycle.k8s.io/v1alpha1", "", 37, 0},
+	{"networking.k8s.io/v1alpha1", "IPAddress ServiceCIDR", 0, 33},
+	{"networking.k8s.io/v1beta1", "IPAddress ServiceCIDR", 31, 37},
+	{"resource.k8s.io/v1alpha2", "", 0, 31},
+	{"resource.k8s.io/v1alpha3", "", 31, 0},
+	{"resource.k8s.io/v1beta1", "", 32, 38},
+	{"resource.k8s.io/v1beta2", "", 33, 39},
+	{"scheduling.k8s.io/v1alpha1", "Workload", 35, 36},
+	{"scheduling.k8s.io/v1alpha2", "", 36, 37},
+	{"scheduling.k8s.io/v1alpha3", "", 37, 0},
+	{"scheduling.k8s.io/v1beta1", "CompositePodGroup PodGroup Workload", 37, 43},
+	{"storage.k8s.io/v1alpha1", "VolumeAttributesClass", 0, 35},
+	{"storage.k8s.io/v1beta1", "VolumeAttributesClass", 31, 37},
+	{"storagemigration.k8s.io/v1alpha1", "StorageVersionMigration", 0, 35},
+	{"storagemigration.k8s.io/v1beta1", "StorageVersionMigration", 35, 40},
 }
 
 // subresources lists the kinds that discovery names although they cannot be applied.

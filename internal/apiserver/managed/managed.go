@@ -63,6 +63,9 @@ func FromSchema(kind schema.GroupVersionKind, openAPI *spec.Schema) (Types, erro
 	return Types{kind, converter}, err
 }
 
+// Converter returns the types as the server's libraries take them.
+func (t Types) Converter() managedfields.TypeConverter { return t.converter }
+
 func object() *spec.Schema { return new(spec.Schema).Typed("object", "") }
 
 // Apply returns what a server-side apply by manager makes of live, which is nil for

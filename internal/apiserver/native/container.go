@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func protocol(s site, p corev1.Protocol) { mustEnum(s, p, "SCTP", "TCP", "UDP") }
@@ -36,7 +38,7 @@ func container(s site, c *corev1.Container, pod *corev1.PodSpec, volumes volumeS
 }
 
 func containerClaims(s site, claims []corev1.ResourceClaim, pod *corev1.PodSpec) {
-	if s.minor < 34 {
+	if !s.has(facts.DynamicResourceAllocation) {
 		return
 	}
 	for i, claim := range claims {
@@ -52,7 +54,7 @@ func containerClaims(s site, claims []corev1.ResourceClaim, pod *corev1.PodSpec)
 }
 
 func resizePolicy(s site, policies []corev1.ContainerResizePolicy, pod *corev1.PodSpec) {
-	if s.minor < 33 {
+	if !s.has(facts.InPlacePodVerticalScaling) {
 		return
 	}
 	names := distinct{}
@@ -67,7 +69,7 @@ func resizePolicy(s site, policies []corev1.ContainerResizePolicy, pod *corev1.P
 
 // restartRules checks a container's own way to restart, which 1.34 drops (admit-container-restart-policy).
 func restartRules(s site, c *corev1.Container) {
-	if s.minor < 35 {
+	if !s.has(facts.ContainerRestartRules) {
 		return
 	}
 	enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always", "Never", "OnFailure")
@@ -94,7 +96,7 @@ func running(s site, c *corev1.Container, grace int64) {
 }
 
 func initContainer(s site, c *corev1.Container, grace int64) {
-	if s.minor < 34 {
+	if !s.has(facts.ContainerRestartPolicyField) {
 		enumIfSet(s.at("restartPolicy"), c.RestartPolicy, "Always")
 	}
 	if ptr.Deref(c.RestartPolicy, "") == "Always" {
@@ -139,7 +141,7 @@ func hostPorts(s site, ports []corev1.ContainerPort, taken distinct) {
 }
 
 func (s site) envName() format {
-	if !s.allows(30, 32) {
+	if !s.has(facts.RelaxedEnvironmentVariableValidation) {
 		return validation.IsEnvVarName
 	}
 	return validation.IsRelaxedEnvVarName
@@ -236,7 +238,7 @@ func mounts(s site, c *corev1.Container, volumes volumeSet) {
 		privileged := c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false)
 		s.at("mountPropagation").forbidIf(ptr.Deref(mount.MountPropagation, "") == "Bidirectional" && !privileged,
 			"Bidirectional mount propagation is available only to privileged containers")
-		if s.minor >= 31 && ptr.Deref(mount.RecursiveReadOnly, "Disabled") != "Disabled" {
+		if s.has(facts.RecursiveReadOnlyMounts) && ptr.Deref(mount.RecursiveReadOnly, "Disabled") != "Disabled" {
 			enumIfSet(s.at("recursiveReadOnly"), mount.RecursiveReadOnly, "Disabled", "Enabled", "IfPossible")
 			s.at("recursiveReadOnly").forbidIf(!mount.ReadOnly, "may only be specified when readOnly is true")
 			s.at("recursiveReadOnly").forbidIf(ptr.Deref(mount.MountPropagation, "None") != "None",
@@ -336,7 +338,7 @@ func hook(s site, h *corev1.LifecycleHandler, grace int64) {
 	actions(s, h.Exec, h.HTTPGet, h.TCPSocket)
 	if h.Sleep != nil {
 		low := int64(0)
-		if !s.allows(32, 33) {
+		if !s.has(facts.PodLifecycleSleepActionAllowZero) {
 			low = 1
 		}
 		s.at("sleep").invalidIf(h.Sleep.Seconds < low || h.Sleep.Seconds > grace, h.Sleep.Seconds,

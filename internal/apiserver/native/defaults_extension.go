@@ -32,6 +32,11 @@ func defaultExtension(obj metav1.Object) {
 		defaultMatchResources(o.Spec.MatchConstraints)
 	case *registrationv1.ValidatingAdmissionPolicyBinding:
 		defaultMatchResources(o.Spec.MatchResources)
+	case *registrationv1.MutatingAdmissionPolicy:
+		ifNil(&o.Spec.FailurePolicy, "Fail")
+		defaultMatchResources(o.Spec.MatchConstraints)
+	case *registrationv1.MutatingAdmissionPolicyBinding:
+		defaultMatchResources(o.Spec.MatchResources)
 	case *aggregatedAPI:
 		if o.Spec.Service != nil {
 			ifNil(&o.Spec.Service.Port, 443)

@@ -11,6 +11,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func job(s site, j *batchv1.Job) {
@@ -56,7 +58,7 @@ func jobSpec(s site, spec *batchv1.JobSpec) {
 	atLeast(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0)
 	s.at("backoffLimitPerIndex").requireIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil,
 		"when maxFailedIndexes is specified")
-	if manager := spec.ManagedBy; manager != nil && s.minor >= 32 {
+	if manager := spec.ManagedBy; manager != nil && s.has(facts.JobManagedBy) {
 		s.add(validation.IsDomainPrefixedPath(s.at("managedBy").path, *manager)...)
 		s.at("managedBy").is(*manager, maxLength(63))
 	}
@@ -65,7 +67,8 @@ func jobSpec(s site, spec *batchv1.JobSpec) {
 		indexedJob(s, spec)
 	} else {
 		s.at("backoffLimitPerIndex").forbidIf(spec.BackoffLimitPerIndex != nil, "requires indexed completion mode")
-		s.at("successPolicy").forbidIf(spec.SuccessPolicy != nil && s.minor >= 31, "requires indexed completion mode")
+		s.at("successPolicy").forbidIf(spec.SuccessPolicy != nil && s.has(facts.JobSuccessPolicy),
+			"requires indexed completion mode")
 	}
 	podTemplate(s.at("template"), &spec.Template)
 	restart, policy := s.at("template", "spec", "restartPolicy"), spec.Template.Spec.RestartPolicy
@@ -95,7 +98,7 @@ func indexedJob(s site, spec *batchv1.JobSpec) {
 		between(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0, manyPods/10)
 		between(s.at("parallelism"), spec.Parallelism, 0, manyPods/10)
 	}
-	if spec.SuccessPolicy == nil || s.minor < 31 {
+	if spec.SuccessPolicy == nil || !s.has(facts.JobSuccessPolicy) {
 		return
 	}
 	s = s.at("successPolicy", "rules")

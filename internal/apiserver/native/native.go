@@ -27,6 +27,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"flate/internal/diag"
+	"flate/internal/facts"
 	"flate/internal/manifest"
 )
 
@@ -40,6 +41,9 @@ type Server struct {
 	AllGates bool
 }
 
+// Has reports whether the server has a feature.
+func (s Server) Has(feature facts.KubeFeature) bool { return feature.In(s.Minor, s.AllGates) }
+
 func typeOf(content map[string]any) reflect.Type {
 	apiVersion, kind := manifest.Field[string](content, "apiVersion"), manifest.Field[string](content, "kind")
 	switch apiVersion + "/" + kind {
@@ -47,6 +51,9 @@ func typeOf(content map[string]any) reflect.Type {
 		return reflect.TypeFor[extensionsv1.CustomResourceDefinition]()
 	case "apiregistration.k8s.io/v1/APIService":
 		return reflect.TypeFor[aggregatedAPI]()
+	}
+	if strings.HasPrefix(kind, "MutatingAdmissionPolicy") && strings.HasPrefix(apiVersion, registrationv1.GroupName+"/") {
+		apiVersion = registrationv1.SchemeGroupVersion.String() // the earlier versions have the same fields
 	}
 	return scheme.Scheme.AllKnownTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]
 }
@@ -68,21 +75,34 @@ func CheckMetadata(metadata any, server Server) []diag.Diagnostic {
 	return w.sorted()
 }
 
-// Dropped returns a warning for each field that is lost when an object passes
-// through its Go type, as it does when Flux normalizes it. An object that the
-// server will refuse has none.
-func Dropped(content map[string]any) []diag.Diagnostic {
-	kind := manifest.KindOf(manifest.Field[string](content, "apiVersion"), manifest.Field[string](content, "kind"))
-	switch kind.Kind {
+// normalizedType returns the Go type through which Flux passes an object, or nil.
+func normalizedType(content map[string]any) reflect.Type {
+	switch content["kind"] {
 	case "Role", "ClusterRole", "CustomResourceDefinition", "APIService":
-		return nil // not normalized
+		return nil
 	}
-	found := Check(content, Server{Minor: newestMinor, ClientSide: true})
-	if Refused(found) {
+	return typeOf(content)
+}
+
+// Dropped returns a warning for each field that is lost when an object passes through the Go types
+// of a minor version, as it does when Flux normalizes it. An object that the server will refuse has none.
+func Dropped(content map[string]any, minor int) []diag.Diagnostic {
+	w := walker{Server: Server{Minor: minor, ClientSide: true}, normalizing: true}
+	if t := normalizedType(content); t != nil {
+		w.value(content, t, nil)
+	}
+	if Refused(w.found) {
 		return nil
 	}
 	// An encrypted object has its own warning.
-	return slices.DeleteFunc(found, func(d diag.Diagnostic) bool { return d.Field == "sops" })
+	return slices.DeleteFunc(w.sorted(), func(d diag.Diagnostic) bool { return d.Field == "sops" })
+}
+
+// DropLater removes the fields that flate's Go types have, and those of a minor version lack.
+func DropLater(content map[string]any, minor int) {
+	if t := normalizedType(content); t != nil {
+		dropLater(content, t, minor)
+	}
 }
 
 // Refused reports whether one of the diagnostics is an error.
@@ -117,7 +137,8 @@ func validate(s site, obj metav1.Object) []diag.Diagnostic {
 	switch obj.(type) {
 	case *aggregatedAPI, *policyv1.PodDisruptionBudget, *coordinationv1.Lease, *nodev1.RuntimeClass,
 		*registrationv1.ValidatingWebhookConfiguration, *registrationv1.MutatingWebhookConfiguration,
-		*registrationv1.ValidatingAdmissionPolicy, *registrationv1.ValidatingAdmissionPolicyBinding:
+		*registrationv1.ValidatingAdmissionPolicy, *registrationv1.ValidatingAdmissionPolicyBinding,
+		*registrationv1.MutatingAdmissionPolicy, *registrationv1.MutatingAdmissionPolicyBinding:
 	default:
 		for i, name := range obj.GetFinalizers() {
 			s.at("metadata", "finalizers").index(i).is(name, finalizer)
@@ -141,6 +162,7 @@ var kindRules = []rule{
 	on(resourceQuota), on(limitRange), on(priorityClass), on(runtimeClass),
 	on(deviceClass), on(resourceClaim), on(resourceClaimTemplate),
 	on(validatingWebhooks), on(mutatingWebhooks), on(admissionPolicy), on(admissionPolicyBinding),
+	on(mutatingPolicy), on(mutatingPolicyBinding),
 	on(apiService), on(flowSchema), on(priorityLevel),
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"flate/internal/facts"
 	"flate/internal/manifest"
 )
 
@@ -24,7 +25,7 @@ func TestADroppedFieldGetsItsLikelyFix(t *testing.T) {
 		"matchLabels: {}": "belongs under spec.selector",
 		"template: {spec: {containers: [{name: a, volumes: []}]}}": "belongs under spec.template.spec",
 	} {
-		found := Dropped(content(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {"+spec+"}}"))
+		found := Dropped(content(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {"+spec+"}}"), facts.NewestKube)
 		if len(found) != 1 || !strings.Contains(found[0].Hint, want) {
 			t.Errorf("%s: got %v, want %s", spec, found, want)
 		}
@@ -32,7 +33,7 @@ func TestADroppedFieldGetsItsLikelyFix(t *testing.T) {
 }
 
 func TestATypeErrorNeverQuotesTheValue(t *testing.T) {
-	found := Check(content(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: 'hunter2!'}, stringData: {b: 97319731}}"), Server{Minor: newestMinor})
+	found := Check(content(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: 'hunter2!'}, stringData: {b: 97319731}}"), Server{Minor: facts.NewestKube})
 	if len(found) != 2 || strings.Contains(found[0].Message, "hunter2") || strings.Contains(found[1].Message, "9731") {
 		t.Errorf("got %v", found)
 	}

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	netutils "k8s.io/utils/net"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func hostName(host string) []string {
@@ -19,7 +21,7 @@ func hostName(host string) []string {
 }
 
 func (s site) serviceName() format {
-	if s.allows(34, 36) {
+	if s.has(facts.RelaxedServiceNameValidation) {
 		return dnsLabel
 	}
 	return validation.IsDNS1035Label

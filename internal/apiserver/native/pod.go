@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	podresource "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func pod(s site, p *corev1.Pod) {
@@ -91,7 +93,7 @@ func podAnnotations(s site, annotations map[string]string, spec *corev1.PodSpec)
 
 // podResources checks the budget of a whole pod, which is dropped before 1.34.
 func podResources(s site, spec *corev1.PodSpec) {
-	if spec.Resources == nil || s.minor < 34 {
+	if spec.Resources == nil || !s.has(facts.PodLevelResources) {
 		return
 	}
 	resources(s, spec.Resources)
@@ -121,7 +123,7 @@ func podResources(s site, spec *corev1.PodSpec) {
 
 // podClaims checks the claims of devices, which are dropped before 1.34.
 func podClaims(s site, claims []corev1.PodResourceClaim) {
-	if s.minor < 34 {
+	if !s.has(facts.DynamicResourceAllocation) {
 		return
 	}
 	names := distinct{}
@@ -148,7 +150,10 @@ func podSpec(s site, spec *corev1.PodSpec, claims []string) {
 		running(s, c, grace)
 		names.add(s.at("name"), c.Name)
 		hostPorts(s, c.Ports, ports)
-		s.at("restartPolicy").forbidIf(s.minor < 34 && c.RestartPolicy != nil, "may not be set for non-init containers")
+		stopsBySignal := c.Lifecycle != nil && c.Lifecycle.StopSignal != nil && s.has(facts.ContainerStopSignals)
+		s.at("lifecycle", "stopSignal").forbidIf(stopsBySignal && spec.OS == nil, "may not be set without spec.os.name")
+		s.at("restartPolicy").forbidIf(c.RestartPolicy != nil && !s.has(facts.ContainerRestartPolicyField),
+			"may not be set for non-init containers")
 	}
 	for i := range spec.InitContainers {
 		s, c := s.at("initContainers").index(i), &spec.InitContainers[i]
@@ -181,7 +186,7 @@ func podDNS(s site, spec *corev1.PodSpec) {
 	enum(s.at("dnsPolicy"), spec.DNSPolicy, "ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 	for i, alias := range spec.HostAliases {
 		s := s.at("hostAliases").index(i)
-		s.at("ip").ip(alias.IP)
+		s.at("ip").newIP(alias.IP)
 		for j, name := range alias.Hostnames {
 			s.at("hostnames").index(j).is(name, dnsSubdomain)
 		}
@@ -192,11 +197,11 @@ func podDNS(s site, spec *corev1.PodSpec) {
 		"must provide at least one DNS nameserver when `dnsPolicy` is None")
 	s.at("nameservers").invalidIf(len(config.Nameservers) > 3, config.Nameservers, "must not have more than 3 nameservers")
 	for i, server := range config.Nameservers {
-		s.at("nameservers").index(i).ip(server)
+		s.at("nameservers").index(i).newIP(server)
 	}
 	s.at("searches").invalidIf(len(config.Searches) > 32, config.Searches, "must not have more than 32 search paths")
 	for i, search := range config.Searches {
-		if !s.allows(32, 33) {
+		if !s.has(facts.RelaxedDNSSearchValidation) {
 			s.at("searches").index(i).is(strings.TrimSuffix(search, "."), dnsSubdomain)
 		} else if search != "." {
 			s.at("searches").index(i).is(strings.TrimSuffix(search, "."), validation.IsDNS1123SubdomainWithUnderscore)

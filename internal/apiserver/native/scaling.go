@@ -8,24 +8,28 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"flate/internal/facts"
 )
 
 func scaleBounds(s site, target autoscalingv2.CrossVersionObjectReference, low *int32, high int32, canWake bool) {
-	if !s.allGates || !canWake || *low != 0 {
+	if !s.has(facts.HPAScaleToZero) || !canWake || *low != 0 {
 		atLeast(s.at("minReplicas"), low, 1)
 	}
 	atLeast(s.at("maxReplicas"), &high, 1)
 	s.at("maxReplicas").invalidIf(high < *low, high, "must be greater than or equal to `minReplicas`")
 	s = s.at("scaleTargetRef")
 	scaledObject(s, target)
-	s.at("apiVersion").invalidIf(s.minor >= 34 && target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/"),
+	lacksGroup := target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/")
+	s.at("apiVersion").invalidIf(lacksGroup && s.has(facts.CheckedScaleTargets),
 		target.APIVersion, "apiVersion must specify API group")
 }
 
 func scaledObject(s site, ref autoscalingv2.CrossVersionObjectReference) {
 	s.at("kind").must(ref.Kind, pathSegment)
 	s.at("name").must(ref.Name, pathSegment)
-	s.at("apiVersion").invalidIf(s.minor >= 34 && strings.Count(ref.APIVersion, "/") > 1, ref.APIVersion, "unexpected GroupVersion string")
+	s.at("apiVersion").invalidIf(strings.Count(ref.APIVersion, "/") > 1 && s.has(facts.CheckedScaleTargets),
+		ref.APIVersion, "unexpected GroupVersion string")
 }
 
 func autoscalerV1(s site, h *autoscalingv1.HorizontalPodAutoscaler) {

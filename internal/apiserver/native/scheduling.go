@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"flate/internal/facts"
 )
 
 func scheduling(s site, spec *corev1.PodSpec) {
@@ -51,7 +53,7 @@ func nodeSelector(s site, selector *corev1.NodeSelector) {
 	s = s.at("nodeSelectorTerms")
 	s.requireIf(len(selector.NodeSelectorTerms) == 0, "must have at least one node selector term")
 	for i, term := range selector.NodeSelectorTerms {
-		nodeTerm(s.index(i), term, s.minor >= 33)
+		nodeTerm(s.index(i), term, s.has(facts.CheckedNodeAffinityValues))
 	}
 }
 
@@ -103,7 +105,7 @@ func podTerm(s site, term corev1.PodAffinityTerm) {
 		s.at("namespaces").index(i).is(name, dnsLabel)
 	}
 	s.at("topologyKey").must(term.TopologyKey, qualifiedName)
-	if s.minor >= 31 {
+	if s.has(facts.MatchLabelKeysInPodAffinity) {
 		labelKeys(s.at("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector != nil)
 		labelKeys(s.at("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector != nil)
 		for i, key := range term.MatchLabelKeys {
@@ -145,7 +147,7 @@ func tolerations(s site, list []corev1.Toleration) {
 		switch {
 		case t.Operator == "Exists":
 			s.at("operator").invalidIf(t.Value != "", t.Value, "value must be empty when `operator` is 'Exists'")
-		case s.minor >= 35 && slices.Contains([]corev1.TolerationOperator{"Lt", "Gt"}, t.Operator):
+		case (t.Operator == "Lt" || t.Operator == "Gt") && s.has(facts.TaintTolerationComparisonOperators):
 		default:
 			mayEnum(s.at("operator"), t.Operator, "Equal", "Exists")
 			s.at("value").is(t.Value, labelValue)

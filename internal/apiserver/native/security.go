@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func unixID(s site, id *int64) { between(s, id, 0, math.MaxInt32) }
@@ -25,11 +27,14 @@ func podSecurity(s site, spec *corev1.PodSpec) {
 		unixID(s.at("supplementalGroups").index(i), &c.SupplementalGroups[i])
 	}
 	enumIfSet(s.at("fsGroupChangePolicy"), c.FSGroupChangePolicy, "Always", "OnRootMismatch")
-	if s.minor >= 33 {
+	if s.has(facts.SupplementalGroupsPolicy) {
 		enumIfSet(s.at("supplementalGroupsPolicy"), c.SupplementalGroupsPolicy, "Merge", "Strict")
+	}
+	if s.has(facts.SELinuxChangePolicy) {
 		enumIfSet(s.at("seLinuxChangePolicy"), c.SELinuxChangePolicy, "MountOption", "Recursive")
 		mounts := ptr.Deref(c.SELinuxChangePolicy, "") == "MountOption"
-		s.at("seLinuxChangePolicy").forbidIf(mounts && !s.allows(33, 37), "MountOption needs the feature gate SELinuxMount")
+		s.at("seLinuxChangePolicy").forbidIf(mounts && !s.has(facts.SELinuxMount),
+			"MountOption needs the feature gate SELinuxMount")
 	}
 	sysctls(s.at("sysctls"), spec)
 	profiles(s, c.SeccompProfile, c.AppArmorProfile)
@@ -39,15 +44,15 @@ func podSecurity(s site, spec *corev1.PodSpec) {
 func hostNamespaces(s site, spec *corev1.PodSpec) {
 	s.at("shareProcessNamespace").invalidIf(spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false), true,
 		"ShareProcessNamespace and HostPID cannot both be enabled")
-	if s.minor < 33 || ptr.Deref(spec.HostUsers, true) {
+	if !s.has(facts.UserNamespacesSupport) || ptr.Deref(spec.HostUsers, true) {
 		return
 	}
 	const detail = "when `hostUsers` is false"
-	s.at("hostNetwork").forbidIf(spec.HostNetwork && !(s.allGates && s.minor >= 35), detail)
+	s.at("hostNetwork").forbidIf(spec.HostNetwork && !s.has(facts.UserNamespacesHostNetworkSupport), detail)
 	s.at("hostPID").forbidIf(spec.HostPID, detail)
 	s.at("hostIPC").forbidIf(spec.HostIPC, detail)
 	for s, c := range s.containers(spec) {
-		s.at("volumeDevices").forbidIf(len(c.VolumeDevices) > 0 && s.minor >= 34, detail)
+		s.at("volumeDevices").forbidIf(len(c.VolumeDevices) > 0 && s.has(facts.NoDevicesInUserNamespaces), detail)
 	}
 }
 
@@ -74,7 +79,7 @@ func containerSecurity(s site, c *corev1.SecurityContext, pod *corev1.PodSpec) {
 	}
 	unixID(s.at("runAsUser"), c.RunAsUser)
 	unixID(s.at("runAsGroup"), c.RunAsGroup)
-	if s.minor >= 33 {
+	if s.has(facts.ProcMountType) {
 		enumIfSet(s.at("procMount"), c.ProcMount, "Default", "Unmasked")
 		unmasked := ptr.Deref(c.ProcMount, "") == "Unmasked"
 		s.at("procMount").invalidIf(unmasked && ptr.Deref(pod.HostUsers, true), "Unmasked",
@@ -180,11 +185,11 @@ func operatingSystem(s site, spec *corev1.PodSpec) {
 		}
 	}
 	if spec.OS.Name == "windows" {
-		s.at("hostUsers").forbidIf(spec.HostUsers != nil && s.minor >= 33, detail)
+		s.at("hostUsers").forbidIf(spec.HostUsers != nil && s.has(facts.UserNamespacesSupport), detail)
 		s.at("hostPID").forbidIf(spec.HostPID, detail)
 		s.at("hostIPC").forbidIf(spec.HostIPC, detail)
 		s.at("shareProcessNamespace").forbidIf(spec.ShareProcessNamespace != nil, detail)
-		s.at("resources").forbidIf(spec.Resources != nil && s.minor >= 34, detail)
+		s.at("resources").forbidIf(spec.Resources != nil && s.has(facts.PodLevelResources), detail)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	netutils "k8s.io/utils/net"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func service(s site, svc *corev1.Service) {
@@ -53,9 +55,9 @@ func service(s site, svc *corev1.Service) {
 	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && !checksHealth(spec), spec.HealthCheckNodePort,
 		"may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'")
 	switch {
-	case s.allows(33, 34):
+	case s.has(facts.PreferSameTrafficDistribution):
 		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose", "PreferSameZone", "PreferSameNode")
-	case s.minor >= 31:
+	case s.has(facts.ServiceTrafficDistribution):
 		enumIfSet(s.at("trafficDistribution"), spec.TrafficDistribution, "PreferClose")
 	}
 }
@@ -204,7 +206,7 @@ func endpointHints(s site, hints *discoveryv1.EndpointHints) {
 		s.at("forZones").index(i).at("name").is(zone.Name, labelValue)
 		zones.add(s.at("forZones").index(i).at("name"), zone.Name)
 	}
-	if s.minor < 34 {
+	if !s.has(facts.PreferSameTrafficDistribution) {
 		return
 	}
 	for i, node := range hints.ForNodes {

@@ -5,13 +5,13 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"flate/internal/facts"
 )
 
 // The server types an object by an OpenAPI schema that is generated from the Go
 // types. Reading the Go types directly saves parsing that schema at start-up;
-// the two tables here hold what reflection cannot see.
-
-const newestMinor = 37
+// listKeys and [facts.KubeFields] hold what reflection cannot see.
 
 // listKeys names the lists whose items must differ, and the fields that identify an item.
 // A set has no such fields.
@@ -52,35 +52,6 @@ var (
 	byContainerPort = []listKey{{"containerPort", int64(0)}, {"protocol", "TCP"}}
 )
 
-// addedIn gives the minor version that brought a field, where that is after 1.30.
-var addedIn = map[string]int{
-	"LeaseSpec.preferredHolder": 31, "LeaseSpec.strategy": 31, "ResourceClaim.request": 31, "VolumeSource.image": 31,
-	"PodResourceClaim.resourceClaimName": 31, "PodResourceClaim.resourceClaimTemplateName": 31,
-	"PodSecurityContext.supplementalGroupsPolicy": 31,
-
-	"PodSecurityContext.seLinuxChangePolicy": 32, "PodSpec.resources": 32,
-
-	"HPAScalingRules.tolerance": 33, "Lifecycle.stopSignal": 33, "EndpointHints.forNodes": 33,
-	"CSIDriverSpec.nodeAllocatableUpdatePeriodSeconds": 33,
-
-	"Container.restartPolicyRules": 34, "EnvVarSource.fileKeyRef": 34, "PodSpec.hostnameOverride": 34, "VolumeProjection.podCertificate": 34,
-
-	"PodCertificateProjection.userAnnotations": 35, "CSIDriverSpec.serviceAccountTokenInSecrets": 35,
-
-	"PodSpec.schedulingGroup": 36, "CSIDriverSpec.preventPodSchedulingIfMissing": 36,
-
-	"JobSpec.scheduling": 37, "PodSpec.evictionResponders": 37, "NodeSpec.podPreemptionPolicy": 37,
-	"GRPCAction.mode": 37, "HTTPGetAction.protocol": 37, "EmptyDirVolumeSource.mode": 37,
-	"VolumeMount.bindMountOptions": 37, "KeyToPath.user": 37, "DownwardAPIVolumeFile.user": 37,
-	"ClusterTrustBundleProjection.user": 37, "PodCertificateProjection.user": 37, "ServiceAccountTokenProjection.user": 37,
-	"ConfigMapVolumeSource.defaultUser": 37, "SecretVolumeSource.defaultUser": 37,
-	"DownwardAPIVolumeSource.defaultUser": 37, "ProjectedVolumeSource.defaultUser": 37,
-	"ExactDeviceRequest.derivedAttributes": 37, "DeviceSubRequest.derivedAttributes": 37,
-}
-
-// onlyIn names the fields that one minor version has and the Go types have lost.
-var onlyIn = map[string]int{"PodResourceClaim.source": 30, "PodSpec.workloadRef": 35}
-
 // A shape is what typing needs to know of a Go type.
 type shape struct {
 	// opaque is set for a type that decodes itself.
@@ -95,7 +66,8 @@ type member struct {
 	keys []listKey
 }
 
-var shapes sync.Map // reflect.Type to *shape
+// shapes maps a reflect.Type to its *shape. It is derived from the program alone, and bounded by its types.
+var shapes sync.Map
 
 func shapeOf(t reflect.Type) *shape {
 	if known, ok := shapes.Load(t); ok {
@@ -117,7 +89,31 @@ func (s *shape) collect(t reflect.Type) {
 		case name == "" && f.Anonymous:
 			s.collect(f.Type)
 		case name != "" && name != "-":
-			s.fields[name] = &member{f.Type, addedIn[id], listKeys[id]}
+			s.fields[name] = &member{f.Type, facts.KubeFields[id].Since, listKeys[id]}
 		}
+	}
+}
+
+// dropLater removes from a value of type t the fields that came after a minor version.
+func dropLater(value any, t reflect.Type, minor int) {
+	switch t.Kind() {
+	case reflect.Pointer:
+		dropLater(value, t.Elem(), minor)
+	case reflect.Slice:
+		items, _ := value.([]any)
+		for _, item := range items {
+			dropLater(item, t.Elem(), minor)
+		}
+	case reflect.Struct:
+		fields, _ := value.(map[string]any)
+		members := shapeOf(t).fields
+		for name, entry := range fields {
+			if m := members[name]; m != nil && m.since > minor {
+				delete(fields, name)
+			} else if m != nil {
+				dropLater(entry, m.typ, minor)
+			}
+		}
+	default:
 	}
 }

@@ -14,30 +14,29 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	netutils "k8s.io/utils/net"
+
+	"flate/internal/facts"
 )
 
 // A site is a field of the object being validated. Rules walk from site to
 // site and record their complaints there, in the server's wording.
 type site struct {
-	path     *field.Path
-	errs     *field.ErrorList
-	minor    int // of the Kubernetes version
-	allGates bool
+	path   *field.Path
+	errs   *field.ErrorList
+	server Server
 	// updating is set if the object replaces a live one.
 	updating bool
 	// inPod is set in a Pod, and not in a template of one.
 	inPod bool
+	// addresses holds the IP addresses and ranges of the object that an update replaces.
+	addresses distinct
 }
 
 func newSite(server Server) site {
-	return site{errs: &field.ErrorList{}, minor: server.Minor, allGates: server.AllGates}
+	return site{errs: &field.ErrorList{}, server: server}
 }
 
-// allows reports whether the server has a feature that came behind a gate in one minor version, and is on by default from another.
-func (s site) allows(gated, byDefault int) bool {
-	return s.minor >= byDefault || s.allGates && s.minor >= gated
-}
+func (s site) has(feature facts.KubeFeature) bool { return s.server.Has(feature) }
 
 func (s site) at(name string, more ...string) site {
 	s.path = s.path.Child(name, more...)
@@ -191,24 +190,6 @@ func (s site) notNegative(q resource.Quantity) {
 	if q.Sign() < 0 {
 		s.invalid(q.String(), "must be greater than or equal to 0")
 	}
-}
-
-func (s site) ip(value string) net.IP {
-	ip := netutils.ParseIPSloppy(value)
-	s.invalidIf(ip == nil, value, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
-	return ip
-}
-
-func (s site) routableIP(value string) {
-	ip := s.ip(value)
-	special := ip != nil && (ip.IsUnspecified() || ip.IsLoopback() || ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast())
-	s.invalidIf(special, value, "may not be an unspecified, loopback or link-local address")
-}
-
-func (s site) cidr(value string) *net.IPNet {
-	_, block, err := netutils.ParseCIDRSloppy(value)
-	s.invalidIf(err != nil, value, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)")
-	return block
 }
 
 func (s site) labels(labels map[string]string) {

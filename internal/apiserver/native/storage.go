@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 func claim(s site, c *corev1.PersistentVolumeClaim) { claimSpec(s.at("spec"), &c.Spec) }
@@ -50,7 +52,7 @@ func claimSpec(s site, spec *corev1.PersistentVolumeClaimSpec) {
 
 // attributesClass checks a field that is dropped before 1.34.
 func attributesClass(s site, name *string) {
-	if s.minor >= 34 {
+	if s.has(facts.VolumeAttributesClass) {
 		s.at("volumeAttributesClassName").may(ptr.Deref(name, ""), dnsSubdomain)
 	}
 }
@@ -64,7 +66,7 @@ func persistentVolume(s site, v *corev1.PersistentVolume) {
 	s.at("storageClassName").may(spec.StorageClassName, dnsSubdomain)
 	enumIfSet(s.at("volumeMode"), spec.VolumeMode, "Block", "Filesystem")
 	attributesClass(s, spec.VolumeAttributesClassName)
-	if class := spec.VolumeAttributesClassName; class != nil && s.minor >= 34 {
+	if class := spec.VolumeAttributesClassName; class != nil && s.has(facts.VolumeAttributesClass) {
 		s.at("volumeAttributesClassName").must(*class)
 		s.at("csi").requireIf(spec.CSI == nil, "has to be specified when using volumeAttributesClassName")
 	}
@@ -125,7 +127,7 @@ func csiDriver(s site, d *storagev1.CSIDriver) {
 	for _, mode := range d.Spec.VolumeLifecycleModes {
 		enum(s.at("volumeLifecycleModes"), mode, "Persistent", "Ephemeral")
 	}
-	if s.minor >= 35 {
+	if s.has(facts.MutableCSINodeAllocatableCount) {
 		atLeast(s.at("nodeAllocatableUpdatePeriodSeconds"), d.Spec.NodeAllocatableUpdatePeriodSeconds, 10)
 	}
 	audiences := distinct{}

@@ -16,6 +16,7 @@ import (
 
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
+	"flate/internal/facts"
 )
 
 // Undeclared returns the refusal of an unknown field.
@@ -33,8 +34,10 @@ func Drop(path, hint string) diag.Diagnostic {
 // A walker compares raw YAML with a Go type. Its messages never quote a value, which may be secret.
 type walker struct {
 	Server
-	path  []segment
-	found []diag.Diagnostic
+	// normalizing is set if the reader is not the server but Flux, with the Go types of that version.
+	normalizing bool
+	path        []segment
+	found       []diag.Diagnostic
 }
 
 // A segment is a field of the struct in, a key if keyed, or else an index.
@@ -200,8 +203,11 @@ func (w *walker) structure(value any, t reflect.Type) {
 	for name, entry := range fields {
 		if m := s.fields[name]; m != nil && m.since <= w.Minor {
 			w.descend(segment{name: name, in: s}, entry, m.typ, m.keys)
-		} else if onlyIn[t.Name()+"."+name] != w.Minor {
-			w.unknown(name, s)
+			continue
+		}
+		versions, isListed := facts.KubeFields[t.Name()+"."+name]
+		if !isListed || !versions.In(w.Minor) {
+			w.unknown(name, s, versions.Since)
 		}
 	}
 }
@@ -224,8 +230,18 @@ func (w *walker) opaque(value any, t reflect.Type) {
 	}
 }
 
-func (w *walker) unknown(name string, in *shape) {
-	hint := w.misplaced(name, in)
+// unknown reports a field that a type lacks. since is the version that has brought it, or zero.
+func (w *walker) unknown(name string, in *shape, since int) {
+	var hint string
+	switch {
+	case since <= w.Minor:
+		hint = w.misplaced(name, in)
+	case w.normalizing:
+		hint = fmt.Sprintf("the field came with Kubernetes 1.%d, and this Flux knows those of 1.%d (see --flux-version)",
+			since, w.Minor)
+	default:
+		hint = fmt.Sprintf("the field exists from Kubernetes 1.%d on (see --kube-version)", since)
+	}
 	w.path = append(w.path, segment{name: name, keyed: name == ""})
 	if w.ClientSide {
 		w.found = append(w.found, Drop(pathOf(w.path), hint))
@@ -235,11 +251,8 @@ func (w *walker) unknown(name string, in *shape) {
 	w.path = w.path[:len(w.path)-1]
 }
 
-// misplaced guesses what an unknown field is: too new, misspelt, or indented wrongly.
+// misplaced guesses what an unknown field is: misspelt, or indented wrongly.
 func (w *walker) misplaced(name string, in *shape) string {
-	if m := in.fields[name]; m != nil {
-		return fmt.Sprintf("the field exists from Kubernetes 1.%d on (see --kube-version)", m.since)
-	}
 	names := slices.Sorted(maps.Keys(in.fields))
 	if hint := suggest.Hint(name, names); hint != "" {
 		return hint

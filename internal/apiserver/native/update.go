@@ -19,26 +19,29 @@ import (
 	"k8s.io/utils/ptr"
 
 	"flate/internal/diag"
+	"flate/internal/facts"
 )
 
 // ValidateUpdate is [Validate] for an object that replaces old.
 func ValidateUpdate(old, obj metav1.Object, server Server) []diag.Diagnostic {
+	before := newSite(server)
+	before.addresses = distinct{}
+	validateKind(before, old)
+
 	s := newSite(server)
-	s.updating = true
+	s.updating, s.addresses = true, before.addresses
 	found := validate(s, obj)
 
 	// A cluster state may name an object without describing it. There is then nothing to compare with.
-	before := newSite(server)
-	validateKind(before, old)
 	if slices.ContainsFunc(*before.errs, func(err *field.Error) bool { return err.Type == field.ErrorTypeRequired }) {
 		return found
 	}
-	return append(found, Immutable(old, obj, server)...)
+	return append(found, immutable(old, obj, server)...)
 }
 
-// Immutable returns the changes between two results of [Decode] that the server
+// immutable returns the changes between two results of [Decode] that the server
 // refuses in an update. Its messages quote no values.
-func Immutable(old, obj metav1.Object, server Server) []diag.Diagnostic {
+func immutable(old, obj metav1.Object, server Server) []diag.Diagnostic {
 	s := newSite(server)
 	for _, compare := range updateRules {
 		compare(s, old, obj)
@@ -169,7 +172,7 @@ func jobUpdate(s site, a, b *batchv1.Job) {
 		before = before.DeepCopy()
 		dropNodeAffinity(&before.Spec)
 		dropNodeAffinity(&after.Spec)
-		if s.allows(35, 36) {
+		if s.has(facts.MutablePodResourcesForSuspendedJobs) {
 			dropResources(&before.Spec)
 			dropResources(&after.Spec)
 		}
@@ -281,9 +284,9 @@ func volumeUpdate(s site, a, b *corev1.PersistentVolume) {
 	}
 	s.forbidIf(!equality.Semantic.DeepEqual(before, *after), "the source of a volume is immutable")
 	s.at("volumeMode").fixed(a.Spec.VolumeMode, b.Spec.VolumeMode)
-	s.at("volumeAttributesClassName").forbidIf(
-		a.Spec.VolumeAttributesClassName != nil && b.Spec.VolumeAttributesClassName == nil && s.minor >= 34, "cannot be unset")
-	if a.Spec.NodeAffinity != nil {
+	losesClass := a.Spec.VolumeAttributesClassName != nil && b.Spec.VolumeAttributesClassName == nil
+	s.at("volumeAttributesClassName").forbidIf(losesClass && s.has(facts.VolumeAttributesClass), "cannot be unset")
+	if a.Spec.NodeAffinity != nil && !s.has(facts.MutablePVNodeAffinity) {
 		s.at("nodeAffinity").fixed(a.Spec.NodeAffinity, b.Spec.NodeAffinity)
 	}
 }

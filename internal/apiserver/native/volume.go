@@ -9,6 +9,8 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"flate/internal/facts"
 )
 
 // A volumeSet holds the volumes that containers can mount, and whether each is a claim.
@@ -23,7 +25,7 @@ func podVolumes(s site, volumes []corev1.Volume, claims []string) volumeSet {
 		if slices.Contains(claims, v.Name) {
 			continue
 		}
-		if v.Image != nil && s.minor < 35 {
+		if v.Image != nil && !s.has(facts.ImageVolume) {
 			set[v.Name] = false // it is dropped, with its mounts
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"flate/internal/facts"
 )
 
 // selects checks a workload's selector, and that it selects the template.
@@ -88,11 +90,17 @@ func statefulSet(s site, set *appsv1.StatefulSet) {
 	atLeast(s.at("replicas"), spec.Replicas, 0)
 	atLeast(s.at("minReadySeconds"), &spec.MinReadySeconds, 0)
 	enum(s.at("podManagementPolicy"), spec.PodManagementPolicy, "OrderedReady", "Parallel")
-	enum(s.at("updateStrategy", "type"), spec.UpdateStrategy.Type, "OnDelete", "RollingUpdate")
+	if spec.UpdateStrategy.Type != "Recreate" || !s.has(facts.StatefulSetRecreateStrategy) {
+		enum(s.at("updateStrategy", "type"), spec.UpdateStrategy.Type, "OnDelete", "RollingUpdate")
+	}
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		s := s.at("updateStrategy", "rollingUpdate")
-		s.forbidIf(spec.UpdateStrategy.Type == "OnDelete", "only allowed for updateStrategy 'RollingUpdate'")
+		s.forbidIf(spec.UpdateStrategy.Type != "RollingUpdate", "only allowed for updateStrategy 'RollingUpdate'")
 		atLeast(s.at("partition"), rolling.Partition, 0)
+		if most := rolling.MaxUnavailable; most != nil && s.has(facts.MaxUnavailableStatefulSet) {
+			s := s.at("maxUnavailable")
+			s.invalidIf(s.countOrPercent(most, true) == 0, most.String(), "cannot be 0")
+		}
 	}
 	retention := spec.PersistentVolumeClaimRetentionPolicy
 	enum(s.at("persistentVolumeClaimRetentionPolicy", "whenDeleted"), retention.WhenDeleted, "Retain", "Delete")
@@ -100,10 +108,10 @@ func statefulSet(s site, set *appsv1.StatefulSet) {
 	if spec.Ordinals != nil {
 		atLeast(s.at("ordinals", "start"), &spec.Ordinals.Start, 0)
 	}
-	if s.minor >= 33 {
+	if s.has(facts.CheckedStatefulSetServiceName) {
 		s.at("serviceName").may(spec.ServiceName, dnsLabel)
 	}
-	if s.minor < 34 {
+	if !s.has(facts.CheckedStatefulSetPods) {
 		templateMetadata(s.at("template"), &spec.Template)
 		return
 	}

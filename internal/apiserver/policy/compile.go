@@ -1,8 +1,9 @@
-// Package policy compiles and evaluates ValidatingAdmissionPolicies with the
-// API server's CEL environment. Call [Load], then [Policy.Evaluate].
+// Package policy compiles and evaluates validating and mutating admission policies with the
+// API server's CEL environment. Call [Load], then [Policy.Evaluate] or [Policy.Mutate].
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -11,7 +12,9 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
 	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/utils/ptr"
 
 	"flate/internal/apiserver/native"
 	"flate/internal/diag"
@@ -22,28 +25,48 @@ import (
 var (
 	Kind        = manifest.GroupKind{Group: registrationv1.GroupName, Kind: "ValidatingAdmissionPolicy"}
 	BindingKind = manifest.GroupKind{Group: registrationv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"}
+
+	MutatingKind        = manifest.GroupKind{Group: registrationv1.GroupName, Kind: "MutatingAdmissionPolicy"}
+	MutatingBindingKind = manifest.GroupKind{Group: registrationv1.GroupName, Kind: "MutatingAdmissionPolicyBinding"}
 )
+
+// IsExempt reports whether an object is a policy or a binding, to which the cluster's policies do not apply.
+func IsExempt(id manifest.ID) bool {
+	return id.Is(Kind) || id.Is(BindingKind) || id.Is(MutatingKind) || id.Is(MutatingBindingKind)
+}
 
 // A Policy is safe for concurrent use. Its expressions are compiled when first needed.
 type Policy struct {
 	Name string
+	// Spec holds, of a mutating policy, the fields that it shares with a validating one.
 	Spec registrationv1.ValidatingAdmissionPolicySpec
+	// Reinvokes is set for a mutating policy that runs again after all have run.
+	Reinvokes bool
 
-	program func() *program
+	kind      string
+	mutations []registrationv1.Mutation
+	program   func() *program
 }
 
 type program struct {
+	compiler                          *cel.CompositedCompiler
 	conditions, validations, messages cel.ConditionEvaluator
+	patchers                          []patch.Patcher
 	errs                              field.ErrorList
 }
 
-// Load reads a policy.
+// Load reads a policy of either kind.
 func Load(o *manifest.Object) (*Policy, error) {
-	var typed registrationv1.ValidatingAdmissionPolicy
-	if err := o.Decode(&typed); err != nil {
+	var shared registrationv1.ValidatingAdmissionPolicy
+	var mutating registrationv1.MutatingAdmissionPolicy
+	if err := cmp.Or(o.Decode(&shared), o.Decode(&mutating)); err != nil {
 		return nil, err
 	}
-	p := &Policy{Name: typed.Name, Spec: typed.Spec}
+	p := &Policy{Name: shared.Name, Spec: shared.Spec, kind: o.ID.Kind}
+	if o.ID.Is(MutatingKind) {
+		p.mutations = mutating.Spec.Mutations
+		p.Reinvokes = mutating.Spec.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy
+	}
 	p.program = sync.OnceValue(func() *program { return p.compile(field.NewPath("spec")) })
 	return p, nil
 }
@@ -76,12 +99,14 @@ func (e *expression) ReturnTypes() []*celgo.Type { return e.types }
 
 // compile reports errors below the field spec.
 func (p *Policy) compile(spec *field.Path) *program {
+	const stored = environment.StoredExpressions
 	out := &program{}
 	compiler, err := cel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
 	if err != nil {
 		out.errs = field.ErrorList{field.InternalError(spec, err)}
 		return out
 	}
+	out.compiler = compiler
 	declared := cel.OptionalVariableDeclarations{HasParams: p.Spec.ParamKind != nil, HasAuthorizer: true}
 	note := func(path *field.Path, result cel.CompilationResult) {
 		if result.Error != nil {
@@ -91,7 +116,19 @@ func (p *Policy) compile(spec *field.Path) *program {
 	}
 	for i, v := range p.Spec.Variables {
 		variable := &expression{v.Name, v.Expression, []*celgo.Type{celgo.AnyType, celgo.DynType}}
-		note(spec.Child("variables").Index(i).Child("expression"), compiler.CompileAndStoreVariable(variable, declared, environment.StoredExpressions))
+		path := spec.Child("variables").Index(i).Child("expression")
+		note(path, compiler.CompileAndStoreVariable(variable, declared, stored))
+	}
+	patching := declared
+	patching.HasPatchTypes = true
+	for i, m := range p.mutations {
+		name, accessor, newPatcher := patchOf(m)
+		evaluator := compiler.CompileMutatingEvaluator(accessor, patching, stored)
+		if len(evaluator.CompilationErrors()) > 0 {
+			path := spec.Child("mutations").Index(i).Child(name, "expression")
+			note(path, compiler.CompileCELExpression(accessor, patching, stored))
+		}
+		out.patchers = append(out.patchers, newPatcher(evaluator))
 	}
 	// list compiles the field name of each item of a list, keeping a place for those that lack it.
 	list := func(texts []string, listName, name string, result ...*celgo.Type) cel.ConditionEvaluator {
@@ -101,11 +138,12 @@ func (p *Policy) compile(spec *field.Path) *program {
 				accessors[i] = &expression{text: text, types: result}
 			}
 		}
-		evaluator := compiler.CompileCondition(accessors, declared, environment.StoredExpressions)
+		evaluator := compiler.CompileCondition(accessors, declared, stored)
 		if len(evaluator.CompilationErrors()) > 0 {
 			for i, accessor := range accessors {
 				if accessor != nil {
-					note(spec.Child(listName).Index(i).Child(name), compiler.CompileCELExpression(accessor, declared, environment.StoredExpressions))
+					path := spec.Child(listName).Index(i).Child(name)
+					note(path, compiler.CompileCELExpression(accessor, declared, stored))
 				}
 			}
 		}
@@ -129,7 +167,17 @@ func (p *Policy) compile(spec *field.Path) *program {
 	return out
 }
 
-func (p *Policy) String() string { return fmt.Sprintf("ValidatingAdmissionPolicy '%s'", p.Name) }
+// patchOf returns the field of a mutation that holds its expression, the expression, and the maker of its patcher.
+func patchOf(m registrationv1.Mutation) (string, cel.ExpressionAccessor, func(cel.MutatingEvaluator) patch.Patcher) {
+	if m.PatchType == registrationv1.PatchTypeJSONPatch {
+		text := ptr.Deref(m.JSONPatch, registrationv1.JSONPatch{}).Expression
+		return "jsonPatch", &patch.JSONPatchCondition{Expression: text}, patch.NewJSONPatcher
+	}
+	text := ptr.Deref(m.ApplyConfiguration, registrationv1.ApplyConfiguration{}).Expression
+	return "applyConfiguration", &patch.ApplyConfigurationCondition{Expression: text}, patch.NewApplyConfigurationPatcher
+}
+
+func (p *Policy) String() string { return fmt.Sprintf("%s '%s'", p.kind, p.Name) }
 
 // Expressions returns the text of all the expressions that decide a verdict.
 func (p *Policy) Expressions() string {
@@ -142,6 +190,10 @@ func (p *Policy) Expressions() string {
 	}
 	for _, v := range p.Spec.Validations {
 		texts = append(texts, v.Expression)
+	}
+	for _, m := range p.mutations {
+		_, accessor, _ := patchOf(m)
+		texts = append(texts, accessor.GetExpression())
 	}
 	return strings.Join(texts, "\n")
 }

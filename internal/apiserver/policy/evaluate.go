@@ -90,7 +90,8 @@ func listed[T ~string](list []T, value T) bool {
 func (r *Request) fits(rule registrationv1.NamedRuleWithOperations, equivalent bool) bool {
 	scope := ptr.Deref(rule.Scope, "*")
 	// "pods/*" stands for pods too, not only for their subresources.
-	resource := listed(rule.Resources, r.Resource.Resource) || slices.Contains(rule.Resources, "*/*") || slices.Contains(rule.Resources, r.Resource.Resource+"/*")
+	resource := listed(rule.Resources, r.Resource.Resource) || slices.Contains(rule.Resources, "*/*") ||
+		slices.Contains(rule.Resources, r.Resource.Resource+"/*")
 	return resource && listed(rule.Operations, r.Operation) && listed(rule.APIGroups, r.Resource.Group) &&
 		(scope == "*" || (scope == "Namespaced") == (r.Namespace != "")) &&
 		(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, r.Name)) &&
@@ -114,25 +115,17 @@ func (p *Policy) Evaluate(r *Request, params map[string]any) []Objection {
 	if len(program.errs) > 0 {
 		return nil // such a policy is never created
 	}
-	run := r.evaluator(params)
+	in := r.input(r.Object(), params)
 	var objections []Objection
 	fail := func(err error) {
 		if !p.FailsOpen() {
 			objections = append(objections, Objection{err.Error(), metav1.StatusReasonInvalid})
 		}
 	}
-	conditions, err := run(program.conditions)
-	for _, result := range conditions {
-		if result.Error == nil && result.EvalResult.Value() == false {
-			return nil
-		}
-		if err == nil {
-			err = result.Error
-		}
-	}
+	met, err := in.meets(program.conditions)
 	var results []cel.EvaluationResult
-	if err == nil {
-		results, err = run(program.validations)
+	if met {
+		results, err = in.evaluate(program.validations)
 	}
 	if err != nil {
 		fail(err)
@@ -143,17 +136,16 @@ func (p *Policy) Evaluate(r *Request, params map[string]any) []Objection {
 			fail(result.Error)
 		case result.EvalResult != nil && result.EvalResult.Value() != true:
 			reason := ptr.Deref(p.Spec.Validations[i].Reason, metav1.StatusReasonInvalid)
-			objections = append(objections, Objection{p.message(i, run), reason})
+			objections = append(objections, Objection{p.message(i, in), reason})
 		}
 	}
 	return objections
 }
 
-type evaluator func(cel.ConditionEvaluator) ([]cel.EvaluationResult, error)
-
-func (p *Policy) message(i int, run evaluator) string {
+func (p *Policy) message(i int, in input) string {
 	v := p.Spec.Validations[i]
-	if results, err := run(p.program().messages); err == nil && results[i].Error == nil && results[i].EvalResult != nil {
+	results, err := in.evaluate(p.program().messages)
+	if err == nil && results[i].Error == nil && results[i].EvalResult != nil {
 		if text, _ := results[i].EvalResult.Value().(string); strings.TrimSpace(text) != "" {
 			return strings.TrimSpace(text)
 		}
@@ -164,14 +156,21 @@ func (p *Policy) message(i int, run evaluator) string {
 	return fmt.Sprintf("failed expression: %s", strings.Join(strings.Fields(v.Expression), " "))
 }
 
-func (r *Request) evaluator(params map[string]any) evaluator {
+// An input holds what the expressions of a policy can read.
+type input struct {
+	attributes *admission.VersionedAttributes
+	variables  cel.OptionalVariableBindings
+	namespace  *corev1.Namespace
+}
+
+func (r *Request) input(content, params map[string]any) input {
 	wrap := func(content map[string]any) runtime.Object {
 		if content == nil {
 			return nil
 		}
 		return &unstructured.Unstructured{Object: content}
 	}
-	object := wrap(r.Object())
+	object := wrap(content)
 	var old runtime.Object
 	var options runtime.Object = &metav1.CreateOptions{}
 	if r.Operation == registrationv1.Update {
@@ -182,15 +181,33 @@ func (r *Request) evaluator(params map[string]any) evaluator {
 		namespace = r.NamespaceObject()
 	}
 	kind := r.Resource.GroupVersion().WithKind(r.Kind)
-	attributes := admission.NewAttributesRecord(object, old, kind, r.Namespace, r.Name, r.Resource, "", admission.Operation(r.Operation), options, false, r.User)
+	attributes := admission.NewAttributesRecord(object, old, kind, r.Namespace, r.Name, r.Resource, "",
+		admission.Operation(r.Operation), options, false, r.User)
 	versioned := &admission.VersionedAttributes{
 		Attributes: attributes, VersionedKind: kind,
 		VersionedObject: admission.NewLazyObject(object), VersionedOldObject: admission.NewLazyObject(old),
 	}
-	request := cel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(r.Resource), metav1.GroupVersionKind(kind))
-	bindings := cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}
-	return func(expressions cel.ConditionEvaluator) ([]cel.EvaluationResult, error) {
-		results, _, err := expressions.ForInput(context.Background(), versioned, request, bindings, namespace, celconfig.RuntimeCELCostBudget)
-		return results, err
+	return input{versioned, cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}, namespace}
+}
+
+func (in input) evaluate(expressions cel.ConditionEvaluator) ([]cel.EvaluationResult, error) {
+	resource, kind := in.attributes.GetResource(), in.attributes.GetKind()
+	request := cel.CreateAdmissionRequest(in.attributes, metav1.GroupVersionResource(resource), metav1.GroupVersionKind(kind))
+	results, _, err := expressions.ForInput(
+		context.Background(), in.attributes, request, in.variables, in.namespace, celconfig.RuntimeCELCostBudget)
+	return results, err
+}
+
+// meets reports whether match conditions hold. One that is false outweighs one that cannot be evaluated.
+func (in input) meets(conditions cel.ConditionEvaluator) (bool, error) {
+	results, err := in.evaluate(conditions)
+	for _, result := range results {
+		if result.Error == nil && result.EvalResult.Value() == false {
+			return false, nil
+		}
+		if err == nil {
+			err = result.Error
+		}
 	}
+	return err == nil, err
 }

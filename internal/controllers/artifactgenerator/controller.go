@@ -53,10 +53,19 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 		stop = g.readSources(r)
 	}
 	if stop != nil {
-		return scheduler.Stop(*stop)
+		return scheduler.Outcome{Status: *stop, Detail: unpublished{o}}
 	}
 	return g.publish(ctx, r)
 }
+
+// unpublished is the account of a generator that has stopped before its first artifact.
+type unpublished struct{ generator *manifest.Object }
+
+// Summary implements [scheduler.Detail].
+func (unpublished) Summary() string { return "" }
+
+// Plan implements [scheduler.Planner].
+func (u unpublished) Plan(context.Context) []manifest.ID { return apply.Planned(u.generator) }
 
 // A generation is one reconciliation.
 type generation struct {
@@ -170,6 +179,14 @@ func failure(field, format string, args ...any) store.Status {
 func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	field := fmt.Sprintf("spec.artifacts[%d]", output.index)
 	staging := staging{unpacked: &g.unpacked, originals: map[string]string{}}
+	namesake := g.sources[output.Name]
+	if namesake != nil {
+		// It is put together in the directory of the source with that alias (ag-artifact-named-as-alias).
+		whole := copyOperation{From: "@" + output.Name + "/", To: "@artifact/"}
+		if err := staging.apply(whole, g); err != nil {
+			return nil, field + ".name", err
+		}
+	}
 	for i, op := range output.Copy {
 		if err := staging.apply(op, g); err != nil {
 			return nil, fmt.Sprintf("%s.copy[%d]", field, i), fmt.Errorf("failed to apply copy operation from '%s' to '%s': %w", op.From, op.To, err)
@@ -184,6 +201,11 @@ func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 		return nil, field, err
 	}
 	result.Originals = staging.originals
+	if namesake != nil {
+		changed := *namesake
+		changed.FS, changed.Originals = result.FS, result.Originals
+		g.sources[output.Name] = &changed
+	}
 	if output.InputsFrom != "" {
 		if result.Inputs, err = g.readYAML(output.InputsFrom, staging.Tree()); err != nil {
 			return nil, field + ".inputsFrom", fmt.Errorf("failed to load inputs from '%s': %w", output.InputsFrom, err)

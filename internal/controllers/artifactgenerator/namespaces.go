@@ -25,13 +25,16 @@ var neverManaged = []string{"default", "kube-system", "kube-public", "flux-syste
 // pruneMark keeps a managed namespace.
 var pruneMark = apply.Mark{Key: "source.extensions.fluxcd.io/prune", Value: "Disabled"}
 
-// admit asks the API server about an artifact that goes to another namespace, or is made by an account.
+// admit asks the API server about an artifact (ag-common-metadata-invalid).
 func (g *generation) admit(r *store.Reader, child *manifest.Object, field string) ([]diag.Diagnostic, *store.Status) {
-	isLocal := child.ID.Namespace == g.object.ID.Namespace
-	if !g.Applier.Admit || isLocal && g.spec.ServiceAccountName == "" {
+	if !g.Applier.Admit {
 		return nil, nil
 	}
-	request := apply.As(admission.KustomizeManager, g.object.ID.Namespace, g.account(), "")
+	account := g.account()
+	if child.ID.Namespace == g.object.ID.Namespace {
+		account = g.spec.ServiceAccountName // the default account is only for other namespaces
+	}
+	request := apply.As(admission.KustomizeManager, g.object.ID.Namespace, account, "")
 	var warnings []diag.Diagnostic
 	for _, d := range g.Applier.Server.Admit(r, request, []*manifest.Object{request.Sent(child, nil)}) {
 		d.Object, d.Field = nil, field

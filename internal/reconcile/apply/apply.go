@@ -76,6 +76,8 @@ func (a *Applier) Each(r *store.Reader, request admission.Request, objects []*ma
 	var found []diag.Diagnostic
 	if a.Admit && len(objects) > 0 {
 		found = append(a.Server.Admit(r, request, res.Applied), a.Refusals.of(r.Target(), res.Applied)...)
+	} else if len(objects) > 0 {
+		a.Server.Mutate(r, request, res.Applied)
 	}
 	refused := map[manifest.ID]bool{}
 	for _, d := range found {
@@ -116,10 +118,10 @@ func (a *Applier) stored(r *store.Reader, sent *manifest.Object) *manifest.Objec
 	old := r.Own(sent.ID)
 	switch {
 	case old == nil || old != sent.Over:
-	case old.JSON() == sent.JSON():
+	case old.JSON() == sent.JSON() && old.Mutation == nil && sent.Mutation == nil:
 		sent = new(*sent)
 		sent.Over = old.Over
-	case sent.Manager != admission.HelmManager && a.Server.Same(r, old, sent):
+	case (sent.Manager != admission.HelmManager || old.JSON() == sent.JSON()) && a.Server.Same(r, old, sent):
 		origin := sent.Origin
 		sent = new(*old)
 		sent.Origin = origin

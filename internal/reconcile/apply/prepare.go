@@ -66,9 +66,11 @@ func (d *Draft) SetMetadata(field string, entries map[string]string) {
 
 // Normalize passes a built-in kind through its Go type, as Flux does before it applies (ks-normalize).
 func (a *Applier) Normalize(d *Draft) error {
+	types := a.Server.Facts.KubeTypes()
 	if a.Admit {
-		d.Warnings = append(d.Warnings, native.Dropped(d.Content)...)
+		d.Warnings = append(d.Warnings, native.Dropped(d.Content, types)...)
 	}
+	native.DropLater(d.Content, types)
 	u := &unstructured.Unstructured{Object: d.Content}
 	if inputs := manifest.Field[[]any](d.Content, "status", "exportedInputs"); inputs != nil && u.GetKind() == manifest.InputProvider.Kind {
 		d.exports, _ = manifest.AppendJSON(nil, inputs) // It was read from JSON or YAML.

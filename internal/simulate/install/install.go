@@ -127,6 +127,10 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	if f.LaterFlux != "" {
 		assumed = append(assumed, fmt.Sprintf("Flux %s, the nearest that flate simulates to %s", f.FluxName(), f.LaterFlux))
 	}
+	if f.KubeIsLater() {
+		const format = "the rules of Kubernetes 1.%d, the nearest that flate simulates to %s"
+		assumed = append(assumed, fmt.Sprintf(format, f.KubeMinor(), f.Kube.Original()))
+	}
 	if user.KubeVersion == "" {
 		assumed = append(assumed, fmt.Sprintf("Kubernetes %s (--kube-version)", f.Kube))
 	}

@@ -123,6 +123,7 @@ func (q inquiry) explain() (Explanation, error) {
 	for _, edit := range q.finder.Edits(q.Owner, o, q.Field) {
 		e.Edits = append(e.Edits, Link{Name: edit.What, At: edit.At.String()})
 	}
+	e.Edits = append(e.Edits, q.mutations()...)
 	if !q.applied {
 		e.Remark = "rendered, but not applied"
 		q.trace(&e, q.cluster.Unit(q.Owner))

@@ -32,14 +32,14 @@ type Summary struct {
 	// NotRendered counts the owners that have applied nothing, and NotSelected the Flux objects that were left out.
 	NotRendered int `json:"notRendered"`
 	NotSelected int `json:"notSelected"`
-	// Webhooks counts the webhook configurations and mutating policies, which a real server would consult.
+	// Webhooks counts the webhook configurations, which a real server would consult.
 	Webhooks int `json:"webhooks"`
 	// KyvernoPolicies counts those that were not applied, and GatekeeperConstraints all of these.
 	KyvernoPolicies       int `json:"kyvernoPolicies,omitempty"`
 	GatekeeperConstraints int `json:"gatekeeperConstraints,omitempty"`
 }
 
-var unconsulted = []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "MutatingAdmissionPolicy"}
+var unconsulted = []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}
 
 func (v view) count(s *Summary) {
 	for _, u := range v.Listed() {
