@@ -18,27 +18,24 @@ import (
 // The object may come from a part of the tree that could not be rendered: the
 // verdict is then unknown, for the cause and for what only it blocks.
 func explainAbsent(c *Cluster) {
-	var excused, red []manifest.ID
+	var undecided, red []manifest.ID
 	for _, u := range c.Causes() {
 		absent := c.Absent(u)
-		excuse := len(absent) > 0
+		mayExist := len(absent) > 0
 		for i, id := range absent {
-			hint, near := c.hintAbsent(id)
-			maker := c.unrenderedMaker(id)
-			if excuse = excuse && !near && maker != nil; excuse {
-				hint = fmt.Sprintf("it may come from %s, which could not be rendered", maker.ID)
-			}
+			hint, isPossible := c.explainOne(id)
+			mayExist = mayExist && isPossible
 			if i < len(u.Status.Causes) {
 				c.completeCause(&u.Status.Causes[i], u, id, hint)
 			}
 		}
-		if excuse {
-			excused = append(append(excused, u.ID), u.Blocks...)
+		if mayExist {
+			undecided = append(append(undecided, u.ID), u.Blocks...)
 		} else if u.Status.Failed() {
 			red = append(append(red, u.ID), u.Blocks...)
 		}
 	}
-	for _, id := range excused {
+	for _, id := range undecided {
 		if u := c.Unit(id); !slices.Contains(red, id) {
 			u.Status = u.Status.Undecided()
 			for i := range u.Status.Causes {
@@ -46,6 +43,18 @@ func explainAbsent(c *Cluster) {
 			}
 		}
 	}
+}
+
+// explainOne returns the hint for an absent object, and whether a real cluster may well have it.
+func (c *Cluster) explainOne(id manifest.ID) (hint string, mayExist bool) {
+	if maker, found := c.suspendedMakers[id]; found {
+		return fmt.Sprintf("it comes from %s, which may have applied it before it was suspended", maker), true
+	}
+	hint, nearMiss := c.hintAbsent(id)
+	if maker := c.unrenderedMaker(id); maker != nil && !nearMiss {
+		return fmt.Sprintf("it may come from %s, which could not be rendered", maker.ID), true
+	}
+	return hint, false
 }
 
 func (c *Cluster) completeCause(cause *diag.Diagnostic, u *scheduler.Unit, absent manifest.ID, hint string) {

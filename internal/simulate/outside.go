@@ -45,15 +45,12 @@ func (r *run) copied(c *Cluster, id manifest.ID) bool {
 // Secrets out of Git on purpose. A ConfigMap counts only if a script makes it, or in a cluster that is known to work.
 func (r *run) madeOutside(c *Cluster, id manifest.ID) bool {
 	mayBe := !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero())
-	if mayBe && r.scriptOf(id) != "" {
-		return c.unlistedFile(id) == ""
-	}
-	isSecret := mayBe && id.Is(manifest.Secret)
-	if !isSecret && (!r.running || !isData(id)) {
+	isLikely := mayBe && (id.Is(manifest.Secret) || r.scriptOf(id) != "" && c.unlistedFile(id) == "")
+	if !isLikely && (!r.running || !isData(id)) {
 		return false
 	}
 	_, nearMiss := c.hintAbsent(id)
-	return !nearMiss && (isSecret || c.unrenderedMaker(id) == nil)
+	return !nearMiss && (isLikely || c.unrenderedMaker(id) == nil)
 }
 
 // scriptOf returns the file that creates a ConfigMap outside Flux, or "".

@@ -49,3 +49,31 @@ func (c *Cluster) excuseDormant() {
 		}
 	}
 }
+
+// findSuspendedMakers notes the absent objects that a suspended one would apply. A running cluster most likely has them.
+func (r *run) findSuspendedMakers(ctx context.Context, c *Cluster) error {
+	isSuspended := func(u *scheduler.Unit) bool { return u.Applies && u.Status.State == store.Suspended }
+	missesOne := func(u *scheduler.Unit) bool { return len(c.Absent(u)) > 0 }
+	isFirstInstall := r.before == nil && !r.running && !r.preview
+	if r.Strict || !isFirstInstall || !slices.ContainsFunc(c.Units, isSuspended) || !slices.ContainsFunc(c.Units, missesOne) {
+		return nil
+	}
+	again := *r
+	again.preview, again.progress, again.assumed = true, nil, slices.Clone(r.assumed)
+	resumed, _, err := again.attempt(ctx, nil)
+	if err != nil {
+		return err
+	}
+	c.suspendedMakers = map[manifest.ID]manifest.ID{}
+	for _, u := range c.Units {
+		for _, id := range c.Absent(u) {
+			maker := resumed.makerOf(id)
+			for _, owner := range append(resumed.Owners(maker), maker) {
+				if c.Unit(owner) != nil && isSuspended(c.Unit(owner)) {
+					c.suspendedMakers[id] = owner
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -61,6 +61,8 @@ type Cluster struct {
 	land func(ctx context.Context, last []manifest.ID) (*scheduler.Result, error)
 	// assumed names the absent objects that were taken to exist because of [Settings.Assume].
 	assumed []manifest.ID
+	// suspendedMakers holds, for an absent object, the suspended one that would apply it.
+	suspendedMakers map[manifest.ID]manifest.ID
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
 	fetches   *fetches

@@ -82,6 +82,9 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 		if c, err = r.hear(ctx, c); err != nil {
 			return nil, err
 		}
+		if err := r.findSuspendedMakers(ctx, c); err != nil {
+			return nil, err
+		}
 		if r.dormant {
 			c.excuseDormant()
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -270,26 +271,48 @@ func (c *Cluster) usesRootSource(units []*scheduler.Unit) bool {
 	})
 }
 
-// absentSource finds a root source that is not in Git and not named flux-system:
+// absentSource finds a root source that is not in Git and not the assumed one:
 // the one source that the root's children miss, and whose paths the checkout has.
 func (r *run) absentSource(c *Cluster, children []*scheduler.Unit) start {
 	var absent manifest.ID
+	var paths []string
 	for _, u := range children {
 		id := kustomization.SourceOf(u.Object)
 		if !slices.Contains(c.Absent(u), id) || r.mapped(id) {
 			continue
 		}
-		if _, err := fs.Stat(r.checkout.Tree(), pathOf(u.Object)); err != nil || !absent.IsZero() && id != absent {
+		if !absent.IsZero() && id != absent {
 			return start{}
 		}
-		absent = id
+		absent, paths = id, append(paths, pathOf(u.Object))
 	}
-	if absent.IsZero() || absent.Is(manifest.ExternalArtifact) || c.usesRootSource(children) ||
-		absent.Name != c.RootSource.Name && suggest.Nearest(absent.Name, []string{c.RootSource.Name}) != "" {
+	isMisspelt := absent.Name != c.RootSource.Name && suggest.Nearest(absent.Name, []string{c.RootSource.Name}) != ""
+	if absent.IsZero() || absent.Is(manifest.ExternalArtifact) || c.usesRootSource(children) || isMisspelt {
 		return start{}
 	}
-	return start{
-		root:   r.assumedRoot(c.Root, absent),
-		remark: fmt.Sprintf("that %s, which is not in Git, is this checkout (--source %s)", absent, absent.Name),
+	const remark = "that %s, which is not in Git, is %s (--source %s)"
+	root := r.assumedRoot(c.Root, absent)
+	if r.hasAll(".", paths) {
+		return start{root: root, remark: fmt.Sprintf(remark, absent, "this checkout", absent.Name)}
 	}
+	// CI may push a directory above the entry point to anything but Git.
+	for dir := path.Dir(r.entry.Dir); dir != "." && !absent.Is(manifest.GitRepository); dir = path.Dir(dir) {
+		if r.hasAll(dir, paths) {
+			spec := manifest.Field[map[string]any](root.Copy(), "spec")
+			spec["path"] = "." + strings.TrimPrefix(r.entry.Dir, dir)
+			return start{
+				root: sketch(root.APIVersion, root.ID, spec), within: dir,
+				remark: fmt.Sprintf(remark, absent, "the directory "+dir, absent.Name+"="+dir),
+			}
+		}
+	}
+	return start{}
+}
+
+// hasAll reports whether the checkout has some paths below a directory.
+func (r *run) hasAll(dir string, paths []string) bool {
+	return !slices.ContainsFunc(paths, func(name string) bool {
+		_, err := fs.Stat(r.checkout.Tree(), path.Join(dir, name))
+		return err != nil
+	})
 }

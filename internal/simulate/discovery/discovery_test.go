@@ -116,6 +116,7 @@ func TestScriptOf(t *testing.T) {
 		{"up.sh", "kubectl -n flux-system create configmap site-vars --from-env-file=.env", true},
 		{"README.md", "kubectl create cm -n flux-system site-vars", true},
 		{"up.sh", "kubectl create configmap site-vars-old", false},
+		{"Taskfile.yaml", "- kubectl apply --server-side -f {{.DIR}}/site-vars.yaml", true},
 		{"up.sh", "kubectl get configmap site-vars", false},
 		{"main.tf", fmt.Sprintf(module, "site-vars"), true},
 		{"main.tf", fmt.Sprintf(module, "${var.name}-vars"), true},

@@ -17,10 +17,13 @@ var (
 const largestScript = 1 << 20
 
 // ScriptOf returns a file of the repository that creates a ConfigMap without Flux, or "".
-// It is a script or a manual with the kubectl command, or a module of Terraform.
+// It is a script or a manual with a kubectl command that creates it or applies a file of its name,
+// or a module of Terraform.
 func ScriptOf(tree fs.FS, name string) (script string) {
-	command := regexp.MustCompile(`\bcreate\s+(configmap|cm)\s+(-\S+\s+(\S+\s+)?)*["']?` +
-		regexp.QuoteMeta(name) + `([^\w.-]|$)`)
+	quoted := regexp.QuoteMeta(name)
+	creates := `\bcreate\s+(configmap|cm)\s+(-\S+\s+(\S+\s+)?)*["']?` + quoted + `([^\w.-]|$)`
+	appliesFile := `\bkubectl\b.*\b(apply|create)\b.*[\s/="']` + quoted + `\.ya?ml`
+	command := regexp.MustCompile(creates + "|" + appliesFile)
 	_ = fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
 		extension := path.Ext(file)
 		isTerraform := slices.Contains(terraformTypes, extension)
