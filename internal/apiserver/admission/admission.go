@@ -178,7 +178,8 @@ func (b *batch) mapping(s *subject) []diag.Diagnostic {
 	case s.ID.Name == "" && !namesIt(s, b.server):
 		return refuse("metadata", "resource name may not be empty", "set metadata.name; an apply cannot use generateName")
 	case strings.ContainsAny(s.ID.Name, "/%") || s.ID.Name == "." || s.ID.Name == "..":
-		return refuse("metadata.name", fmt.Sprintf("invalid resource name %q: may not be '.' or '..', or contain '/' or '%%'", s.ID.Name), "")
+		return refuse("metadata.name",
+			fmt.Sprintf("invalid resource name %q: may not be '.' or '..', or contain '/' or '%%'", s.ID.Name), "")
 	case s.info.Provider == 0:
 		message := fmt.Sprintf("no matches for kind %q in version %q", s.ID.Kind, s.APIVersion)
 		absence := b.Kinds.Absence(b.r, s.APIVersion, s.ID.Kind)
@@ -223,7 +224,8 @@ func (b *batch) namespace(s *subject) []diag.Diagnostic {
 		return refuse("metadata.namespace", message, "no namespace can have this name")
 	}
 	if b.r.Deleted(id) {
-		return refuse("metadata.namespace", message, "the change deletes the namespace; keep it, or remove this object too")
+		return refuse("metadata.namespace", message,
+			"the change deletes the namespace; keep it, or remove this object too")
 	}
 	hint := store.Ask(b.r, func(r *store.Reader) string {
 		var names []string

@@ -85,7 +85,8 @@ func (b *batch) behindUnknown(s *subject, found []diag.Diagnostic) []diag.Diagno
 
 // unknownAt reports whether a value or key that is unknown may have caused a refusal.
 func (s *subject) unknownAt(d diag.Diagnostic) bool {
-	if _, present := manifest.ValueAt(s.Content(), d.Field); s.AnyKey && !present && strings.HasPrefix(d.Field, "data") {
+	_, present := manifest.ValueAt(s.Content(), d.Field)
+	if s.AnyKey && !present && strings.HasPrefix(d.Field, "data") {
 		return true // it is a copy of something whose keys are not known
 	}
 	if !placeholder.In(s.JSON()) {
@@ -132,7 +133,8 @@ func (b *batch) acceptedInAnotherOrder(s *subject) (code, hint string) {
 	// The annotation is how a manifest patches an object that the distribution installs.
 	patches := strings.EqualFold(s.Annotations()["kustomize.toolkit.fluxcd.io/ssa"], "merge")
 	if patches && s.Over == nil && !native.Refused(native.Check(s.Content(), b.server)) {
-		return diag.PartialObject, "this is valid only if merged into an object that exists; add that one to --cluster-state"
+		return diag.PartialObject,
+			"this is valid only if merged into an object that exists; add that one to --cluster-state"
 	}
 	if s.Over != nil && b.r.Rival(s.ID) != nil && !native.Refused(b.inspect(s.created(), b.server)) {
 		return diag.TwoOwners, "it is refused if its other owner applies it first; leave it to one of them"
@@ -207,7 +209,8 @@ func (b *batch) acceptedElsewhere(s *subject, found []diag.Diagnostic) (code, hi
 		for minor := facts.NewestFlux; minor >= facts.OldestFlux; minor-- {
 			as.crd = b.Cache.flux.Get(minor, s.info.Plural, s.ID.Group)
 			if (minor > int(b.Facts.Flux.Minor()) || onlyFields) && b.schemaOf(as.kind) != nil && accepts() {
-				return diag.VersionDependent, fmt.Sprintf("Flux 2.%d accepts it, and %s", minor, b.versionHint("--flux-version"))
+				return diag.VersionDependent,
+					fmt.Sprintf("Flux 2.%d accepts it, and %s", minor, b.versionHint("--flux-version"))
 			}
 		}
 	}

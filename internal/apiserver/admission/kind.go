@@ -58,8 +58,11 @@ var classes = map[manifest.GroupKind]struct {
 	kind manifest.GroupKind
 	mark string
 }{
-	claimKind:   {storageClassKind, "storageclass.kubernetes.io/is-default-class"},
-	ingressKind: {manifest.GroupKind{Group: ingressKind.Group, Kind: "IngressClass"}, "ingressclass.kubernetes.io/is-default-class"},
+	claimKind: {storageClassKind, "storageclass.kubernetes.io/is-default-class"},
+	ingressKind: {
+		manifest.GroupKind{Group: ingressKind.Group, Kind: "IngressClass"},
+		"ingressclass.kubernetes.io/is-default-class",
+	},
 }
 
 func defaultClass(r *store.Reader, of manifest.GroupKind) string {

@@ -53,7 +53,8 @@ type invocation struct {
 	param *manifest.Object
 }
 
-// mutation runs the policies that match an object, and then again those that ask for it. It returns nil if they change nothing.
+// mutation runs the policies that match an object, and then again those that ask for it. It returns nil if
+// they change nothing.
 func (b *batch) mutation(s *subject) (*manifest.Mutation, []diag.Diagnostic) {
 	if len(b.mutators) == 0 || policy.IsExempt(s.ID) || s.ClientSide && repeats(s.Object) {
 		return nil, nil
@@ -183,7 +184,8 @@ func (b *batch) mutatesRepeat(o *manifest.Object, k kind) bool {
 func blameMutation(found []diag.Diagnostic, mutation *manifest.Mutation) []diag.Diagnostic {
 	for i, d := range found {
 		if mutation != nil && d.Severity == diag.Error && d.Hint == "" {
-			found[i].Hint = "the server judges it as changed by MutatingAdmissionPolicy " + strings.Join(mutation.Policies, ", ")
+			found[i].Hint = "the server judges it as changed by MutatingAdmissionPolicy " +
+				strings.Join(mutation.Policies, ", ")
 		}
 	}
 	return found

@@ -34,7 +34,9 @@ func (b *batch) namespaceOf(name string) *corev1.Namespace {
 			return namespace
 		}
 	}
-	namespace, _ := native.Decode(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}).(*corev1.Namespace)
+	namespace := &corev1.Namespace{}
+	namespace.APIVersion, namespace.Kind, namespace.Name = "v1", manifest.Namespace.Kind, name
+	namespace.Labels = map[string]string{corev1.LabelMetadataName: name}
 	return namespace
 }
 
@@ -119,7 +121,8 @@ func (b *batch) podPriority(pod *corev1.Pod) (found []diag.Diagnostic) {
 		message := fmt.Sprintf("the value of %s (%v) must not be provided in pod spec; "+
 			"priority admission controller computed %v from the given PriorityClass name", name, given, computed)
 		if given != computed {
-			found = append(found, refuse("spec."+name, message, "remove the field, and name a class in priorityClassName")...)
+			found = append(found, refuse("spec."+name, message,
+				"remove the field, and name a class in priorityClassName")...)
 		}
 	}
 	if priority := pod.Spec.Priority; priority != nil {
@@ -155,27 +158,32 @@ func (b *batch) podRuntime(pod *corev1.Pod) []diag.Diagnostic {
 func (b *batch) limitPod(pod *corev1.Pod) (found []diag.Diagnostic) {
 	for _, item := range b.limitsIn(pod.Namespace, corev1.LimitTypeContainer) {
 		for i, c := range pod.Spec.Containers {
-			found = append(found, bounds(fmt.Sprintf("spec.containers[%d].resources", i), item, c.Resources.Requests, c.Resources.Limits)...)
+			found = append(found, bounds(fmt.Sprintf("spec.containers[%d].resources", i), item, c.Resources.Requests,
+				c.Resources.Limits)...)
 		}
 		for i, c := range pod.Spec.InitContainers {
-			found = append(found, bounds(fmt.Sprintf("spec.initContainers[%d].resources", i), item, c.Resources.Requests, c.Resources.Limits)...)
+			found = append(found, bounds(fmt.Sprintf("spec.initContainers[%d].resources", i), item,
+				c.Resources.Requests, c.Resources.Limits)...)
 		}
 	}
 	for _, item := range b.limitsIn(pod.Namespace, corev1.LimitTypePod) {
 		found = append(found, bounds("spec.containers", item,
-			podresource.PodRequests(pod, podresource.PodResourcesOptions{}), podresource.PodLimits(pod, podresource.PodResourcesOptions{}))...)
+			podresource.PodRequests(pod, podresource.PodResourcesOptions{}),
+			podresource.PodLimits(pod, podresource.PodResourcesOptions{}))...)
 	}
 	return found
 }
 
 // bounds compares requests and limits with one item of a LimitRange.
 func bounds(field string, item corev1.LimitRangeItem, requests, limits corev1.ResourceList) (found []diag.Diagnostic) {
-	each := func(bounds corev1.ResourceList, what string, broken func(bound resource.Quantity, request, limit *resource.Quantity) string) {
+	type test func(bound resource.Quantity, request, limit *resource.Quantity) string
+	each := func(bounds corev1.ResourceList, what string, broken test) {
 		for _, name := range slices.Sorted(maps.Keys(bounds)) {
 			bound := bounds[name]
 			if but := broken(bound, amount(requests, name), amount(limits, name)); but != "" {
-				found = append(found, refuse(field, fmt.Sprintf(what+" per %s is %s, but %s", name, item.Type, bound.String(), but),
-					"a LimitRange of the namespace sets this bound")...)
+				found = append(found,
+					refuse(field, fmt.Sprintf(what+" per %s is %s, but %s", name, item.Type, bound.String(), but),
+						"a LimitRange of the namespace sets this bound")...)
 			}
 		}
 	}
@@ -201,15 +209,17 @@ func bounds(field string, item corev1.LimitRangeItem, requests, limits corev1.Re
 		}
 		return ""
 	})
-	each(item.MaxLimitRequestRatio, "%s max limit to request ratio", func(bound resource.Quantity, request, limit *resource.Quantity) string {
-		if request == nil || request.IsZero() || limit == nil || limit.IsZero() {
-			return "the request or the limit is not specified"
-		}
-		if ratio := float64(limit.MilliValue()) / float64(request.MilliValue()); ratio*1000 > float64(bound.MilliValue()) {
-			return fmt.Sprintf("provided ratio is %.3f", ratio)
-		}
-		return ""
-	})
+	each(item.MaxLimitRequestRatio, "%s max limit to request ratio",
+		func(bound resource.Quantity, request, limit *resource.Quantity) string {
+			if request == nil || request.IsZero() || limit == nil || limit.IsZero() {
+				return "the request or the limit is not specified"
+			}
+			ratio := float64(limit.MilliValue()) / float64(request.MilliValue())
+			if ratio*1000 > float64(bound.MilliValue()) {
+				return fmt.Sprintf("provided ratio is %.3f", ratio)
+			}
+			return ""
+		})
 	return found
 }
 

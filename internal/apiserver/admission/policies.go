@@ -48,7 +48,9 @@ func (bound binding) matches(request *policy.Request) bool {
 }
 
 // bind reads a binding of either kind, and reports false if that or its policy is absent or malformed.
-func (b *batch) bind(o *manifest.Object, kind manifest.GroupKind, find func(manifest.ID) (*manifest.Object, bool)) (binding, bool) {
+func (b *batch) bind(
+	o *manifest.Object, kind manifest.GroupKind, find func(manifest.ID) (*manifest.Object, bool),
+) (binding, bool) {
 	var typed registrationv1.ValidatingAdmissionPolicyBinding
 	if o.Decode(&typed) != nil {
 		return binding{}, false
@@ -146,9 +148,11 @@ func (b *batch) policyRequest(s *subject) *policy.Request {
 		Kind:     s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, Operation: operation,
 		Object: object, OldObject: oldObject,
 		NamespaceObject: sync.OnceValue(func() *corev1.Namespace { return b.namespaceOf(s.ID.Namespace) }),
-		AlsoServedAs:    func(version string) bool { return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version) },
-		User:            &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
-		Authorizer:      authorizer.AuthorizerFunc(b.authorizer),
+		AlsoServedAs: func(version string) bool {
+			return s.crd != nil && slices.Contains(s.crd.Defines.Versions, version)
+		},
+		User:       &user.DefaultInfo{Name: account.Name, Groups: account.Groups},
+		Authorizer: authorizer.AuthorizerFunc(b.authorizer),
 	}
 }
 
@@ -156,7 +160,9 @@ func (b *batch) policyRequest(s *subject) *policy.Request {
 func (b *batch) authorizer(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 	namespace, name, _ := strings.Cut(strings.TrimPrefix(a.GetUser().GetName(), "system:serviceaccount:"), ":")
 	resource := strings.TrimSuffix(a.GetResource()+"/"+a.GetSubresource(), "/")
-	action := rbac.Action{Verb: a.GetVerb(), Group: a.GetAPIGroup(), Resource: resource, Namespace: a.GetNamespace(), Name: a.GetName()}
+	action := rbac.Action{
+		Verb: a.GetVerb(), Group: a.GetAPIGroup(), Resource: resource, Namespace: a.GetNamespace(), Name: a.GetName(),
+	}
 	if rbac.For(b.r, manifest.ServiceAccount.Named(namespace, name), b.Facts.Namespace).Can(action) {
 		return authorizer.DecisionAllow, "", nil
 	}
@@ -206,7 +212,8 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) []di
 		}
 		for _, objection := range bound.policy.Evaluate(request, content) {
 			d := refuse("kind", who+" denied request: "+objection.Message, "")[0]
-			if objection.Reason == metav1.StatusReasonInvalid || ssaerrors.IsImmutableError(errors.New(objection.Message)) {
+			if objection.Reason == metav1.StatusReasonInvalid ||
+				ssaerrors.IsImmutableError(errors.New(objection.Message)) {
 				d.Refusal = diag.Invalid
 			}
 			switch {
@@ -253,7 +260,8 @@ func dependsOnUnknown(bound binding, request *policy.Request, params map[string]
 // judgesUnknownNamespace reports whether a verdict rests on the labels of a namespace that the store lacks.
 func (b *batch) judgesUnknownNamespace(s *subject, bound binding) bool {
 	selects := func(m *registrationv1.MatchResources) bool { return m != nil && m.NamespaceSelector.Size() > 0 }
-	looks := selects(bound.MatchResources) || selects(bound.policy.Spec.MatchConstraints) || strings.Contains(bound.policy.Expressions(), "namespaceObject")
+	looks := selects(bound.MatchResources) || selects(bound.policy.Spec.MatchConstraints) ||
+		strings.Contains(bound.policy.Expressions(), "namespaceObject")
 	return looks && s.ID.Namespace != "" && !b.r.Exists(manifest.Namespace.Named("", s.ID.Namespace))
 }
 
@@ -306,7 +314,8 @@ func CheckPolicies(objects []*manifest.Object) error {
 		if !o.ID.Is(policy.Kind) && !o.ID.Is(policy.BindingKind) {
 			continue
 		}
-		found := server.inspect(&subject{o, kind{info: kinds.Info{Provider: kinds.Kubernetes}}}, native.Server{Minor: facts.NewestKube})
+		found := server.inspect(&subject{o, kind{info: kinds.Info{Provider: kinds.Kubernetes}}},
+			native.Server{Minor: facts.NewestKube})
 		if name := manifest.Field[string](o.Content(), "spec", "policyName"); name != "" && !slices.Contains(names, name) {
 			found = refuse("", fmt.Sprintf("it binds the policy %q, which is not among those given", name), "")
 		}
@@ -314,7 +323,8 @@ func CheckPolicies(objects []*manifest.Object) error {
 			found = refuse("", "its apiVersion must be "+registrationv1.SchemeGroupVersion.String(), "")
 		}
 		if native.Refused(found) {
-			return fmt.Errorf("%s: %s: %s", o.Origin.Files[0], o.ID, strings.TrimSuffix(found[0].Message+"; "+found[0].Hint, "; "))
+			return fmt.Errorf("%s: %s: %s", o.Origin.Files[0], o.ID,
+				strings.TrimSuffix(found[0].Message+"; "+found[0].Hint, "; "))
 		}
 	}
 	return nil

@@ -37,13 +37,18 @@ func (s *Server) Served(r *store.Reader, o *manifest.Object, apiVersion string) 
 // identify adds the metadata that the server generates, unless the cluster state has given it.
 func identify(content map[string]any, id manifest.ID) {
 	metadata := manifest.Field[map[string]any](content, "metadata")
-	sum := sha256.Sum256([]byte(id.String()))
-	setIfEmpty(metadata, "uid", fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
+	setIfEmpty(metadata, "uid", UID(id))
 	setIfEmpty(metadata, "resourceVersion", "1")
 	setIfEmpty(metadata, "creationTimestamp", creationTime)
 	if !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
 		setIfEmpty(metadata, "generation", int64(1))
 	}
+}
+
+// UID stands for the uid of an object, which cannot be predicted. It is stable, and has the form of one.
+func UID(id manifest.ID) string {
+	sum := sha256.Sum256([]byte(id.String()))
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
 func setIfEmpty(fields map[string]any, key string, value any) {

@@ -66,7 +66,8 @@ func (s *Server) inspect(o *subject, server native.Server) []diag.Diagnostic {
 	if o.Over != nil {
 		var conflict error
 		if content, conflict = s.land(o.kind, o.Object); conflict != nil {
-			return append(found, refuse("metadata", conflict.Error(), "another owner has set the field to another value")...)
+			return append(found, refuse("metadata", conflict.Error(),
+				"another owner has set the field to another value")...)
 		}
 		old = s.stored(o.kind, o.Over)
 	}
@@ -163,7 +164,8 @@ func (b *batch) exported(s *subject) []diag.Diagnostic {
 		return invalid("metadata.uid", "uid mismatch: the object specifies a uid, and no existing object was found", hint)
 	case version != "" && version != "0" && (s.Over != nil || !b.request.once()):
 		return invalid("metadata.resourceVersion",
-			"the object has been modified: with a resourceVersion it is created once, and every later apply conflicts", hint)
+			"the object has been modified: with a resourceVersion it is created once, and every later apply conflicts",
+			hint)
 	}
 	return nil
 }

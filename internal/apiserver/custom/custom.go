@@ -66,7 +66,10 @@ func compile(kind schema.GroupVersionKind, version any) *Schema {
 	dropDescriptions(root)
 	var props apiextensions.JSONSchemaProps
 	external, err := toProps(root)
-	if err != nil || extensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, &props, nil) != nil {
+	if err == nil {
+		err = extensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, &props, nil)
+	}
+	if err != nil {
 		return nil
 	}
 	s := &Schema{hasStatus: manifest.Field[map[string]any](version, "subresources", "status") != nil}
@@ -77,7 +80,9 @@ func compile(kind schema.GroupVersionKind, version any) *Schema {
 		return nil
 	}
 	s.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structure, true, celconfig.PerCallLimit) })
-	s.Types = sync.OnceValues(func() (managed.Types, error) { return managed.FromSchema(kind, s.structure.ToKubeOpenAPI()) })
+	s.Types = sync.OnceValues(func() (managed.Types, error) {
+		return managed.FromSchema(kind, s.structure.ToKubeOpenAPI())
+	})
 	return s
 }
 
@@ -92,7 +97,8 @@ func dropUnknownFormats(part any, server native.Server) {
 			dropUnknownFormats(item, server)
 		}
 	case map[string]any:
-		if _, isText := part["format"].(string); isText && (part["type"] == "integer" || part["type"] == "number") {
+		_, hasFormat := part["format"].(string)
+		if hasFormat && (part["type"] == "integer" || part["type"] == "number") {
 			delete(part, "format")
 		}
 		for _, value := range part {
@@ -108,7 +114,8 @@ func dropDescriptions(schema map[string]any) {
 	}
 	for name, property := range manifest.Field[map[string]any](schema, "properties") {
 		// That of metadata is forbidden at the root.
-		if child, ok := property.(map[string]any); ok && (name != "metadata" || child["description"] == nil) {
+		child, isSchema := property.(map[string]any)
+		if isSchema && (name != "metadata" || child["description"] == nil) {
 			dropDescriptions(child)
 		}
 	}
@@ -186,5 +193,7 @@ func ValidateMetadata(content map[string]any) []diag.Diagnostic {
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func malformed(err error) []diag.Diagnostic {
-	return []diag.Diagnostic{{Severity: diag.Error, Field: "spec", Message: fmt.Sprintf("spec: cannot be decoded: %v", err)}}
+	return []diag.Diagnostic{
+		{Severity: diag.Error, Field: "spec", Message: fmt.Sprintf("spec: cannot be decoded: %v", err)},
+	}
 }

@@ -29,7 +29,7 @@ func CheckDefinition(content map[string]any, server native.Server) []diag.Diagno
 // and replaces old, which is nil for a creation. It changes content.
 func ValidateDefinition(old, content map[string]any, server native.Server) []diag.Diagnostic {
 	abridge(content)
-	found := ImmutableInDefinition(old, content)
+	found := immutableInDefinition(old, content)
 	return append(found, validateDefinition(content, server)...)
 }
 
@@ -62,8 +62,8 @@ func DefaultDefinition(old, content map[string]any) {
 	content["status"] = map[string]any{"storedVersions": stored}
 }
 
-// ImmutableInDefinition returns the changes to a stored CRD that the server refuses.
-func ImmutableInDefinition(old, content map[string]any) []diag.Diagnostic {
+// immutableInDefinition returns the changes to a stored CRD that the server refuses.
+func immutableInDefinition(old, content map[string]any) []diag.Diagnostic {
 	var errs field.ErrorList
 	for _, path := range [][]string{{"spec", "scope"}, {"spec", "names", "kind"}} {
 		before := manifest.Field[string](old, path...)
@@ -97,7 +97,8 @@ func validateDefinition(content map[string]any, server native.Server) []diag.Dia
 	}
 	extensionsv1.SetObjectDefaults_CustomResourceDefinition(external)
 	var crd apiextensions.CustomResourceDefinition
-	if err := extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(external, &crd, nil); err != nil {
+	err = extensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(external, &crd, nil)
+	if err != nil {
 		return malformed(err)
 	}
 	crd.Generation = 1

@@ -67,7 +67,8 @@ func blind(key string, value any) bool {
 		return key == "type" || key == "description" || key == "format" ||
 			value == "atomic" && (key == "x-kubernetes-list-type" || key == "x-kubernetes-map-type")
 	case int64:
-		return slices.Contains([]string{"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}, key)
+		return slices.Contains([]string{"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems",
+			"minProperties", "maxProperties"}, key)
 	case map[string]any:
 		return key == "properties" || key == "items" || key == "additionalProperties"
 	case []any:

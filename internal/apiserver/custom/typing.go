@@ -25,7 +25,9 @@ func checkTypes(content map[string]any, schema *structural.Structural, server na
 type typing struct{ found []diag.Diagnostic }
 
 func (t *typing) refuse(path *field.Path, message, hint string) {
-	t.found = append(t.found, diag.Diagnostic{Severity: diag.Error, Field: path.String(), Message: path.String() + ": " + message, Hint: hint})
+	t.found = append(t.found, diag.Diagnostic{
+		Severity: diag.Error, Field: path.String(), Message: path.String() + ": " + message, Hint: hint,
+	})
 }
 
 // value checks one value. Where lenient, an unknown field is pruned instead of refused.
@@ -42,7 +44,8 @@ func (t *typing) value(path *field.Path, value any, schema *structural.Structura
 	case bool:
 		got = "boolean"
 	case map[string]any:
-		if got = "map"; schema.Type == "object" {
+		got = "map"
+		if schema.Type == "object" {
 			t.fields(path, value, schema, lenient)
 		}
 	case []any:

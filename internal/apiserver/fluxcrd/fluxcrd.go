@@ -44,7 +44,8 @@ func (s *Set) ByOperator(minor int, plural, group string) *manifest.Object {
 				spec := manifest.Field[any](version, "schema", "openAPIV3Schema", "properties", "spec")
 				kind := manifest.Field[map[string]any](spec, "properties", field, "items", "properties", "kind")
 				if allowed, limited := kind["enum"].([]any); limited {
-					kind["enum"] = append(allowed, manifest.FluxInstance.Kind, manifest.ResourceSet.Kind, manifest.InputProvider.Kind)
+					kind["enum"] = append(allowed, manifest.FluxInstance.Kind, manifest.ResourceSet.Kind,
+						manifest.InputProvider.Kind)
 				}
 			}
 		})

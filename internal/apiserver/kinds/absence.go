@@ -57,7 +57,8 @@ func (c *Catalog) Absence(r *store.Reader, apiVersion, kind string) Absence {
 	switch {
 	case slices.ContainsFunc(flux, inGroup):
 		// Flux Operator is versioned apart from Flux, and may have gained a kind.
-		if hint := instead(flux, c.fluxMinor(), "Flux 2", "--flux-version", apiVersion, kind); hint != "" || group != manifest.OperatorGroup {
+		hint := instead(flux, c.fluxMinor(), "Flux 2", "--flux-version", apiVersion, kind)
+		if hint != "" || group != manifest.OperatorGroup {
 			return Absence{Hint: hint}
 		}
 	case !strings.Contains(group, "."), slices.ContainsFunc(kubernetes, inGroup):
@@ -76,7 +77,8 @@ func instead(entries []entry, minor int, product, flag, apiVersion, kind string)
 			hints = append(hints, fmt.Sprintf("it is served from %s.%d on (see %s)", product, e.since, flag))
 		case e.apiVersion == apiVersion && e.kind == kind:
 			hints = append(hints, fmt.Sprintf("it was removed in %s.%d (see %s)", product, e.until, flag))
-		case strings.EqualFold(e.kind, kind) && e.servedIn(minor) && (nearest == nil || nearest.until != 0 || e.until == 0):
+		case strings.EqualFold(e.kind, kind) && e.servedIn(minor) &&
+			(nearest == nil || nearest.until != 0 || e.until == 0):
 			nearest = &entries[i]
 		}
 	}
@@ -130,7 +132,8 @@ func FluxServes(minor int, apiVersion, kind string) bool {
 	})
 }
 
-// EverServed returns whose kind it is, if some version of Kubernetes or Flux that flate simulates can serve it, and otherwise zero.
+// EverServed returns whose kind it is, if some version of Kubernetes or Flux that flate simulates can serve
+// it, and otherwise zero.
 func EverServed(apiVersion, kind string) Provider {
 	within := func(oldest, newest int) func(entry) bool {
 		return func(e entry) bool {

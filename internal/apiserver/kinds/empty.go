@@ -11,7 +11,14 @@ import (
 // Roles, CRDs and the rest are left to package admission, which makes them when they are asked for.
 func (c *Catalog) Empty() []*manifest.Object {
 	var objects []*manifest.Object
-	add := func(apiVersion, kind string, metadata, content map[string]any) {
+	add := func(apiVersion, kind, namespace, name string, content map[string]any) {
+		metadata := map[string]any{"name": name}
+		if namespace != "" {
+			metadata["namespace"] = namespace
+		}
+		if kind == manifest.Namespace.Kind {
+			metadata["labels"] = map[string]any{"kubernetes.io/metadata.name": name}
+		}
 		content["apiVersion"], content["kind"], content["metadata"] = apiVersion, kind, metadata
 		o, _ := manifest.New(content) // the content is plain JSON
 		o.Role = manifest.Preexisting
@@ -22,14 +29,14 @@ func (c *Catalog) Empty() []*manifest.Object {
 		namespaces = append(namespaces, c.facts.Namespace)
 	}
 	for _, name := range namespaces {
-		add("v1", "Namespace", map[string]any{"name": name, "labels": map[string]any{"kubernetes.io/metadata.name": name}}, map[string]any{})
+		add("v1", "Namespace", "", name, map[string]any{})
 	}
-	add("v1", "Service", map[string]any{"name": "kubernetes", "namespace": "default"}, map[string]any{"spec": map[string]any{
-		"type":  "ClusterIP",
-		"ports": []any{map[string]any{"name": "https", "port": int64(443), "protocol": "TCP", "targetPort": int64(6443)}},
-	}})
-	add("scheduling.k8s.io/v1", "PriorityClass", map[string]any{"name": "system-cluster-critical"}, map[string]any{"value": int64(2000000000)})
-	add("scheduling.k8s.io/v1", "PriorityClass", map[string]any{"name": "system-node-critical"}, map[string]any{"value": int64(2000001000)})
+	https := map[string]any{"name": "https", "port": int64(443), "protocol": "TCP", "targetPort": int64(6443)}
+	spec := map[string]any{"type": "ClusterIP", "ports": []any{https}}
+	add("v1", "Service", "default", "kubernetes", map[string]any{"spec": spec})
+	const scheduling = "scheduling.k8s.io/v1"
+	add(scheduling, "PriorityClass", "", "system-cluster-critical", map[string]any{"value": int64(2000000000)})
+	add(scheduling, "PriorityClass", "", "system-node-critical", map[string]any{"value": int64(2000001000)})
 	return objects
 }
 

@@ -90,7 +90,9 @@ func (c *Catalog) fluxMinor() int { return int(c.facts.Flux.Minor()) }
 
 // split takes "group/version" or "group/version/Kind" apart. The core group has no name.
 func split(name string) (apiVersion, kind string) {
-	if i := strings.LastIndex(name, "/"); i >= 0 && (strings.Count(name, "/") > 1 || name[:i] == "v1") {
+	i := strings.LastIndex(name, "/")
+	hasKind := strings.Count(name, "/") > 1 || strings.HasPrefix(name, "v1/")
+	if hasKind {
 		return name[:i], name[i+1:]
 	}
 	return name, ""

@@ -44,5 +44,6 @@ func apiService(s site, a *aggregatedAPI) {
 	s.at("service", "namespace").must(spec.Service.Namespace)
 	s.at("service", "name").must(spec.Service.Name)
 	s.at("service", "port").port(ptr.Deref(spec.Service.Port, 443))
-	s.at("insecureSkipTLSVerify").forbidIf(spec.InsecureSkipTLSVerify && len(spec.CABundle) > 0, "may not be true if caBundle is present")
+	s.at("insecureSkipTLSVerify").forbidIf(spec.InsecureSkipTLSVerify && len(spec.CABundle) > 0,
+		"may not be true if caBundle is present")
 }

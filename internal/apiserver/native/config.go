@@ -46,7 +46,8 @@ func secret(s site, sec *corev1.Secret) {
 	}
 	switch sec.Type {
 	case corev1.SecretTypeServiceAccountToken:
-		s.at("metadata", "annotations").key(corev1.ServiceAccountNameKey).must(sec.Annotations[corev1.ServiceAccountNameKey])
+		const key = corev1.ServiceAccountNameKey
+		s.at("metadata", "annotations").key(key).must(sec.Annotations[key])
 	case corev1.SecretTypeDockercfg:
 		jsonObject(corev1.DockerConfigKey)
 	case corev1.SecretTypeDockerConfigJson:

@@ -47,7 +47,8 @@ func containerClaims(s site, claims []corev1.ResourceClaim, pod *corev1.PodSpec)
 		}
 		s.index(i).at("request").may(claim.Request, dnsLabel)
 		repeats := slices.ContainsFunc(claims[:i], func(earlier corev1.ResourceClaim) bool {
-			return earlier.Name == claim.Name && (earlier.Request == claim.Request || earlier.Request == "" || claim.Request == "")
+			return earlier.Name == claim.Name &&
+				(earlier.Request == claim.Request || earlier.Request == "" || claim.Request == "")
 		})
 		s.index(i).invalidIf(repeats, claim.Name, "repeats an earlier claim")
 	}
@@ -135,7 +136,8 @@ func containerPorts(s site, ports []corev1.ContainerPort, hostNetwork bool) {
 func hostPorts(s site, ports []corev1.ContainerPort, taken distinct) {
 	for i, port := range ports {
 		if port.HostPort != 0 {
-			taken.add(s.at("ports").index(i).at("hostPort"), fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort))
+			taken.add(s.at("ports").index(i).at("hostPort"),
+				fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort))
 		}
 	}
 }
@@ -157,7 +159,8 @@ func envVar(s site, env *corev1.EnvVar) {
 	s.exactlyOne("source of the value", from.FieldRef != nil, from.ResourceFieldRef != nil,
 		from.ConfigMapKeyRef != nil, from.SecretKeyRef != nil, from.FileKeyRef != nil)
 	s.invalidIf(env.Value != "", "", "may not be specified when `value` is not empty")
-	fieldRef(s.at("fieldRef"), from.FieldRef, "metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.host",
+	fieldRef(s.at("fieldRef"), from.FieldRef, "metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName",
+		"spec.host",
 		"spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
 	resourceFieldRef(s.at("resourceFieldRef"), from.ResourceFieldRef)
 	if ref := from.ConfigMapKeyRef; ref != nil {
@@ -212,7 +215,8 @@ func resourceFieldRef(s site, ref *corev1.ResourceFieldSelector) {
 	case strings.HasSuffix(ref.Resource, ".cpu"):
 		enum(s.at("divisor"), ref.Divisor.String(), "1m", "1")
 	default:
-		enum(s.at("divisor"), ref.Divisor.String(), "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei")
+		enum(s.at("divisor"), ref.Divisor.String(), "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti",
+			"1Pi", "1Ei")
 	}
 }
 
@@ -301,13 +305,16 @@ func resources(s site, r *corev1.ResourceRequirements) {
 		case !limited:
 			s.at("limits").requireIf(exact, "Limit must be set for non overcommitable resources")
 		case exact && request.Cmp(limit) != 0:
-			s.at("requests").invalid(request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, limit.String()))
+			s.at("requests").invalid(request.String(),
+				fmt.Sprintf("must be equal to %s limit of %s", name, limit.String()))
 		case request.Cmp(limit) > 0:
-			s.at("requests").invalid(request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, limit.String()))
+			s.at("requests").invalid(request.String(),
+				fmt.Sprintf("must be less than or equal to %s limit of %s", name, limit.String()))
 		}
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(r.Limits)), maps.Keys(r.Requests))
-	s.forbidIf(slices.ContainsFunc(names, isHugePages) && !slices.Contains(names, "cpu") && !slices.Contains(names, "memory"),
+	s.forbidIf(slices.ContainsFunc(names, isHugePages) && !slices.Contains(names, "cpu") &&
+		!slices.Contains(names, "memory"),
 		"HugePages require cpu or memory")
 }
 
@@ -326,7 +333,8 @@ func probe(s site, p *corev1.Probe, readiness bool) {
 	atLeast(s.at("successThreshold"), &p.SuccessThreshold, 0)
 	atLeast(s.at("failureThreshold"), &p.FailureThreshold, 0)
 	atLeast(s.at("terminationGracePeriodSeconds"), p.TerminationGracePeriodSeconds, 1)
-	s.at("terminationGracePeriodSeconds").forbidIf(readiness && p.TerminationGracePeriodSeconds != nil, "must not be set for readinessProbes")
+	s.at("terminationGracePeriodSeconds").forbidIf(readiness && p.TerminationGracePeriodSeconds != nil,
+		"must not be set for readinessProbes")
 	s.at("successThreshold").invalidIf(!readiness && p.SuccessThreshold != 1, p.SuccessThreshold, "must be 1")
 }
 

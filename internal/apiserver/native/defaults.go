@@ -157,7 +157,8 @@ func defaultStatefulSet(spec *appsv1.StatefulSetSpec) {
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil && spec.UpdateStrategy.Type == "RollingUpdate" {
 		ifNil(&rolling.Partition, 0)
 	}
-	retention := ifNil(&spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
+	retention := ifNil(&spec.PersistentVolumeClaimRetentionPolicy,
+		appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	orElse(&retention.WhenDeleted, "Retain")
 	orElse(&retention.WhenScaled, "Retain")
 	for i := range spec.VolumeClaimTemplates {
@@ -216,7 +217,8 @@ func defaultService(spec *corev1.ServiceSpec) {
 		spec.SessionAffinityConfig = nil
 	case "ClientIP":
 		config := ifNil(&spec.SessionAffinityConfig, corev1.SessionAffinityConfig{})
-		ifNil(&ifNil(&config.ClientIP, corev1.ClientIPConfig{}).TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
+		ifNil(&ifNil(&config.ClientIP, corev1.ClientIPConfig{}).TimeoutSeconds,
+			corev1.DefaultClientIPServiceAffinitySeconds)
 	}
 	for i := range spec.Ports {
 		port := &spec.Ports[i]

@@ -69,7 +69,8 @@ func defaultPodSpec(spec *corev1.PodSpec) {
 
 func defaultContainer(c *corev1.Container) {
 	name, _, digested := strings.Cut(c.Image[strings.LastIndex(c.Image, "/")+1:], "@")
-	if _, tag, _ := strings.Cut(name, ":"); tag == "latest" || tag == "" && !digested {
+	_, tag, _ := strings.Cut(name, ":")
+	if tag == "latest" || tag == "" && !digested {
 		orElse(&c.ImagePullPolicy, "Always")
 	}
 	orElse(&c.ImagePullPolicy, "IfNotPresent")

@@ -80,7 +80,9 @@ func deviceClaim(s site, claim *resourcev1.DeviceClaim) {
 	}
 }
 
-func deviceRequest(s site, class string, selectors []resourcev1.DeviceSelector, mode resourcev1.DeviceAllocationMode, count int64) {
+func deviceRequest(
+	s site, class string, selectors []resourcev1.DeviceSelector, mode resourcev1.DeviceAllocationMode, count int64,
+) {
 	s.at("deviceClassName").must(class, dnsSubdomain)
 	deviceSelectors(s.at("selectors"), selectors)
 	mayEnum(s.at("allocationMode"), mode, "All", "ExactCount")

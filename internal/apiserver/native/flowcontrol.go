@@ -69,7 +69,8 @@ func urlPattern(path string) []string {
 func flowVerbs(s site, verbs []string) {
 	wildcardAlone(s, verbs)
 	for i, verb := range verbs {
-		enum(s.index(i), verb, "*", "create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch")
+		enum(s.index(i), verb, "*", "create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update",
+			"watch")
 	}
 }
 

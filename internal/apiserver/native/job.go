@@ -32,7 +32,8 @@ func job(s site, j *batchv1.Job) {
 	template := j.Spec.Template.Labels
 	for _, key := range []string{"job-name", batchv1.JobNameLabel} {
 		value, set := template[key]
-		s.at("spec", "template", "metadata", "labels").key(key).invalidIf(set && value != j.Name, value, "must be '"+j.Name+"'")
+		s.at("spec", "template", "metadata", "labels").key(key).invalidIf(set && value != j.Name, value,
+			"must be '"+j.Name+"'")
 	}
 	for _, key := range []string{"controller-uid", batchv1.ControllerUidLabel} {
 		_, set := template[key]
@@ -94,7 +95,8 @@ func indexedJob(s site, spec *batchv1.JobSpec) {
 	completions := *spec.Completions
 	between(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0, min(completions, manyPods))
 	if completions > manyPods && spec.BackoffLimitPerIndex != nil {
-		s.at("maxFailedIndexes").requireIf(spec.MaxFailedIndexes == nil, "must be specified when completions is above 100000")
+		s.at("maxFailedIndexes").requireIf(spec.MaxFailedIndexes == nil,
+			"must be specified when completions is above 100000")
 		between(s.at("maxFailedIndexes"), spec.MaxFailedIndexes, 0, manyPods/10)
 		between(s.at("parallelism"), spec.Parallelism, 0, manyPods/10)
 	}
@@ -127,7 +129,8 @@ func (s site) indexes(list string, completions int32) (total int32) {
 		}
 		first, firstErr := strconv.ParseInt(from, 10, 32)
 		last, lastErr := strconv.ParseInt(to, 10, 32)
-		if firstErr != nil || lastErr != nil || first <= previous || isRange && last <= first || last >= int64(completions) {
+		inOrder := first > previous && (!isRange || last > first) && last < int64(completions)
+		if firstErr != nil || lastErr != nil || !inOrder {
 			s.invalid(list, "must be increasing indexes and ranges below completions")
 			return completions
 		}

@@ -187,7 +187,8 @@ func nameFormat(s site, obj metav1.Object) format {
 		return dnsLabel
 	case *corev1.Service:
 		return s.serviceName()
-	case *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding, *policyv1.PodDisruptionBudget, *aggregatedAPI:
+	case *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding,
+		*policyv1.PodDisruptionBudget, *aggregatedAPI:
 		return pathSegment
 	}
 	return dnsSubdomain
@@ -224,7 +225,8 @@ func Refusals(errs field.ErrorList) []diag.Diagnostic {
 }
 
 func finalizer(name string) []string {
-	if strings.Contains(name, "/") || name == "kubernetes" || name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents {
+	standard := []string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	if strings.Contains(name, "/") || slices.Contains(standard, name) {
 		return nil
 	}
 	return []string{"name is neither a standard finalizer name nor is it fully qualified"}

@@ -52,7 +52,8 @@ func ingress(s site, in *networkingv1.Ingress) {
 	for i, rule := range spec.Rules {
 		s := s.at("rules").index(i)
 		s.at("host").may(rule.Host, hostName)
-		s.at("host").invalidIf(netutils.ParseIPSloppy(rule.Host) != nil, rule.Host, "must be a DNS name, not an IP address")
+		s.at("host").invalidIf(netutils.ParseIPSloppy(rule.Host) != nil, rule.Host,
+			"must be a DNS name, not an IP address")
 		if rule.HTTP == nil {
 			continue
 		}
@@ -76,7 +77,8 @@ func ingressPath(s site, p *networkingv1.HTTPIngressPath) {
 	for _, part := range []string{"//", "/./", "/../", "%2f", "%2F"} {
 		s.invalidIf(strings.Contains(p.Path, part), p.Path, "must not contain '"+part+"'")
 	}
-	s.invalidIf(strings.HasSuffix(p.Path, "/.") || strings.HasSuffix(p.Path, "/.."), p.Path, "cannot end with '/.' or '/..'")
+	s.invalidIf(strings.HasSuffix(p.Path, "/.") || strings.HasSuffix(p.Path, "/.."), p.Path,
+		"cannot end with '/.' or '/..'")
 }
 
 func backend(s site, b *networkingv1.IngressBackend) {
@@ -125,7 +127,8 @@ func networkPolicy(s site, p *networkingv1.NetworkPolicy) {
 		policyPorts(s.at("egress").index(i).at("ports"), rule.Ports)
 		peers(s.at("egress").index(i).at("to"), rule.To)
 	}
-	s.at("policyTypes").invalidIf(len(p.Spec.PolicyTypes) > 2, p.Spec.PolicyTypes, "may not specify more than two policyTypes")
+	s.at("policyTypes").invalidIf(len(p.Spec.PolicyTypes) > 2, p.Spec.PolicyTypes,
+		"may not specify more than two policyTypes")
 	for i, kind := range p.Spec.PolicyTypes {
 		enum(s.at("policyTypes").index(i), kind, "Ingress", "Egress")
 	}
@@ -153,7 +156,8 @@ func peers(s site, list []networkingv1.NetworkPolicyPeer) {
 		s := s.index(i)
 		s.at("podSelector").selector(peer.PodSelector)
 		s.at("namespaceSelector").selector(peer.NamespaceSelector)
-		s.exactlyOne("peer: selectors or an ipBlock", peer.PodSelector != nil || peer.NamespaceSelector != nil, peer.IPBlock != nil)
+		s.exactlyOne("peer: selectors or an ipBlock", peer.PodSelector != nil || peer.NamespaceSelector != nil,
+			peer.IPBlock != nil)
 		if peer.IPBlock == nil {
 			continue
 		}

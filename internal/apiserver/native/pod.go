@@ -79,7 +79,8 @@ func podAnnotations(s site, annotations map[string]string, spec *corev1.PodSpec)
 	profileAnnotations(s, annotations, spec)
 	if cost, set := annotations[corev1.PodDeletionCost]; set {
 		_, err := strconv.ParseInt(cost, 10, 32)
-		s.key(corev1.PodDeletionCost).invalidIf(err != nil || !plainInteger.MatchString(cost), cost, "must be a 32bit integer")
+		s.key(corev1.PodDeletionCost).invalidIf(err != nil || !plainInteger.MatchString(cost), cost,
+			"must be a 32bit integer")
 	}
 	if text := annotations[corev1.TolerationsAnnotationKey]; text != "" {
 		var list []corev1.Toleration

@@ -54,12 +54,15 @@ func policyScope(s site, spec *registrationv1.ValidatingAdmissionPolicySpec) {
 func admissionPolicy(s site, p *registrationv1.ValidatingAdmissionPolicy) {
 	s, spec := s.at("spec"), &p.Spec
 	policyScope(s, spec)
-	s.at("validations").requireIf(len(spec.Validations)+len(spec.AuditAnnotations) == 0, "validations or auditAnnotations must contain at least one item")
+	s.at("validations").requireIf(len(spec.Validations)+len(spec.AuditAnnotations) == 0,
+		"validations or auditAnnotations must contain at least one item")
 	for i, v := range spec.Validations {
 		s := s.at("validations").index(i)
 		s.at("expression").must(strings.TrimSpace(v.Expression))
-		s.at("message").invalidIf(strings.Contains(strings.TrimSpace(v.Message), "\n"), v.Message, "message must not contain line breaks")
-		enumIfSet(s.at("reason"), v.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid, metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnauthorized)
+		s.at("message").invalidIf(strings.Contains(strings.TrimSpace(v.Message), "\n"), v.Message,
+			"message must not contain line breaks")
+		enumIfSet(s.at("reason"), v.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid,
+			metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnauthorized)
 	}
 	keys := distinct{}
 	for i, annotation := range spec.AuditAnnotations {
@@ -94,7 +97,8 @@ func admissionPolicyBinding(s site, b *registrationv1.ValidatingAdmissionPolicyB
 		actions.add(s.index(i), string(action))
 		enum(s.index(i), action, "Audit", "Deny", "Warn")
 	}
-	s.invalidIf(slices.Contains(spec.ValidationActions, "Deny") && slices.Contains(spec.ValidationActions, "Warn"), spec.ValidationActions,
+	s.invalidIf(slices.Contains(spec.ValidationActions, "Deny") && slices.Contains(spec.ValidationActions, "Warn"),
+		spec.ValidationActions,
 		"must not contain both Deny and Warn")
 }
 

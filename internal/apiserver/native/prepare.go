@@ -64,7 +64,9 @@ func matchDataSources(spec *corev1.PersistentVolumeClaimSpec) {
 	}
 	if source := spec.DataSource; source != nil && spec.DataSourceRef == nil {
 		if canBeDataSource(source) {
-			spec.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
+			spec.DataSourceRef = &corev1.TypedObjectReference{
+				APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name,
+			}
 		} else {
 			spec.DataSource = nil
 		}

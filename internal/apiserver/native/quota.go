@@ -35,7 +35,9 @@ func quotaScopes(s site, scopes []corev1.ResourceQuotaScope, hard corev1.Resourc
 		enum(s, scope, "BestEffort", "CrossNamespacePodAffinity", "NotBestEffort", "NotTerminating", "PriorityClass",
 			"Terminating", "VolumeAttributesClass")
 		s.invalidIf(podScopes[scope] != "" && slices.Contains(scopes, podScopes[scope]), scopes, "conflicting scopes")
-		covered := []corev1.ResourceName{"pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"}
+		covered := []corev1.ResourceName{
+			"pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory",
+		}
 		switch scope {
 		case "BestEffort":
 			covered = covered[:1]
@@ -43,7 +45,8 @@ func quotaScopes(s site, scopes []corev1.ResourceQuotaScope, hard corev1.Resourc
 			covered = []corev1.ResourceName{"persistentvolumeclaims", "requests.storage"}
 		}
 		for name := range hard {
-			s.invalidIf(isStandardQuota(name) && !slices.Contains(covered, name), scopes, "unsupported scope applied to resource")
+			s.invalidIf(isStandardQuota(name) && !slices.Contains(covered, name), scopes,
+				"unsupported scope applied to resource")
 		}
 	}
 }
@@ -53,9 +56,11 @@ func resourceQuota(s site, q *corev1.ResourceQuota) {
 	for name, amount := range q.Spec.Hard {
 		s := s.at("hard").key(string(name))
 		s.is(string(name), qualifiedName)
-		s.invalidIf(!isStandardQuota(name) && !strings.Contains(string(name), "/"), name, "must be a standard resource for quota")
+		s.invalidIf(!isStandardQuota(name) && !strings.Contains(string(name), "/"), name,
+			"must be a standard resource for quota")
 		s.notNegative(amount)
-		counted := slices.Contains(countedResources, name) || isExtended(name) && !strings.HasPrefix(string(name), "requests.")
+		counted := slices.Contains(countedResources, name) ||
+			isExtended(name) && !strings.HasPrefix(string(name), "requests.")
 		s.invalidIf(counted && amount.MilliValue()%1000 != 0, amount.String(), "must be an integer")
 	}
 	quotaScopes(s.at("scopes"), q.Spec.Scopes, q.Spec.Hard)
@@ -73,8 +78,10 @@ func resourceQuota(s site, q *corev1.ResourceQuota) {
 			enum(s.at("operator"), r.Operator, "In", "NotIn", "Exists", "DoesNotExist")
 		}
 		valued := r.Operator == "In" || r.Operator == "NotIn"
-		s.at("values").requireIf(valued && len(r.Values) == 0, "must be at least one value when `operator` is 'In' or 'NotIn'")
-		s.at("values").forbidIf(!valued && len(r.Values) > 0, "must be no value when `operator` is 'Exists' or 'DoesNotExist'")
+		s.at("values").requireIf(valued && len(r.Values) == 0,
+			"must be at least one value when `operator` is 'In' or 'NotIn'")
+		s.at("values").forbidIf(!valued && len(r.Values) > 0,
+			"must be no value when `operator` is 'Exists' or 'DoesNotExist'")
 	}
 	quotaScopes(s, selected, q.Spec.Hard)
 }
@@ -88,10 +95,12 @@ func limitRange(s site, r *corev1.LimitRange) {
 			enum(s.at("type"), item.Type, "Container", "PersistentVolumeClaim", "Pod")
 		}
 		kinds.add(s.at("type"), string(item.Type))
-		s.at("default").forbidIf(item.Type == "Pod" && len(item.Default)+len(item.DefaultRequest) > 0, "may not be specified when `type` is 'Pod'")
+		s.at("default").forbidIf(item.Type == "Pod" && len(item.Default)+len(item.DefaultRequest) > 0,
+			"may not be specified when `type` is 'Pod'")
 		_, hasMin := item.Min[corev1.ResourceStorage]
 		_, hasMax := item.Max[corev1.ResourceStorage]
-		s.requireIf(item.Type == "PersistentVolumeClaim" && !hasMin && !hasMax, "either minimum or maximum storage value is required, but neither was provided")
+		s.requireIf(item.Type == "PersistentVolumeClaim" && !hasMin && !hasMax,
+			"either minimum or maximum storage value is required, but neither was provided")
 		limitBounds(s, item)
 	}
 }
@@ -111,7 +120,8 @@ func limitBounds(s site, item corev1.LimitRangeItem) {
 			for j := i + 1; j < len(lists); j++ {
 				high, bounded := lists[j][name]
 				s.invalidIf(bounded && low.Cmp(high) > 0, low.String(),
-					fmt.Sprintf("%s value %s is greater than %s value %s", names[i], low.String(), names[j], high.String()))
+					fmt.Sprintf("%s value %s is greater than %s value %s", names[i], low.String(), names[j],
+						high.String()))
 			}
 		}
 	}
@@ -140,8 +150,10 @@ func anyResource(name string) []string {
 
 func priorityClass(s site, c *schedulingv1.PriorityClass) {
 	if strings.HasPrefix(c.Name, "system-") {
-		own := c.Name == "system-cluster-critical" && c.Value == 2000000000 || c.Name == "system-node-critical" && c.Value == 2000001000
-		s.at("metadata", "name").forbidIf(!own, "priority class names with 'system-' prefix are reserved for system use only")
+		own := c.Name == "system-cluster-critical" && c.Value == 2000000000 ||
+			c.Name == "system-node-critical" && c.Value == 2000001000
+		s.at("metadata", "name").forbidIf(!own,
+			"priority class names with 'system-' prefix are reserved for system use only")
 	} else {
 		s.at("value").forbidIf(c.Value > 1e9, "maximum allowed value of a user defined priority is 1000000000")
 	}

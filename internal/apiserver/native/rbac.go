@@ -12,7 +12,8 @@ func clusterRole(s site, r *rbacv1.ClusterRole) {
 		return
 	}
 	s = s.at("aggregationRule", "clusterRoleSelectors")
-	s.requireIf(len(r.AggregationRule.ClusterRoleSelectors) == 0, "at least one clusterRoleSelector required if aggregationRule is non-nil")
+	s.requireIf(len(r.AggregationRule.ClusterRoleSelectors) == 0,
+		"at least one clusterRoleSelector required if aggregationRule is non-nil")
 	for i := range r.AggregationRule.ClusterRoleSelectors {
 		s.index(i).selector(&r.AggregationRule.ClusterRoleSelectors[i])
 	}

@@ -34,14 +34,17 @@ func scaledObject(s site, ref autoscalingv2.CrossVersionObjectReference) {
 
 func autoscalerV1(s site, h *autoscalingv1.HorizontalPodAutoscaler) {
 	s = s.at("spec")
-	scaleBounds(s, autoscalingv2.CrossVersionObjectReference(h.Spec.ScaleTargetRef), h.Spec.MinReplicas, h.Spec.MaxReplicas, false)
+	scaleBounds(s, autoscalingv2.CrossVersionObjectReference(h.Spec.ScaleTargetRef), h.Spec.MinReplicas,
+		h.Spec.MaxReplicas, false)
 	atLeast(s.at("targetCPUUtilizationPercentage"), h.Spec.TargetCPUUtilizationPercentage, 1)
 }
 
 func autoscaler(s site, h *autoscalingv2.HorizontalPodAutoscaler) {
 	s = s.at("spec")
 	// The gate HPAScaleToZero needs a metric that exists without pods.
-	canWake := slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Type == "Object" || m.Type == "External" })
+	canWake := slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool {
+		return m.Type == "Object" || m.Type == "External"
+	})
 	scaleBounds(s, h.Spec.ScaleTargetRef, h.Spec.MinReplicas, h.Spec.MaxReplicas, canWake)
 	for i := range h.Spec.Metrics {
 		metric(s.at("metrics").index(i), &h.Spec.Metrics[i])
@@ -69,20 +72,23 @@ func metric(s site, m *autoscalingv2.MetricSpec) {
 	if source("Pods", "pods", m.Pods != nil) {
 		s.at("pods", "metric", "name").must(m.Pods.Metric.Name, pathSegment)
 		metricTarget(s.at("pods", "target"), m.Pods.Target)
-		s.at("pods", "target", "averageValue").requireIf(m.Pods.Target.AverageValue == nil, "must specify a positive target averageValue")
+		s.at("pods", "target", "averageValue").requireIf(m.Pods.Target.AverageValue == nil,
+			"must specify a positive target averageValue")
 	}
 	if source("Object", "object", m.Object != nil) {
 		target := m.Object.Target
 		scaledObject(s.at("object", "describedObject"), m.Object.DescribedObject)
 		s.at("object", "metric", "name").must(m.Object.Metric.Name, pathSegment)
 		metricTarget(s.at("object", "target"), target)
-		s.at("object", "target", "averageValue").requireIf(target.Value == nil && target.AverageValue == nil, "must set either a target value or averageValue")
+		s.at("object", "target", "averageValue").requireIf(target.Value == nil && target.AverageValue == nil,
+			"must set either a target value or averageValue")
 	}
 	if source("External", "external", m.External != nil) {
 		target := m.External.Target
 		s.at("external", "metric", "name").must(m.External.Metric.Name, pathSegment)
 		metricTarget(s.at("external", "target"), target)
-		s.at("external", "target").exactlyOne("target value or averageValue", target.Value != nil, target.AverageValue != nil)
+		s.at("external", "target").exactlyOne("target value or averageValue", target.Value != nil,
+			target.AverageValue != nil)
 	}
 }
 
@@ -120,7 +126,8 @@ func scalingRules(s site, r *autoscalingv2.HPAScalingRules) {
 
 func disruptionBudget(s site, b *policyv1.PodDisruptionBudget) {
 	s = s.at("spec")
-	s.forbidIf(b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil, "minAvailable and maxUnavailable cannot be both set")
+	s.forbidIf(b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil,
+		"minAvailable and maxUnavailable cannot be both set")
 	s.at("minAvailable").countOrPercent(b.Spec.MinAvailable, true)
 	s.at("maxUnavailable").countOrPercent(b.Spec.MaxUnavailable, true)
 	s.at("selector").selector(b.Spec.Selector)

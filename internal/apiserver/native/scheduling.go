@@ -66,7 +66,8 @@ func nodeTerm(s site, term corev1.NodeSelectorTerm, checkValues bool) {
 		case "In", "NotIn":
 			s.at("values").requireIf(len(r.Values) == 0, "must be specified when `operator` is 'In' or 'NotIn'")
 		case "Exists", "DoesNotExist":
-			s.at("values").forbidIf(len(r.Values) > 0, "may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
+			s.at("values").forbidIf(len(r.Values) > 0,
+				"may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
 		case "Gt", "Lt":
 			s.at("values").requireIf(len(r.Values) != 1, "must be specified single value when `operator` is 'Lt' or 'Gt'")
 		}

@@ -67,7 +67,8 @@ func sysctls(s site, spec *corev1.PodSpec) {
 	for i, sysctl := range spec.SecurityContext.Sysctls {
 		s, name := s.index(i).at("name"), sysctl.Name
 		s.invalidIf(!sysctlName.MatchString(name) || len(name) > 253, name, "must match regex "+sysctlName.String())
-		s.invalidIf(spec.HostNetwork && netSysctl.MatchString(name), name, "may not be specified when 'hostNetwork' is true")
+		s.invalidIf(spec.HostNetwork && netSysctl.MatchString(name), name,
+			"may not be specified when 'hostNetwork' is true")
 		s.invalidIf(spec.HostIPC && ipcSysctl.MatchString(name), name, "may not be specified when 'hostIPC' is true")
 		names.add(s, name)
 	}
@@ -134,7 +135,8 @@ func profileAnnotations(s site, annotations map[string]string, spec *corev1.PodS
 func profilesAgree(s site, annotations map[string]string, spec *corev1.PodSpec) {
 	agree := func(s site, what, key, kind string, local *string) {
 		want := map[string]string{
-			"RuntimeDefault": "runtime/default", "Unconfined": "unconfined", "Localhost": "localhost/" + ptr.Deref(local, ""),
+			"RuntimeDefault": "runtime/default", "Unconfined": "unconfined",
+			"Localhost": "localhost/" + ptr.Deref(local, ""),
 		}[kind]
 		value, annotated := annotations[key]
 		if value == "docker/default" {
@@ -144,7 +146,8 @@ func profilesAgree(s site, annotations map[string]string, spec *corev1.PodSpec) 
 	}
 	seccomp := func(s site, key string, profile *corev1.SeccompProfile) {
 		if profile != nil {
-			agree(s.at("securityContext", "seccompProfile"), "seccomp", key, string(profile.Type), profile.LocalhostProfile)
+			agree(s.at("securityContext", "seccompProfile"), "seccomp", key, string(profile.Type),
+				profile.LocalhostProfile)
 		}
 	}
 	seccomp(s, corev1.SeccompPodAnnotationKey, spec.SecurityContext.SeccompProfile)
@@ -157,7 +160,8 @@ func profilesAgree(s site, annotations map[string]string, spec *corev1.PodSpec) 
 		}
 		if profile != nil {
 			agree(s.at("securityContext", "appArmorProfile"), "apparmor",
-				corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix+c.Name, string(profile.Type), profile.LocalhostProfile)
+				corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix+c.Name, string(profile.Type),
+				profile.LocalhostProfile)
 		}
 	}
 }

@@ -17,13 +17,15 @@ import (
 func service(s site, svc *corev1.Service) {
 	serviceAnnotations(s.at("metadata", "annotations"), svc)
 	s, spec := s.at("spec"), &svc.Spec
-	headless := spec.ClusterIP == "None" || spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] == "None"
+	headless := spec.ClusterIP == "None" ||
+		spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] == "None"
 	balanced := spec.Type == "LoadBalancer"
 	enum(s.at("type"), spec.Type, "ClusterIP", "ExternalName", "LoadBalancer", "NodePort")
 	s.at("ports").requireIf(len(spec.Ports) == 0 && !headless && spec.Type != "ExternalName", "")
 	servicePorts(s.at("ports"), spec)
 	s.at("selector").labels(spec.Selector)
-	s.at("clusterIP").invalidIf(headless && onNodes(spec), "None", "may not be set to 'None' for "+string(spec.Type)+" services")
+	s.at("clusterIP").invalidIf(headless && onNodes(spec), "None",
+		"may not be set to 'None' for "+string(spec.Type)+" services")
 	if spec.Type == "ExternalName" {
 		s.at("externalName").must(strings.TrimSuffix(spec.ExternalName, "."), dnsSubdomain)
 		const detail = "may not be set for ExternalName services"
@@ -35,7 +37,8 @@ func service(s site, svc *corev1.Service) {
 	}
 	enum(s.at("sessionAffinity"), spec.SessionAffinity, "ClientIP", "None")
 	if spec.SessionAffinity == "ClientIP" {
-		between(s.at("sessionAffinityConfig", "clientIP", "timeoutSeconds"), spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, 1, 86400)
+		between(s.at("sessionAffinityConfig", "clientIP", "timeoutSeconds"),
+			spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, 1, 86400)
 	}
 	for i, ip := range spec.ExternalIPs {
 		s.at("externalIPs").index(i).routableIP(ip)
@@ -49,7 +52,8 @@ func service(s site, svc *corev1.Service) {
 	s.at("loadBalancerClass").ifSet(spec.LoadBalancerClass, qualifiedName)
 	s.at("allocateLoadBalancerNodePorts").forbidIf(!balanced && spec.AllocateLoadBalancerNodePorts != nil, onlyBalanced)
 	mayEnum(s.at("externalTrafficPolicy"), spec.ExternalTrafficPolicy, "Cluster", "Local")
-	s.at("externalTrafficPolicy").invalidIf(spec.ExternalTrafficPolicy != "" && !external(spec), spec.ExternalTrafficPolicy,
+	s.at("externalTrafficPolicy").invalidIf(spec.ExternalTrafficPolicy != "" && !external(spec),
+		spec.ExternalTrafficPolicy,
 		"may only be set for externally-accessible services")
 	enumIfSet(s.at("internalTrafficPolicy"), spec.InternalTrafficPolicy, "Cluster", "Local")
 	s.at("healthCheckNodePort").invalidIf(spec.HealthCheckNodePort != 0 && !checksHealth(spec), spec.HealthCheckNodePort,
@@ -98,7 +102,8 @@ func clusterAddresses(s site, spec *corev1.ServiceSpec) {
 		s.at("clusterIP").ip(spec.ClusterIP)
 	}
 	if len(spec.ClusterIPs) > 0 {
-		s.at("clusterIPs").invalidIf(spec.ClusterIPs[0] != spec.ClusterIP, spec.ClusterIPs, "first value must match `clusterIP`")
+		s.at("clusterIPs").invalidIf(spec.ClusterIPs[0] != spec.ClusterIP, spec.ClusterIPs,
+			"first value must match `clusterIP`")
 	}
 	addressed := distinct{}
 	for i, address := range spec.ClusterIPs {
@@ -119,7 +124,8 @@ func clusterAddresses(s site, spec *corev1.ServiceSpec) {
 		enum(s.at("ipFamilies").index(i), family, "IPv4", "IPv6")
 		families.add(s.at("ipFamilies").index(i), string(family))
 	}
-	s.at("ipFamilyPolicy").invalidIf(len(families) > 1 && ptr.Deref(spec.IPFamilyPolicy, "") == "SingleStack", "SingleStack",
+	s.at("ipFamilyPolicy").invalidIf(len(families) > 1 && ptr.Deref(spec.IPFamilyPolicy, "") == "SingleStack",
+		"SingleStack",
 		"must be 'RequireDualStack' or 'PreferDualStack' when multiple IP families are specified")
 }
 
@@ -147,7 +153,8 @@ func servicePorts(s site, spec *corev1.ServiceSpec) {
 func endpoints(s site, e *corev1.Endpoints) { //nolint:staticcheck // it is still served
 	for i, subset := range e.Subsets {
 		s := s.at("subsets").index(i)
-		s.requireIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0, "must specify `addresses` or `notReadyAddresses`")
+		s.requireIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0,
+			"must specify `addresses` or `notReadyAddresses`")
 		addresses := func(name string, list []corev1.EndpointAddress) {
 			for j, address := range list {
 				s := s.at(name).index(j)

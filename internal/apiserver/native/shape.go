@@ -34,11 +34,13 @@ var listKeys = map[string][]listKey{
 	"MutatingAdmissionPolicySpec.matchConditions": byName, "ValidatingAdmissionPolicySpec.matchConditions": byName,
 	"ValidatingAdmissionPolicySpec.variables": byName, "JSONSchemaProps.x-kubernetes-validations": {{"rule", ""}},
 
-	"ObjectMeta.finalizers": {}, "NodeSpec.podCIDRs": {}, "Endpoint.addresses": {}, "CSIDriverSpec.volumeLifecycleModes": {},
+	"ObjectMeta.finalizers": {}, "NodeSpec.podCIDRs": {}, "Endpoint.addresses": {},
+	"CSIDriverSpec.volumeLifecycleModes":     {},
 	"ContainerRestartRuleOnExitCodes.values": {}, "PodFailurePolicyOnExitCodesRequirement.values": {},
 	"ValidatingAdmissionPolicyBindingSpec.validationActions": {},
 	"NonResourcePolicyRule.nonResourceURLs":                  {}, "NonResourcePolicyRule.verbs": {},
-	"ResourcePolicyRule.apiGroups": {}, "ResourcePolicyRule.namespaces": {}, "ResourcePolicyRule.resources": {}, "ResourcePolicyRule.verbs": {},
+	"ResourcePolicyRule.apiGroups": {}, "ResourcePolicyRule.namespaces": {},
+	"ResourcePolicyRule.resources": {}, "ResourcePolicyRule.verbs": {},
 }
 
 // A listKey is a field that identifies an item, and its value where it is left out.

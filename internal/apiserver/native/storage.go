@@ -20,7 +20,8 @@ func accessModes(s site, modes []corev1.PersistentVolumeAccessMode) {
 		enum(s, mode, "ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
 	}
 	other := func(mode corev1.PersistentVolumeAccessMode) bool { return mode != "ReadWriteOncePod" }
-	s.forbidIf(slices.Contains(modes, "ReadWriteOncePod") && slices.ContainsFunc(modes, other), "may not use ReadWriteOncePod with other access modes")
+	s.forbidIf(slices.Contains(modes, "ReadWriteOncePod") && slices.ContainsFunc(modes, other),
+		"may not use ReadWriteOncePod with other access modes")
 }
 
 func storageSize(s site, list corev1.ResourceList) {
@@ -43,7 +44,8 @@ func claimSpec(s site, spec *corev1.PersistentVolumeClaimSpec) {
 		s.at("dataSourceRef", "apiGroup").may(ptr.Deref(ref.APIGroup, ""), dnsSubdomain)
 		s.at("dataSourceRef").invalidIf(ptr.Deref(ref.APIGroup, "") == "" && ref.Kind != "PersistentVolumeClaim", ref.Kind,
 			"must be 'PersistentVolumeClaim' when referencing the default apiGroup")
-		s.at("dataSource").forbidIf(source != nil && (source.Kind != ref.Kind || source.Name != ref.Name), "must match dataSourceRef")
+		s.at("dataSource").forbidIf(source != nil && (source.Kind != ref.Kind || source.Name != ref.Name),
+			"must match dataSourceRef")
 	}
 	if source != nil && canBeDataSource(source) {
 		s.at("dataSource", "name").must(source.Name)
@@ -71,7 +73,8 @@ func persistentVolume(s site, v *corev1.PersistentVolume) {
 		s.at("csi").requireIf(spec.CSI == nil, "has to be specified when using volumeAttributesClassName")
 	}
 	oneSource(s, &spec.PersistentVolumeSource)
-	recyclesRoot := spec.PersistentVolumeReclaimPolicy == "Recycle" && spec.HostPath != nil && path.Clean(spec.HostPath.Path) == "/"
+	recyclesRoot := spec.PersistentVolumeReclaimPolicy == "Recycle" && spec.HostPath != nil &&
+		path.Clean(spec.HostPath.Path) == "/"
 	s.at("persistentVolumeReclaimPolicy").forbidIf(recyclesRoot, "may not be 'recycle' for a hostPath mount of '/'")
 	hostPath(s.at("hostPath"), spec.HostPath)
 	nfs(s.at("nfs"), spec.NFS)
@@ -80,7 +83,8 @@ func persistentVolume(s site, v *corev1.PersistentVolume) {
 		s.at("nodeAffinity").requireIf(spec.NodeAffinity == nil, "Local volume requires node affinity")
 	}
 	if spec.NodeAffinity != nil {
-		s.at("nodeAffinity", "required").requireIf(spec.NodeAffinity.Required == nil, "must specify required node constraints")
+		s.at("nodeAffinity", "required").requireIf(spec.NodeAffinity.Required == nil,
+			"must specify required node constraints")
 		nodeSelector(s.at("nodeAffinity", "required"), spec.NodeAffinity.Required)
 	}
 	if csi := spec.CSI; csi != nil {
@@ -108,7 +112,9 @@ func storageClass(s site, c *storagev1.StorageClass) {
 	for i, term := range c.AllowedTopologies {
 		s, keys := s.at("allowedTopologies").index(i).at("matchLabelExpressions"), distinct{}
 		s.requireIf(len(term.MatchLabelExpressions) == 0, "")
-		s.forbidIf(slices.ContainsFunc(c.AllowedTopologies[:i], func(earlier corev1.TopologySelectorTerm) bool { return reflect.DeepEqual(earlier, term) }), "repeats an earlier term")
+		s.forbidIf(slices.ContainsFunc(c.AllowedTopologies[:i], func(earlier corev1.TopologySelectorTerm) bool {
+			return reflect.DeepEqual(earlier, term)
+		}), "repeats an earlier term")
 		for j, r := range term.MatchLabelExpressions {
 			s, values := s.index(j), distinct{}
 			s.at("key").is(r.Key, qualifiedName)

@@ -65,7 +65,9 @@ func pathOf(segments []segment) string {
 
 func (w *walker) refuse(message, hint string) {
 	path := pathOf(w.path)
-	w.found = append(w.found, diag.Diagnostic{Severity: diag.Error, Field: path, Message: path + ": " + message, Hint: hint})
+	w.found = append(w.found, diag.Diagnostic{
+		Severity: diag.Error, Field: path, Message: path + ": " + message, Hint: hint,
+	})
 }
 
 func (w *walker) sorted() []diag.Diagnostic {
@@ -215,7 +217,8 @@ func (w *walker) structure(value any, t reflect.Type) {
 func (w *walker) opaque(value any, t reflect.Type) {
 	switch t {
 	case reflect.TypeFor[extensionsv1.JSON](), reflect.TypeFor[extensionsv1.JSONSchemaPropsOrArray](),
-		reflect.TypeFor[extensionsv1.JSONSchemaPropsOrBool](), reflect.TypeFor[extensionsv1.JSONSchemaPropsOrStringArray]():
+		reflect.TypeFor[extensionsv1.JSONSchemaPropsOrBool](),
+		reflect.TypeFor[extensionsv1.JSONSchemaPropsOrStringArray]():
 		return // untyped, and too large to decode twice
 	}
 	data, _ := json.Marshal(value)

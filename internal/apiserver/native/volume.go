@@ -128,7 +128,8 @@ func csiDriverName(name string) []string {
 func hostPath(s site, v *corev1.HostPathVolumeSource) {
 	if v != nil {
 		s.at("path").must(v.Path, noBacksteps)
-		mayEnum(s.at("type"), ptr.Deref(v.Type, ""), "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket")
+		mayEnum(s.at("type"), ptr.Deref(v.Type, ""), "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate",
+			"File", "FileOrCreate", "Socket")
 	}
 }
 
@@ -169,7 +170,8 @@ func downwardFiles(s site, items []corev1.DownwardAPIVolumeFile, paths distinct)
 		filePath(s.at("path"), item.Path, paths)
 		fileMode(s.at("mode"), item.Mode)
 		s.exactlyOne("`fieldRef` or `resourceFieldRef`", item.FieldRef != nil, item.ResourceFieldRef != nil)
-		fieldRef(s.at("fieldRef"), item.FieldRef, "metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid")
+		fieldRef(s.at("fieldRef"), item.FieldRef, "metadata.annotations", "metadata.labels", "metadata.name",
+			"metadata.namespace", "metadata.uid")
 		resourceFieldRef(s.at("resourceFieldRef"), item.ResourceFieldRef)
 		if item.ResourceFieldRef != nil {
 			s.at("resourceFieldRef", "containerName").must(item.ResourceFieldRef.ContainerName)

@@ -24,9 +24,11 @@ func mutatingWebhooks(s site, c *registrationv1.MutatingWebhookConfiguration) {
 		s := s.at("webhooks").index(i)
 		enumIfSet(s.at("reinvocationPolicy"), h.ReinvocationPolicy, "IfNeeded", "Never")
 		webhook(s, &registrationv1.ValidatingWebhook{
-			Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy, MatchPolicy: h.MatchPolicy,
+			Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy,
+			MatchPolicy:       h.MatchPolicy,
 			NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, SideEffects: h.SideEffects,
-			TimeoutSeconds: h.TimeoutSeconds, AdmissionReviewVersions: h.AdmissionReviewVersions, MatchConditions: h.MatchConditions,
+			TimeoutSeconds: h.TimeoutSeconds, AdmissionReviewVersions: h.AdmissionReviewVersions,
+			MatchConditions: h.MatchConditions,
 		}, names)
 	}
 }
@@ -49,7 +51,8 @@ func webhook(s site, h *registrationv1.ValidatingWebhook, names distinct) {
 		s.at("admissionReviewVersions").index(i).is(version, validation.IsDNS1035Label)
 		versions.add(s.at("admissionReviewVersions").index(i), version)
 	}
-	s.at("admissionReviewVersions").requireIf(!versions["v1"] && !versions["v1beta1"], "must include at least one of v1, v1beta1")
+	s.at("admissionReviewVersions").requireIf(!versions["v1"] && !versions["v1beta1"],
+		"must include at least one of v1, v1beta1")
 
 	s, client := s.at("clientConfig"), h.ClientConfig
 	s.exactlyOne("url or service", client.URL != nil, client.Service != nil)

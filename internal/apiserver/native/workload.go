@@ -29,7 +29,8 @@ func perpetual(s site, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec
 		"empty selector is invalid")
 	s = s.at("template", "spec")
 	enum(s.at("restartPolicy"), t.Spec.RestartPolicy, "Always")
-	s.at("activeDeadlineSeconds").forbidIf(t.Spec.ActiveDeadlineSeconds != nil, "activeDeadlineSeconds is not supported in this kind of workload")
+	s.at("activeDeadlineSeconds").forbidIf(t.Spec.ActiveDeadlineSeconds != nil,
+		"activeDeadlineSeconds is not supported in this kind of workload")
 }
 
 func replicated(s site, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec, minReadySeconds int32) {
@@ -43,7 +44,8 @@ func deployment(s site, d *appsv1.Deployment) {
 	replicated(s, spec.Selector, &spec.Template, spec.MinReadySeconds)
 	atLeast(s.at("replicas"), spec.Replicas, 0)
 	atLeast(s.at("revisionHistoryLimit"), spec.RevisionHistoryLimit, 0)
-	s.at("progressDeadlineSeconds").invalidIf(*spec.ProgressDeadlineSeconds <= spec.MinReadySeconds, *spec.ProgressDeadlineSeconds,
+	s.at("progressDeadlineSeconds").invalidIf(*spec.ProgressDeadlineSeconds <= spec.MinReadySeconds,
+		*spec.ProgressDeadlineSeconds,
 		"must be greater than minReadySeconds")
 	enum(s.at("strategy", "type"), spec.Strategy.Type, "Recreate", "RollingUpdate")
 	if rolling := spec.Strategy.RollingUpdate; rolling != nil {
@@ -51,7 +53,8 @@ func deployment(s site, d *appsv1.Deployment) {
 		s.forbidIf(spec.Strategy.Type == "Recreate", "may not be specified when strategy `type` is 'Recreate'")
 		unavailable := s.at("maxUnavailable").countOrPercent(rolling.MaxUnavailable, true)
 		surge := s.at("maxSurge").countOrPercent(rolling.MaxSurge, false)
-		s.at("maxUnavailable").invalidIf(spec.Strategy.Type == "RollingUpdate" && unavailable == 0 && surge == 0, 0, "may not be 0 when `maxSurge` is 0")
+		s.at("maxUnavailable").invalidIf(spec.Strategy.Type == "RollingUpdate" && unavailable == 0 && surge == 0, 0,
+			"may not be 0 when `maxSurge` is 0")
 	}
 }
 
@@ -80,7 +83,8 @@ func daemonSet(s site, d *appsv1.DaemonSet) {
 		unavailable := s.at("maxUnavailable").countOrPercent(rolling.MaxUnavailable, true)
 		surge := s.at("maxSurge").countOrPercent(rolling.MaxSurge, true)
 		s.at("maxUnavailable").requireIf(unavailable == 0 && surge == 0, "cannot be 0 when maxSurge is 0")
-		s.at("maxSurge").invalidIf(unavailable != 0 && surge != 0, rolling.MaxSurge.String(), "may not be set when maxUnavailable is non-zero")
+		s.at("maxSurge").invalidIf(unavailable != 0 && surge != 0, rolling.MaxSurge.String(),
+			"may not be set when maxUnavailable is non-zero")
 	}
 }
 

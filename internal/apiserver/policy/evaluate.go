@@ -95,7 +95,8 @@ func (r *Request) fits(rule registrationv1.NamedRuleWithOperations, equivalent b
 	return resource && listed(rule.Operations, r.Operation) && listed(rule.APIGroups, r.Resource.Group) &&
 		(scope == "*" || (scope == "Namespaced") == (r.Namespace != "")) &&
 		(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, r.Name)) &&
-		(listed(rule.APIVersions, r.Resource.Version) || equivalent && slices.ContainsFunc(rule.APIVersions, r.AlsoServedAs))
+		(listed(rule.APIVersions, r.Resource.Version) ||
+			equivalent && slices.ContainsFunc(rule.APIVersions, r.AlsoServedAs))
 }
 
 // FailsOpen reports whether the policy lets a request pass that it cannot evaluate.
@@ -187,12 +188,15 @@ func (r *Request) input(content, params map[string]any) input {
 		Attributes: attributes, VersionedKind: kind,
 		VersionedObject: admission.NewLazyObject(object), VersionedOldObject: admission.NewLazyObject(old),
 	}
-	return input{versioned, cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}, namespace}
+	return input{
+		versioned, cel.OptionalVariableBindings{VersionedParams: wrap(params), Authorizer: r.Authorizer}, namespace,
+	}
 }
 
 func (in input) evaluate(expressions cel.ConditionEvaluator) ([]cel.EvaluationResult, error) {
 	resource, kind := in.attributes.GetResource(), in.attributes.GetKind()
-	request := cel.CreateAdmissionRequest(in.attributes, metav1.GroupVersionResource(resource), metav1.GroupVersionKind(kind))
+	request := cel.CreateAdmissionRequest(in.attributes, metav1.GroupVersionResource(resource),
+		metav1.GroupVersionKind(kind))
 	results, _, err := expressions.ForInput(
 		context.Background(), in.attributes, request, in.variables, in.namespace, celconfig.RuntimeCELCostBudget)
 	return results, err

@@ -16,13 +16,15 @@ const (
 	write = "create delete deletecollection patch update"
 
 	aggregateTo = "rbac.authorization.k8s.io/aggregate-to-"
-	fluxGroups  = "source.toolkit.fluxcd.io source.extensions.fluxcd.io kustomize.toolkit.fluxcd.io helm.toolkit.fluxcd.io " +
-		"notification.toolkit.fluxcd.io image.toolkit.fluxcd.io"
+	fluxGroups  = "source.toolkit.fluxcd.io source.extensions.fluxcd.io kustomize.toolkit.fluxcd.io " +
+		"helm.toolkit.fluxcd.io notification.toolkit.fluxcd.io image.toolkit.fluxcd.io"
 )
 
 // allow takes lists that are separated by spaces. The core group is "".
 func allow(verbs, groups, resources string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: strings.Split(groups, " "), Resources: strings.Fields(resources)}
+	return rbacv1.PolicyRule{
+		Verbs: strings.Fields(verbs), APIGroups: strings.Split(groups, " "), Resources: strings.Fields(resources),
+	}
 }
 
 func everything() []rbacv1.PolicyRule {
@@ -31,10 +33,11 @@ func everything() []rbacv1.PolicyRule {
 
 // authenticated returns what every service account may do.
 func authenticated() []rbacv1.PolicyRule {
+	const public = "/api /api/* /apis /apis/* /healthz /livez /readyz /openapi /openapi/* /version /version/"
 	return []rbacv1.PolicyRule{
 		allow("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
 		allow("create", "authentication.k8s.io", "selfsubjectreviews"),
-		{Verbs: []string{"get"}, NonResourceURLs: strings.Fields("/api /api/* /apis /apis/* /healthz /livez /readyz /openapi /openapi/* /version /version/")},
+		{Verbs: []string{"get"}, NonResourceURLs: strings.Fields(public)},
 	}
 }
 
@@ -74,13 +77,15 @@ func installed() []rbacv1.ClusterRole {
 		role("cluster-admin", "", everything()...),
 		aggregated("admin", ""), aggregated("edit", "admin"), aggregated("view", "edit"),
 		role("system:aggregate-to-view", "view",
-			allow(read, "", "bindings configmaps endpoints events limitranges namespaces namespaces/status persistentvolumeclaims "+
-				"persistentvolumeclaims/status pods pods/log pods/status replicationcontrollers replicationcontrollers/scale "+
-				"replicationcontrollers/status resourcequotas resourcequotas/status serviceaccounts services services/status"),
+			allow(read, "", "bindings configmaps endpoints events limitranges namespaces namespaces/status "+
+				"persistentvolumeclaims persistentvolumeclaims/status pods pods/log pods/status "+
+				"replicationcontrollers replicationcontrollers/scale replicationcontrollers/status "+
+				"resourcequotas resourcequotas/status serviceaccounts services services/status"),
 			allow(read, "apps", scalable+"controllerrevisions daemonsets/status deployments/status replicasets/status "+
 				"statefulsets statefulsets/scale statefulsets/status"),
-			allow(read, "extensions", scalable+"daemonsets/status deployments/status replicasets/status ingresses ingresses/status "+
-				"networkpolicies replicationcontrollers/scale"),
+			allow(read, "extensions",
+				scalable+"daemonsets/status deployments/status replicasets/status ingresses ingresses/status "+
+					"networkpolicies replicationcontrollers/scale"),
 			allow(read, "autoscaling", "horizontalpodautoscalers horizontalpodautoscalers/status"),
 			allow(read, "batch", "cronjobs cronjobs/status jobs jobs/status"),
 			allow(read, "discovery.k8s.io", "endpointslices"),
@@ -89,11 +94,13 @@ func installed() []rbacv1.ClusterRole {
 			allow(read, "resource.k8s.io", "resourceclaims resourceclaims/status resourceclaimtemplates")),
 		role("system:aggregate-to-edit", "edit",
 			allow(read+" "+write, "", "pods/attach pods/exec pods/portforward pods/proxy secrets services/proxy"),
-			allow(write, "", "configmaps events persistentvolumeclaims pods replicationcontrollers replicationcontrollers/scale serviceaccounts services"),
+			allow(write, "", "configmaps events persistentvolumeclaims pods replicationcontrollers "+
+				"replicationcontrollers/scale serviceaccounts services"),
 			allow("create", "", "pods/eviction serviceaccounts/token"),
 			allow("impersonate", "", "serviceaccounts"),
 			allow(write, "apps", scalable+"deployments/rollback statefulsets statefulsets/scale"),
-			allow(write, "extensions", scalable+"deployments/rollback ingresses networkpolicies replicationcontrollers/scale"),
+			allow(write, "extensions",
+				scalable+"deployments/rollback ingresses networkpolicies replicationcontrollers/scale"),
 			allow(write, "autoscaling", "horizontalpodautoscalers"),
 			allow(write, "batch", "cronjobs jobs"),
 			allow(read+" "+write, "coordination.k8s.io", "leases"),
@@ -104,10 +111,13 @@ func installed() []rbacv1.ClusterRole {
 			allow(read+" "+write, rbacv1.GroupName, "rolebindings roles"),
 			allow("create", "authorization.k8s.io", "localsubjectaccessreviews")),
 		role("system:auth-delegator", "",
-			allow("create", "authentication.k8s.io", "tokenreviews"), allow("create", "authorization.k8s.io", "subjectaccessreviews")),
-		{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "extension-apiserver-authentication-reader"}, Rules: []rbacv1.PolicyRule{{
-			Verbs: strings.Fields(read), APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{"extension-apiserver-authentication"},
-		}}},
+			allow("create", "authentication.k8s.io", "tokenreviews"),
+			allow("create", "authorization.k8s.io", "subjectaccessreviews")),
+		{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "extension-apiserver-authentication-reader"},
+			Rules: []rbacv1.PolicyRule{{
+				Verbs: strings.Fields(read), APIGroups: []string{""}, Resources: []string{"configmaps"},
+				ResourceNames: []string{"extension-apiserver-authentication"},
+			}}},
 		role("flux-view", "view", allow(read, fluxGroups, "*")),
 		role("flux-edit", "edit", allow(write, fluxGroups, "*")),
 	}

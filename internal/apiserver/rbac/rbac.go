@@ -43,7 +43,8 @@ func For(r *store.Reader, account manifest.ID, fluxNamespace string) *User {
 		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + account.Namespace, "system:authenticated"},
 		r:      r, account: account, rules: map[string][]rbacv1.PolicyRule{},
 	}
-	if account.Namespace == fluxNamespace && slices.Contains([]string{"kustomize-controller", "helm-controller", "flux-operator"}, account.Name) {
+	controllers := []string{"kustomize-controller", "helm-controller", "flux-operator"}
+	if account.Namespace == fluxNamespace && slices.Contains(controllers, account.Name) {
 		u.rules[""] = everything()
 	}
 	return u
@@ -54,7 +55,10 @@ type Action struct{ Verb, Group, Resource, Namespace, Name string }
 
 // Can reports whether the user may take an action.
 func (u *User) Can(a Action) bool {
-	want := rbacv1.PolicyRule{Verbs: []string{a.Verb}, APIGroups: []string{a.Group}, Resources: []string{a.Resource}, ResourceNames: []string{a.Name}}
+	want := rbacv1.PolicyRule{
+		Verbs: []string{a.Verb}, APIGroups: []string{a.Group}, Resources: []string{a.Resource},
+		ResourceNames: []string{a.Name},
+	}
 	return len(u.lacks(a.Namespace, []rbacv1.PolicyRule{want})) == 0
 }
 
@@ -92,7 +96,8 @@ func (u *User) rulesIn(namespace string) []rbacv1.PolicyRule {
 	if namespace == "" {
 		kind, rules = ClusterRoleBinding, authenticated()
 	}
-	for _, binding := range u.r.List(kind, func(o *manifest.Object) bool { return o.ID.Namespace == namespace && u.boundBy(o) }) {
+	binds := func(o *manifest.Object) bool { return o.ID.Namespace == namespace && u.boundBy(o) }
+	for _, binding := range u.r.List(kind, binds) {
 		granted, _ := rulesOf(u.r, roleOf(binding))
 		rules = append(rules, granted...)
 	}
@@ -109,7 +114,8 @@ func (u *User) boundBy(binding *manifest.Object) bool {
 		case rbacv1.GroupKind:
 			return slices.Contains(u.Groups, name)
 		}
-		return name == u.account.Name && (namespace == u.account.Namespace || namespace == "" && binding.ID.Namespace == u.account.Namespace)
+		return name == u.account.Name &&
+			(namespace == u.account.Namespace || namespace == "" && binding.ID.Namespace == u.account.Namespace)
 	})
 }
 
@@ -155,8 +161,11 @@ func aggregate(r *store.Reader, role rbacv1.ClusterRole, seen map[string]bool) [
 		if err != nil {
 			continue
 		}
-		parts := slices.DeleteFunc(installed(), func(part rbacv1.ClusterRole) bool { return !selector.Matches(labels.Set(part.Labels)) })
-		for _, o := range r.List(ClusterRole, func(o *manifest.Object) bool { return selector.Matches(labels.Set(o.Labels())) }) {
+		parts := slices.DeleteFunc(installed(), func(part rbacv1.ClusterRole) bool {
+			return !selector.Matches(labels.Set(part.Labels))
+		})
+		selected := func(o *manifest.Object) bool { return selector.Matches(labels.Set(o.Labels())) }
+		for _, o := range r.List(ClusterRole, selected) {
 			parts = append(parts, decode(o))
 		}
 		for _, part := range parts {
@@ -178,7 +187,8 @@ func (u *User) Escalation(o *manifest.Object) string {
 			return ""
 		}
 		role := decode(o)
-		if rules = role.Rules; role.AggregationRule != nil {
+		rules = role.Rules
+		if role.AggregationRule != nil {
 			rules = everything()
 		}
 	case RoleBinding, ClusterRoleBinding:
@@ -187,7 +197,8 @@ func (u *User) Escalation(o *manifest.Object) string {
 			return ""
 		}
 		var exists bool
-		if rules, exists = rulesOf(u.r, role); !exists && !strings.HasPrefix(role.Name, "system:") {
+		rules, exists = rulesOf(u.r, role)
+		if !exists && !strings.HasPrefix(role.Name, "system:") {
 			return fmt.Sprintf("user %q may not bind %s, which does not exist yet", u.Name, role)
 		}
 	}

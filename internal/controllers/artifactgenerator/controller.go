@@ -5,7 +5,6 @@ package artifactgenerator
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	watcherv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 
+	"flate/internal/apiserver/admission"
 	"flate/internal/facts"
 	"flate/internal/files/artifact"
 	"flate/internal/files/filetree"
@@ -81,30 +81,38 @@ func (g *generation) validate() *store.Status {
 	for i, source := range g.spec.Sources {
 		field := fmt.Sprintf("spec.sources[%d]", i)
 		if aliases[source.Alias] {
-			return new(store.Fail(reasonValidationFailed, "duplicate source alias '%s' found", source.Alias).At(field+".alias", ""))
+			failed := store.Fail(reasonValidationFailed, "duplicate source alias '%s' found", source.Alias)
+			return new(failed.At(field+".alias", ""))
 		}
 		aliases[source.Alias] = true
 		id := g.sourceID(source)
 		if g.Facts.Source.NoCrossNamespaceRefs && id.Namespace != g.object.ID.Namespace {
-			return new(store.Fail("AccessDenied", "cross-namespace reference to source %s is not allowed", id).At(field+".namespace", ""))
+			failed := store.Fail("AccessDenied", "cross-namespace reference to source %s is not allowed", id)
+			return new(failed.At(field+".namespace", ""))
 		}
 	}
 	for i, output := range g.spec.OutputArtifacts {
 		field := fmt.Sprintf("spec.artifacts[%d]", i)
 		name := g.artifactID(output).NamespacedName()
 		if names[name] {
-			return new(store.Fail(reasonValidationFailed, "duplicate artifact name '%s' found", output.Name).At(field+".name", ""))
+			failed := store.Fail(reasonValidationFailed, "duplicate artifact name '%s' found", output.Name)
+			return new(failed.At(field+".name", ""))
 		}
 		names[name] = true
 		if alias := strings.TrimPrefix(output.Revision, "@"); alias != "" && !aliases[alias] {
-			return new(store.Fail(reasonValidationFailed, "artifact %s revision source alias '%s' not found", output.Name, alias).At(field+".revision", ""))
+			failed := store.Fail(reasonValidationFailed, "artifact %s revision source alias '%s' not found",
+				output.Name, alias)
+			return new(failed.At(field+".revision", ""))
 		}
 	}
 	return nil
 }
 
 func (g *generation) sourceID(source watcherv1.SourceReference) manifest.ID {
-	return manifest.ID{Group: manifest.SourceGroup, Kind: source.Kind, Namespace: cmp.Or(source.Namespace, g.object.ID.Namespace), Name: source.Name}
+	return manifest.ID{
+		Group: manifest.SourceGroup, Kind: source.Kind, Namespace: cmp.Or(source.Namespace, g.object.ID.Namespace),
+		Name: source.Name,
+	}
 }
 
 func (g *generation) artifactID(a artifactSpec) manifest.ID {
@@ -113,7 +121,8 @@ func (g *generation) artifactID(a artifactSpec) manifest.ID {
 
 func (g *generation) readSources(r *store.Reader) *store.Status {
 	for i, source := range g.spec.Sources {
-		found, blocked := readiness.Artifact(r, g.sourceID(source), fmt.Sprintf("spec.sources[%d]", i), reasonSourceFetchFailed, reasonSourceFetchFailed)
+		found, blocked := readiness.Artifact(r, g.sourceID(source), fmt.Sprintf("spec.sources[%d]", i),
+			reasonSourceFetchFailed, reasonSourceFetchFailed)
 		if blocked != nil {
 			return blocked
 		}
@@ -189,7 +198,8 @@ func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 	}
 	for i, op := range output.Copy {
 		if err := staging.apply(op, g); err != nil {
-			return nil, fmt.Sprintf("%s.copy[%d]", field, i), fmt.Errorf("failed to apply copy operation from '%s' to '%s': %w", op.From, op.To, err)
+			return nil, fmt.Sprintf("%s.copy[%d]", field, i),
+				fmt.Errorf("failed to apply copy operation from '%s' to '%s': %w", op.From, op.To, err)
 		}
 	}
 	revision := ""
@@ -253,9 +263,8 @@ func (g *generation) commonMetadata() metadata {
 
 // child returns an object with the controller's own labels. spec may be nil.
 func (g *generation) child(apiVersion string, id manifest.ID, m metadata, spec map[string]any) (*manifest.Object, error) {
-	// The generator's uid cannot be predicted. This one is stable and has its form.
-	uid := sha256.Sum256([]byte(g.object.ID.String()))
-	m.Labels[watcherv1.ArtifactGeneratorLabel] = fmt.Sprintf("%x-%x-%x-%x-%x", uid[:4], uid[4:6], uid[6:8], uid[8:10], uid[10:16])
+
+	m.Labels[watcherv1.ArtifactGeneratorLabel] = admission.UID(g.object.ID)
 	m.Labels["app.kubernetes.io/managed-by"] = "source-watcher"
 	fields := map[string]any{"name": id.Name, "labels": m.Labels}
 	content := map[string]any{"apiVersion": apiVersion, "kind": id.Kind, "metadata": fields}

@@ -47,7 +47,8 @@ func (s *staging) apply(op copyOperation, g *generation) error {
 	if !ok {
 		return errors.New("destination must start with '@artifact/'")
 	}
-	if to = path.Clean(to); !fs.ValidPath(to) {
+	to = path.Clean(to)
+	if !fs.ValidPath(to) {
 		return errors.New("the destination path escapes from the artifact")
 	}
 	c := &copier{staging: s, copyOperation: op, origin: g.sources[alias]}
@@ -143,7 +144,8 @@ func (c *copier) glob(pattern, to string) error {
 
 func (c *copier) excludes(name string) bool {
 	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
-		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(name, c.base+"/")) ||
+		return doublestar.MatchUnvalidated(pattern, name) ||
+			doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(name, c.base+"/")) ||
 			!strings.Contains(pattern, "/") && doublestar.MatchUnvalidated(pattern, path.Base(name))
 	})
 }
@@ -198,7 +200,8 @@ func isTarball(name string) bool {
 
 func (c *copier) extract(name string, archive *filetree.Tree, to string) error {
 	data, err := archive.Bytes()
-	if err = cmp.Or(err, c.Mkdir(to)); err == nil {
+	err = cmp.Or(err, c.Mkdir(to))
+	if err == nil {
 		err = c.Extract(data, to, c.unpacked)
 	}
 	if err != nil {

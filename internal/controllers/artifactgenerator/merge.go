@@ -36,7 +36,8 @@ func readMaps(file *filetree.Tree) (map[string]any, error) {
 	all := map[string]any{}
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); err == nil; {
 		var text []byte
-		if text, err = documents.Read(); errors.Is(err, io.EOF) {
+		text, err = documents.Read()
+		if errors.Is(err, io.EOF) {
 			return all, nil
 		}
 		var values map[string]any

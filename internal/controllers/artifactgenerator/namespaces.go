@@ -39,7 +39,8 @@ func (g *generation) admit(r *store.Reader, child *manifest.Object, field string
 	for _, d := range g.Applier.Server.Admit(r, request, []*manifest.Object{request.Sent(child, nil)}) {
 		d.Object, d.Field = nil, field
 		if d.Severity == diag.Error {
-			return warnings, new(store.Fail("ReconciliationFailed", "%s was refused: %s", child.ID, d.Message).At(field, d.Hint))
+			refused := store.Fail("ReconciliationFailed", "%s was refused: %s", child.ID, d.Message)
+			return warnings, new(refused.At(field, d.Hint))
 		}
 		warnings = append(warnings, d)
 	}
@@ -136,7 +137,8 @@ func (g *generation) addFromSource(ctx context.Context, m metadata, file string)
 		return nil
 	}
 	from := g.spec.ManagedNamespaces.Metadata.FromSource
-	return cmp.Or(err, add(m.Labels, "labels", from.AllowedLabels), add(m.Annotations, "annotations", from.AllowedAnnotations))
+	return cmp.Or(err, add(m.Labels, "labels", from.AllowedLabels),
+		add(m.Annotations, "annotations", from.AllowedAnnotations))
 }
 
 // prune returns the fate of what the generator no longer makes.

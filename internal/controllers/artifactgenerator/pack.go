@@ -23,7 +23,9 @@ func pack(staged *filetree.Tree, revision string) (*artifact.Artifact, error) {
 	if err := writeTar(sum, tree); err != nil {
 		return nil, err
 	}
-	result := &artifact.Artifact{FS: tree, Revision: revision, Digest: fmt.Sprintf("sha256:%x", sum.Sum(nil)), Immutable: true}
+	result := &artifact.Artifact{
+		FS: tree, Revision: revision, Digest: fmt.Sprintf("sha256:%x", sum.Sum(nil)), Immutable: true,
+	}
 	result.Archive = func() ([]byte, error) {
 		var archive bytes.Buffer
 		zipped := gzip.NewWriter(&archive)

@@ -124,7 +124,8 @@ func (g *generation) instantiate(names, values []string) ([]output, error) {
 	for i, name := range names {
 		captures[name] = strings.ToLower(values[i])
 		if problems := validation.IsValidLabelValue(captures[name]); len(problems) > 0 {
-			return nil, fmt.Errorf("captured value %q for variable %q is not a valid Kubernetes label value", captures[name], name)
+			return nil, fmt.Errorf("captured value %q for variable %q is not a valid Kubernetes label value",
+				captures[name], name)
 		}
 	}
 	var firstErr error

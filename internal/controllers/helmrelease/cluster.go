@@ -94,7 +94,9 @@ func (c *cluster) Lookup(apiVersion, kind, namespace, name string) helm.Found {
 			items = append(items, c.served(o, apiVersion, &found))
 		}
 		metadata := map[string]any{"resourceVersion": ""}
-		found.Content = map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": metadata, "items": items}
+		found.Content = map[string]any{
+			"apiVersion": apiVersion, "kind": kind + "List", "metadata": metadata, "items": items,
+		}
 	}
 	return found
 }

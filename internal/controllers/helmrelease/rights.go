@@ -43,6 +43,7 @@ func (in *action) mayReplaceHook(hook *manifest.Object) bool {
 		return true
 	}
 	policy := hook.Annotations()["helm.sh/hook-delete-policy"]
-	deletes := policy == "" || strings.Contains(policy, "before-hook-creation") || strings.Contains(policy, "hook-succeeded")
+	deletes := policy == "" || strings.Contains(policy, "before-hook-creation") ||
+		strings.Contains(policy, "hook-succeeded")
 	return !deletes || in.may("delete", hook.ID)
 }

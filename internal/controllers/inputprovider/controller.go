@@ -1,5 +1,5 @@
 // Package inputprovider reconciles ResourceSetInputProviders. What a provider
-// exports goes into its status, under [ExportsField], for ResourceSets to read.
+// exports goes into its status, under XX ResourceSets to read.
 package inputprovider
 
 import (
@@ -26,8 +26,8 @@ import (
 	"flate/internal/store"
 )
 
-// ExportsField is the key in [store.Status.Fields] of the inputs: a []any of maps.
-const ExportsField = "exportedInputs"
+// exportsField is the key in [store.Status.Fields] of the inputs: a []any of maps.
+const exportsField = "exportedInputs"
 
 const (
 	reasonFailed     = "ReconciliationFailed"
@@ -99,7 +99,8 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	}
 	if c.Facts.Strict && !alwaysOpen {
 		// The answer may not depend on the clock, so it is that of a cluster made between two windows.
-		return scheduler.Outcome{Status: store.Succeed("SkippedDueToSchedule", "Reconciliation skipped until the next window"), Warnings: []diag.Diagnostic{{
+		status := store.Succeed("SkippedDueToSchedule", "Reconciliation skipped until the next window")
+		return scheduler.Outcome{Status: status, Warnings: []diag.Diagnostic{{
 			Severity: diag.Warning, Code: diag.Schedule, Field: "spec.schedule", Hint: hintGiveInputs,
 			Message: "a new provider exports nothing until its next window",
 		}}}
@@ -123,7 +124,7 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 
 // committed returns the object's own status.exportedInputs.
 func (p *provider) committed() (inputs []Input, ok bool) {
-	list, ok := manifest.Field[map[string]any](p.object.Content(), "status")[ExportsField].([]any)
+	list, ok := manifest.Field[map[string]any](p.object.Content(), "status")[exportsField].([]any)
 	if p.object.Exports != "" {
 		ok = json.Unmarshal([]byte(p.object.Exports), &list) == nil
 	}
@@ -173,7 +174,7 @@ func (p *provider) export(inputs []Input) store.Status {
 		exports[i] = export
 	}
 	status := store.Succeed("ReconciliationSucceeded", "Reconciliation finished with %d inputs", len(inputs))
-	status.Fields = map[string]any{ExportsField: exports, "lastExportedRevision": readiness.Digest(p.object.ID)}
+	status.Fields = map[string]any{exportsField: exports, "lastExportedRevision": readiness.Digest(p.object.ID)}
 	return status
 }
 
@@ -207,7 +208,8 @@ func (p *provider) fetch(ctx context.Context, r *store.Reader) scheduler.Outcome
 		if p.Type != codeCommitRequests {
 			hint += "; --live-inputs asks the host"
 		}
-		return scheduler.Stop(store.Fail("NoInputs", "a %s provider asks its host's API, so %v", p.Type, err).At("spec.type", hint).Undecided())
+		failed := store.Fail("NoInputs", "a %s provider asks its host's API, so %v", p.Type, err)
+		return scheduler.Stop(failed.At("spec.type", hint).Undecided())
 	}
 	if err != nil {
 		status := a.Failure(err, reasonFailed, "failed to call provider")

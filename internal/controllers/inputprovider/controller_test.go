@@ -36,7 +36,7 @@ func exports(t *testing.T, hosts *hosttest.Hosts, spec string, options ...func(*
 	if status.Fields == nil {
 		return fmt.Sprint(status.State, " ", status.Reason, " ", status.Message)
 	}
-	text, _ := json.Marshal(status.Fields[ExportsField])
+	text, _ := json.Marshal(status.Fields[exportsField])
 	return string(text)
 }
 

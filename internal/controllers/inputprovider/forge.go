@@ -57,22 +57,26 @@ func parseRepository(kind, address string) (repository, error) {
 			}},
 		}, nil
 	case strings.HasSuffix(path, ".git"):
-		return repository{}, errors.New("the URL must not end in .git: Flux Operator takes that for part of the repository's name")
+		return repository{}, errors.New("the URL must not end in .git: " +
+			"Flux Operator takes that for part of the repository's name")
 	case strings.HasPrefix(kind, "GitLab"):
 		return repository{
-			origin + "/api/v4/projects/" + url.PathEscape(strings.Trim(at.Path, "/")), fmt.Sprintf("/merge_requests?state=opened&per_page=%d", pageSize),
+			origin + "/api/v4/projects/" + url.PathEscape(strings.Trim(at.Path, "/")),
+			fmt.Sprintf("/merge_requests?state=opened&per_page=%d", pageSize),
 			fetch.Forge{Login: header("Private-Token", ""), Next: nextByHeader},
 		}, nil
 	case len(parts) != 2:
 		return repository{}, errors.New("the URL's path must be OWNER/REPO")
 	case strings.HasPrefix(kind, "Gitea"):
-		return repository{origin + "/api/v1/repos/" + path, "/pulls?state=open&limit=50", fetch.Forge{Login: header("Authorization", "token ")}}, nil
+		return repository{origin + "/api/v1/repos/" + path, "/pulls?state=open&limit=50",
+			fetch.Forge{Login: header("Authorization", "token ")}}, nil
 	}
 	api := origin + "/api/v3"
 	if strings.EqualFold(at.Host, "github.com") {
 		api = "https://api.github.com"
 	}
-	return repository{api + "/repos/" + path, fmt.Sprintf("/pulls?state=open&per_page=%d", pageSize), fetch.Forge{Login: header("Authorization", "Bearer ")}}, nil
+	return repository{api + "/repos/" + path, fmt.Sprintf("/pulls?state=open&per_page=%d", pageSize),
+		fetch.Forge{Login: header("Authorization", "Bearer ")}}, nil
 }
 
 func withQuery(address, key string, change func(old string) string) string {
@@ -107,7 +111,9 @@ func nextBySkip(address string, _ http.Header, body []byte) string {
 }
 
 // list returns the items of all pages of a listing.
-func list[T any](ctx context.Context, client *fetch.Client, at repository, path string, creds fetch.Credentials) ([]T, error) {
+func list[T any](
+	ctx context.Context, client *fetch.Client, at repository, path string, creds fetch.Credentials,
+) ([]T, error) {
 	pages, err := client.Pages(ctx, at.api+path, at.forge, creds)
 	var all []T
 	for _, page := range pages {
@@ -184,14 +190,19 @@ func (p *provider) requests(ctx context.Context, at repository, creds fetch.Cred
 		repeated := seen[number]
 		seen[number] = true
 		return repeated || !p.Filter.accepts(r.branch()) ||
-			slices.ContainsFunc(p.Filter.Labels, func(wanted string) bool { return !slices.Contains(r.Labels, label(wanted)) })
+			slices.ContainsFunc(p.Filter.Labels, func(wanted string) bool {
+				return !slices.Contains(r.Labels, label(wanted))
+			})
 	})
 	var inputs []Input
 	for _, r := range limited(all, p.Filter.Limit) {
 		if skips(p.Skip.Labels, r.labels()) {
 			continue
 		}
-		input := Input{"id": strconv.FormatInt(r.Number+r.IID+r.PullRequestID, 10), "sha": cmp.Or(r.Head.SHA, r.SHA, r.LastMergeSourceCommit.CommitID)}
+		input := Input{
+			"id":  strconv.FormatInt(r.Number+r.IID+r.PullRequestID, 10),
+			"sha": cmp.Or(r.Head.SHA, r.SHA, r.LastMergeSourceCommit.CommitID),
+		}
 		set(input, "branch", r.branch())
 		set(input, "title", r.Title)
 		set(input, "author", cmp.Or(r.User.Login, r.Author.Username, r.CreatedBy.DisplayName))
@@ -232,7 +243,8 @@ func (p *provider) environments(ctx context.Context, at repository, creds fetch.
 		if !p.Filter.accepts(env.Name) || len(inputs) == p.Filter.Limit || skips(p.Skip.Labels, nil) {
 			continue
 		}
-		path := fmt.Sprintf("/deployments?environment=%s&order_by=created_at&sort=desc&per_page=%d", url.QueryEscape(env.Name), pageSize)
+		path := fmt.Sprintf("/deployments?environment=%s&order_by=created_at&sort=desc&per_page=%d",
+			url.QueryEscape(env.Name), pageSize)
 		deployments, err := list[deployment](ctx, p.Client, at, path, creds)
 		if err != nil {
 			return nil, err

@@ -41,7 +41,8 @@ func (p *provider) externalArtifacts(r *store.Reader) ([]Input, error) {
 		}
 		namespace := cmp.Or(s.Namespace, p.object.ID.Namespace)
 		tests = append(tests, func(o *manifest.Object) bool {
-			return (namespace == "*" || namespace == o.ID.Namespace) && (s.Name == "" || s.Name == o.ID.Name) && selector.Matches(labels.Set(o.Labels()))
+			return (namespace == "*" || namespace == o.ID.Namespace) && (s.Name == "" || s.Name == o.ID.Name) &&
+				selector.Matches(labels.Set(o.Labels()))
 		})
 	}
 	found := r.List(manifest.ExternalArtifact, func(o *manifest.Object) bool {

@@ -38,7 +38,8 @@ func checkSchedules(schedules []schedule, timeoutAnnotation string) (alwaysOpen 
 			return false, fmt.Errorf("schedule[%d]: %w", i, err)
 		}
 		if window != 0 && window < 2*timeout {
-			return false, fmt.Errorf("schedule[%d]: a non-zero window (%s) must be at least twice the timeout (%s)", i, window, timeout)
+			return false, fmt.Errorf("schedule[%d]: a non-zero window (%s) must be at least twice the timeout (%s)", i,
+				window, timeout)
 		}
 		opens = append(opens, func(at time.Time) bool {
 			if window == 0 {
@@ -49,7 +50,8 @@ func checkSchedules(schedules []schedule, timeoutAnnotation string) (alwaysOpen 
 		})
 	}
 	// Steps of 59 minutes through a leap year meet every minute of the hour, and every day.
-	for at := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC); at.Year() == 2024 && opens != nil; at = at.Add(59 * time.Minute) {
+	start := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	for at := start; at.Year() == start.Year() && opens != nil; at = at.Add(59 * time.Minute) {
 		if !slices.ContainsFunc(opens, func(open func(time.Time) bool) bool { return open(at) }) {
 			return false, nil
 		}

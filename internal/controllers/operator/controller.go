@@ -82,12 +82,16 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, _ *
 		if failed, ok := errors.AsType[*settemplate.Error](err); ok {
 			hint = failed.Hint
 		}
-		return scheduler.Stop(store.Fail(meta.BuildFailedReason, "the rule for %s in .flate.yaml failed: %v", c.Rule.Kind, err).At("", hint))
+		failed := store.Fail(meta.BuildFailedReason, "the rule for %s in .flate.yaml failed: %v", c.Rule.Kind, err)
+		return scheduler.Stop(failed.At("", hint))
 	}
 	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
 		wait := readiness.Wait{Reason: readiness.ReasonHealth}
 		r = c.Readiness.Await(r, &wait, object.ID, children)
-		outcome := scheduler.Outcome{Children: children, Complete: true, Status: store.Succeed(meta.SucceededReason, "what it leads to is ready")}
+		outcome := scheduler.Outcome{
+			Children: children, Complete: true,
+			Status: store.Succeed(meta.SucceededReason, "what it leads to is ready"),
+		}
 		if verdict := c.Readiness.Health(ctx, r, wait); verdict.Blocked != nil {
 			outcome.Status = *verdict.Blocked
 		}

@@ -65,7 +65,8 @@ func (d destination) copies(original *manifest.Object) bool {
 // matches reports whether one of some regular expressions, separated by commas, matches the whole namespace.
 func (d destination) matches(patterns string) bool {
 	return slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool {
-		matches, _ := regexp.MatchString("^(?:"+strings.TrimSpace(pattern)+")$", d.Namespace) // a broken one matches nothing
+		whole := "^(?:" + strings.TrimSpace(pattern) + ")$"
+		matches, _ := regexp.MatchString(whole, d.Namespace) // a broken one matches nothing
 		return matches
 	})
 }

@@ -68,7 +68,8 @@ func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *
 		Spec spec `json:"spec"`
 	}
 	if err := object.Decode(&typed); err != nil {
-		return scheduler.Stop(store.Fail(meta.BuildFailedReason, "%v", err).At("spec", "the API server refuses this object"))
+		failed := store.Fail(meta.BuildFailedReason, "%v", err)
+		return scheduler.Stop(failed.At("spec", "the API server refuses this object"))
 	}
 	s := &reconciliation{Controller: c, object: object, spec: typed.Spec}
 	verdict := c.Readiness.Objects(ctx, r, object.ID.Namespace, s.spec.DependsOn)
@@ -98,7 +99,8 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 	}
 	steps, err := s.renderSteps(ctx, inputs)
 	if err != nil {
-		status := store.Fail(meta.BuildFailedReason, "build failed: %s", s.maskFailure(ctx, r, sources, trouble.Note(ctx, err)))
+		status := store.Fail(meta.BuildFailedReason, "build failed: %s",
+			s.maskFailure(ctx, r, sources, trouble.Note(ctx, err)))
 		status = status.At("", "")
 		if failed, ok := errors.AsType[*settemplate.Error](err); ok {
 			status = status.At(failed.Field, failed.Hint)
@@ -108,7 +110,8 @@ func (s *reconciliation) render(ctx context.Context, r *store.Reader) scheduler.
 	}
 	s.traceSecrets(ctx, r, sources, steps)
 	detail.rendered = apply.Planned(slices.Concat(steps...)...)
-	return scheduler.Outcome{Detail: detail, Then: func(_ context.Context, r *store.Reader) scheduler.Outcome { return s.prepare(r, steps) }}
+	prepare := func(_ context.Context, r *store.Reader) scheduler.Outcome { return s.prepare(r, steps) }
+	return scheduler.Outcome{Detail: detail, Then: prepare}
 }
 
 // renderSteps returns the objects of each step. A set without steps has one.
@@ -128,7 +131,9 @@ func (s *reconciliation) renderSteps(ctx context.Context, inputs []input) ([][]*
 		for _, o := range steps[i] {
 			if earlier, seen := stepOf[o.ID]; seen && earlier != i {
 				return nil, &settemplate.Error{
-					Field: o.Origin.Template, Err: fmt.Errorf("duplicate resource %s in step %q, already defined in step %q", o.ID, st.Name, s.spec.Steps[earlier].Name),
+					Field: o.Origin.Template,
+					Err: fmt.Errorf("duplicate resource %s in step %q, already defined in step %q", o.ID, st.Name,
+						s.spec.Steps[earlier].Name),
 				}
 			}
 			stepOf[o.ID] = i
@@ -168,7 +173,8 @@ func (s *reconciliation) prepare(r *store.Reader, steps [][]*manifest.Object) sc
 				err = errors.New("a List in resources is not unpacked; put it in resourcesTemplate")
 			}
 			if err != nil {
-				return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%s: %v", rendered.ID, err).At(rendered.Origin.Template, ""))
+				failed := store.Fail(meta.ReconciliationFailedReason, "%s: %v", rendered.ID, err)
+				return scheduler.Stop(failed.At(rendered.Origin.Template, ""))
 			}
 			object.AnyKey = references.anyKey[object.ID]
 			ready[i], outcome.Warnings = append(ready[i], object), append(outcome.Warnings, draft.Warnings...)
@@ -190,7 +196,7 @@ func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manife
 			return s.inventory().Refused(r, result, meta.ReconciliationFailedReason)
 		}
 		last := len(steps) == 1
-		return scheduler.Outcome{Warnings: result.Warnings, Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome {
+		await := func(ctx context.Context, r *store.Reader) scheduler.Outcome {
 			var verdict readiness.Verdict
 			if !last || s.spec.Wait {
 				wait := readiness.Wait{Field: "spec", Reason: meta.ReconciliationFailedReason, As: s.client()}
@@ -201,12 +207,15 @@ func (s *reconciliation) applyStep(steps [][]*manifest.Object, applied []*manife
 				return scheduler.Outcome{Then: s.applyStep(steps[1:], applied), Warnings: verdict.Warnings}
 			}
 			return s.finish(r, applied, last, verdict)
-		}}
+		}
+		return scheduler.Outcome{Warnings: result.Warnings, Then: await}
 	}
 }
 
 // finish ends a reconciliation that has applied objects. If those are all, it prunes.
-func (s *reconciliation) finish(r *store.Reader, applied []*manifest.Object, all bool, verdict readiness.Verdict) scheduler.Outcome {
+func (s *reconciliation) finish(
+	r *store.Reader, applied []*manifest.Object, all bool, verdict readiness.Verdict,
+) scheduler.Outcome {
 	status := store.Succeed(meta.ReconciliationSucceededReason, "Reconciliation finished")
 	status.Fields = map[string]any{
 		"inventory": readiness.Inventory(applied), "lastAppliedRevision": readiness.Digest(s.object.ID),

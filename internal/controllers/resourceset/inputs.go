@@ -36,7 +36,8 @@ func (s *reconciliation) inputSources(r *store.Reader) ([]inputSource, *store.St
 		if ref.Selector == nil {
 			id := manifest.InputProvider.Named(s.object.ID.Namespace, ref.Name)
 			if !r.Exists(id) {
-				return nil, new(store.Wait(id, meta.BuildFailedReason, "failed to get provider: %s not found", id).At(field, ""))
+				waiting := store.Wait(id, meta.BuildFailedReason, "failed to get provider: %s not found", id)
+				return nil, new(waiting.At(field, ""))
 			}
 			providers = append(providers, id)
 			continue
@@ -73,7 +74,9 @@ func newSource(id manifest.ID, raw []input) inputSource {
 		in := input{}
 		maps.Copy(in, values)
 		maps.DeleteFunc(in, func(_ string, value any) bool { return value == nil }) // as the API server does
-		in["provider"] = map[string]any{"apiVersion": manifest.OperatorGroup + "/v1", "kind": id.Kind, "name": id.Name, "namespace": id.Namespace}
+		in["provider"] = map[string]any{
+			"apiVersion": manifest.OperatorGroup + "/v1", "kind": id.Kind, "name": id.Name, "namespace": id.Namespace,
+		}
 		source.inputs = append(source.inputs, in)
 	}
 	return source
@@ -109,7 +112,8 @@ func permute(sources []inputSource, includeEmpty bool) ([]input, error) {
 			continue
 		}
 		if len(combinations)*len(source.inputs) > mostCombinations {
-			return nil, fmt.Errorf("adding provider '%s' would exceed the maximum of %d permutations", source.id.Name, mostCombinations)
+			return nil, fmt.Errorf("adding provider '%s' would exceed the maximum of %d permutations", source.id.Name,
+				mostCombinations)
 		}
 		key := separators.ReplaceAllString(strings.ToLower(source.id.Name), "_")
 		var longer []combination

@@ -23,7 +23,8 @@ func Resume(content map[string]any) {
 // client returns the request by which it reaches the API server.
 func (s *reconciliation) client() admission.Request {
 	flags := s.Facts.Operator
-	return apply.As(admission.OperatorManager, s.object.ID.Namespace, s.spec.ServiceAccountName, flags.DefaultServiceAccount)
+	return apply.As(admission.OperatorManager, s.object.ID.Namespace, s.spec.ServiceAccountName,
+		flags.DefaultServiceAccount)
 }
 
 func (s *reconciliation) inventory() apply.Inventory {

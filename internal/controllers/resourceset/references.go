@@ -1,6 +1,7 @@
 package resourceset
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -94,7 +95,9 @@ func (rv *resolver) get(id manifest.ID, draft *apply.Draft) (*manifest.Object, e
 		Message: "it reads " + id.String() + ", which nothing in the tree creates, so its content is unknown",
 		Hint:    "if that is made outside Git, run flate init to write a stand-in, or pass it with --cluster-state",
 	})
-	unknown, err := manifest.New(map[string]any{"apiVersion": "v1", "kind": id.Kind, "metadata": map[string]any{"namespace": id.Namespace, "name": id.Name}})
+	unknown, err := manifest.New(map[string]any{
+		"apiVersion": "v1", "kind": id.Kind, "metadata": map[string]any{"namespace": id.Namespace, "name": id.Name},
+	})
 	if err == nil {
 		unknown.AnyKey = true
 	}
@@ -159,9 +162,7 @@ func (rv *resolver) copy(id manifest.ID, draft *apply.Draft) error {
 	draft.Content["data"] = data
 	delete(draft.Content, "stringData")
 	if draft.Content["type"] == nil {
-		if draft.Content["type"] = content["type"]; content["type"] == nil {
-			draft.Content["type"] = "Opaque"
-		}
+		draft.Content["type"] = cmp.Or(manifest.Field[string](content, "type"), "Opaque")
 	}
 	return nil
 }
@@ -181,7 +182,8 @@ func (rv *resolver) convertKubeConfig(id manifest.ID, draft *apply.Draft) error 
 		return err
 	}
 	if !keyed {
-		if key = "kubeconfig"; secret.Data()[key] == "" && secret.Data()["value"] != "" {
+		key = "kubeconfig"
+		if secret.Data()[key] == "" && secret.Data()["value"] != "" {
 			key = "value"
 		}
 	}
@@ -262,13 +264,15 @@ func (rv *resolver) checksumsBelow(value any, path []string, draft *apply.Draft)
 func (rv *resolver) checksum(references string, draft *apply.Draft) (text string, secret bool, err error) {
 	sum := sha256.New()
 	for reference := range strings.SplitSeq(references, ",") {
-		if reference = strings.TrimSpace(reference); reference == "" {
+		reference = strings.TrimSpace(reference)
+		if reference == "" {
 			continue
 		}
 		kind, rest, _ := strings.Cut(reference, "/")
 		id, err := splitReference(manifest.GroupKind{Kind: kind}, rest)
 		if err != nil || !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
-			return "", false, fmt.Errorf("%q must have the form ConfigMap/namespace/name or Secret/namespace/name", reference)
+			return "", false, fmt.Errorf("%q must have the form ConfigMap/namespace/name or Secret/namespace/name",
+				reference)
 		}
 		var source *manifest.Object
 		if own := slices.IndexFunc(rv.objects, func(o *manifest.Object) bool { return o.ID == id }); own >= 0 {

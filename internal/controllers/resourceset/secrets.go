@@ -11,7 +11,9 @@ import (
 )
 
 // traceSecrets marks the fields of steps that depend on a secret in the set or in one of its providers.
-func (s *reconciliation) traceSecrets(ctx context.Context, r *store.Reader, sources []inputSource, steps [][]*manifest.Object) {
+func (s *reconciliation) traceSecrets(
+	ctx context.Context, r *store.Reader, sources []inputSource, steps [][]*manifest.Object,
+) {
 	owners := s.inputOwners(r, sources)
 	if !slices.ContainsFunc(owners, func(o *manifest.Object) bool { return len(o.Secrets) > 0 }) {
 		return

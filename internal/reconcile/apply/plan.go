@@ -6,7 +6,8 @@ import (
 	"flate/internal/manifest"
 )
 
-// Planned names the objects that would exist if these were applied: they themselves, and what an ArtifactGenerator publishes.
+// Planned names the objects that would exist if these were applied: they themselves, and what an
+// ArtifactGenerator publishes.
 func Planned(objects ...*manifest.Object) []manifest.ID {
 	ids := make([]manifest.ID, 0, len(objects))
 	for _, o := range objects {

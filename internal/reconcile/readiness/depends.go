@@ -29,7 +29,8 @@ func (c *Checker) Dependencies(
 		id := self.ID.GroupKind().Named(cmp.Or(ref.Namespace, self.ID.Namespace), ref.Name)
 		field := fmt.Sprintf("spec.dependsOn[%d]", i)
 		if !r.Exists(id) {
-			return v.block(store.Wait(id, ReasonDependency, "dependency '%s' not found", id.NamespacedName()).At(field, ""))
+			waiting := store.Wait(id, ReasonDependency, "dependency '%s' not found", id.NamespacedName())
+			return v.block(waiting.At(field, ""))
 		}
 		if ref.ReadyExpr != "" {
 			if blocked := c.readyExpr(ctx, r, &v, self, id, ref.ReadyExpr, field+".readyExpr"); blocked != nil {

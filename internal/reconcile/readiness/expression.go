@@ -45,7 +45,8 @@ func (c *Checker) assumeMet(r *store.Reader, v *Verdict, u unmet) bool {
 	if !readsStatus || c.hasController(r, u.id) && c.statusDecides(r, u, fields) {
 		return false
 	}
-	message := "the expression reads a status of " + u.id.String() + " that only a live controller writes, so it is taken as met"
+	message := "the expression reads a status of " + u.id.String() +
+		" that only a live controller writes, so it is taken as met"
 	v.warn(diag.UncheckedHealth, u.field, message, "")
 	return true
 }

@@ -19,9 +19,9 @@ import (
 type Expressions map[manifest.GroupKind]healthExpression
 
 type healthExpression struct {
-	evaluator   *cel.StatusEvaluator
-	texts []string
-	field string
+	evaluator *cel.StatusEvaluator
+	texts     []string
+	field     string
 }
 
 // Compile compiles spec.healthCheckExprs. If one is invalid it returns the status to stop with.

@@ -25,7 +25,8 @@ func Artifact(r *store.Reader, source manifest.ID, field, absent, empty string) 
 	case store.Suspended:
 		blocked = blocked.At(field, "it is suspended, so a fresh cluster never fetches it")
 	case store.Ready:
-		blocked = blocked.At(field, "if a controller outside Flux fills it in, --source "+source.Name+"=DIR stands in for it")
+		blocked = blocked.At(field,
+			"if a controller outside Flux fills it in, --source "+source.Name+"=DIR stands in for it")
 	default:
 	}
 	return nil, &blocked

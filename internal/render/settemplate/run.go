@@ -71,7 +71,8 @@ func (r *runner) parse(text string) (*template.Template, error) {
 	if err := r.meter.Admit(templatelimit.SizeOf(text, "<<", ">>")); err != nil {
 		return nil, err
 	}
-	t, err := template.New("res").Delims("<<", ">>").Option("missingkey=error").Funcs(r.meter.FuncsIn(text, functions())).Funcs(r.own).Parse(text)
+	t := template.New("res").Delims("<<", ">>").Option("missingkey=error")
+	t, err := t.Funcs(r.meter.FuncsIn(text, functions())).Funcs(r.own).Parse(text)
 	if err != nil {
 		return nil, err
 	}

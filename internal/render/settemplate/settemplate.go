@@ -59,7 +59,8 @@ func (t Templates) Render(ctx context.Context, field string, inputs []map[string
 			return nil, err
 		}
 		// With no inputs every entry is applied in turn (rs-no-inputs).
-		if err := c.collect(fmt.Sprintf("%s.resources[%d]", field, i), string(text), readOne, len(inputs) == 0); err != nil {
+		entry := fmt.Sprintf("%s.resources[%d]", field, i)
+		if err := c.collect(entry, string(text), readOne, len(inputs) == 0); err != nil {
 			return nil, err
 		}
 	}
@@ -92,12 +93,18 @@ func readAll(text string) ([]*unstructured.Unstructured, error) {
 func (c *collector) collect(field, text string, read reader, keepAll bool) error {
 	template, err := c.run.parse(text)
 	if err != nil {
-		return &Error{Field: field, Err: fmt.Errorf("%w: %w", ErrSyntax, err), Hint: "actions stand between << and >>, and the functions are slim-sprig's, not Helm's"}
+		return &Error{
+			Field: field, Err: fmt.Errorf("%w: %w", ErrSyntax, err),
+			Hint: "actions stand between << and >>, and the functions are slim-sprig's, not Helm's",
+		}
 	}
 	for i, input := range c.inputs {
 		rendered, err := c.run.execute(template, input)
 		if err != nil {
-			return &Error{Field: field, Err: fmt.Errorf("input %d: %w", i+1, err), Hint: `a key that an input lacks is an error; for an optional one write get inputs "key"`}
+			return &Error{
+				Field: field, Err: fmt.Errorf("input %d: %w", i+1, err),
+				Hint: `a key that an input lacks is an error; for an optional one write get inputs "key"`,
+			}
 		}
 		documents, err := read(rendered)
 		if err != nil {

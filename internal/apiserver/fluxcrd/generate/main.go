@@ -26,26 +26,31 @@ const (
 var releases = map[string][]string{
 	"2.6": {
 		"source-controller/api@v1.6.2", "kustomize-controller/api@v1.6.1", "helm-controller/api@v1.3.0",
-		"notification-controller/api@v1.6.0", "image-reflector-controller/api@v0.35.2", "image-automation-controller/api@v0.41.2",
+		"notification-controller/api@v1.6.0", "image-reflector-controller/api@v0.35.2",
+		"image-automation-controller/api@v0.41.2",
 	},
 	"2.7": {
 		"source-controller/api@v1.7.4", "kustomize-controller/api@v1.7.3", "helm-controller/api@v1.4.5",
-		"notification-controller/api@v1.7.5", "image-reflector-controller/api@v1.0.4", "image-automation-controller/api@v1.0.4",
+		"notification-controller/api@v1.7.5", "image-reflector-controller/api@v1.0.4",
+		"image-automation-controller/api@v1.0.4",
 		"source-watcher/api/v2@v2.0.1",
 	},
 	"2.8": {
 		"source-controller/api@v1.8.5", "kustomize-controller/api@v1.8.5", "helm-controller/api@v1.5.5",
-		"notification-controller/api@v1.8.4", "image-reflector-controller/api@v1.1.2", "image-automation-controller/api@v1.1.4",
+		"notification-controller/api@v1.8.4", "image-reflector-controller/api@v1.1.2",
+		"image-automation-controller/api@v1.1.4",
 		"source-watcher/api/v2@v2.1.0",
 	},
 	"2.9": {
 		"source-controller/api@v1.9.5", "kustomize-controller/api@v1.9.5", "helm-controller/api@v1.6.4",
-		"notification-controller/api@v1.9.4", "image-reflector-controller/api@v1.2.5", "image-automation-controller/api@v1.2.5",
+		"notification-controller/api@v1.9.4", "image-reflector-controller/api@v1.2.5",
+		"image-automation-controller/api@v1.2.5",
 		"source-watcher/api/v2@v2.2.4",
 	},
 	"2.10": {
 		"source-controller/api@v1.10.3", "kustomize-controller/api@v1.10.3", "helm-controller/api@v1.7.3",
-		"notification-controller/api@v1.10.2", "image-reflector-controller/api@v1.3.0", "image-automation-controller/api@v1.3.0",
+		"notification-controller/api@v1.10.2", "image-reflector-controller/api@v1.3.0",
+		"image-automation-controller/api@v1.3.0",
 		"source-watcher/api/v2@v2.3.1",
 	},
 }
