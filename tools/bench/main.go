@@ -33,8 +33,9 @@ func run() (err error) {
 	var b bench
 	flag.StringVar(&b.bin, "bin", "bin", "the directory with flate, world and fleetgen")
 	flag.StringVar(&b.corpus, "corpus", "../shared/corpus", "the corpus")
+	flag.StringVar(&b.scratch, "keep", "", "the absolute directory in which to keep the generated trees, for profiling")
 	flag.IntVar(&b.runs, "runs", 5, "how often flate runs for each figure; the median counts")
-	only := flag.String("only", "", "run only the sections that match: corpus, fleets, latency, growth, cores")
+	only := flag.String("only", "", "run only the sections that match: corpus, fleets, latency, typing, growth, shapes, cores")
 	inside := flag.Bool("inside", false, "measure the works that the arguments name, in the checkout of a case")
 	flag.Parse()
 	if b.bin, err = filepath.Abs(b.bin); err != nil {
@@ -47,10 +48,12 @@ func run() (err error) {
 	if b.only, err = regexp.Compile(*only); err != nil {
 		return err
 	}
-	if b.scratch, err = os.MkdirTemp("", "flate-bench-"); err != nil {
-		return err
+	if b.scratch == "" {
+		if b.scratch, err = os.MkdirTemp("", "flate-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.scratch)
 	}
-	defer os.RemoveAll(b.scratch)
 	return b.table(os.Stdout)
 }
 
@@ -67,28 +70,46 @@ func (s subject) String() string {
 	return fmt.Sprintf("`%s -n %d`", s.name, s.n)
 }
 
-// under serves a subject's hosts, and measures works in its checkout.
+// under measures works in the checkout of a subject, while its hosts are served.
 func (b *bench) under(s subject, latency string, works ...string) (map[string]sample, error) {
-	dir := filepath.Join(b.corpus, s.name)
-	if s.n > 0 {
-		dir = filepath.Join(b.scratch, s.name+strconv.Itoa(s.n))
-		if _, err := os.Stat(dir); err != nil {
-			if _, err := output(exec.Command(filepath.Join(b.bin, "fleetgen"), "-shape", s.name, "-n", strconv.Itoa(s.n), "-corpus", b.corpus, dir)); err != nil {
-				return nil, err
-			}
-		}
+	dir, err := b.directoryOf(s)
+	if err != nil {
+		return nil, err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{"-latency", latency, dir, self, "-inside", "-bin", b.bin, "-runs", strconv.Itoa(b.runs)}, works...)
-	text, err := output(exec.Command(filepath.Join(b.bin, "world"), args...))
+	args := append([]string{"-inside", "-bin", b.bin, "-runs", strconv.Itoa(b.runs)}, works...)
+	cmd := exec.Command(filepath.Join(b.bin, "world"), append([]string{"-latency", latency, dir, self}, args...)...)
+	if shapes[s.name] != nil {
+		cmd = exec.Command(self, args...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CASE_PATH=clusters")
+	}
+	text, err := output(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
 	var samples map[string]sample
 	return samples, json.Unmarshal(text, &samples)
+}
+
+// directoryOf returns that of a subject, which it generates if need be.
+func (b *bench) directoryOf(s subject) (dir string, err error) {
+	if s.n == 0 {
+		return filepath.Join(b.corpus, s.name), nil
+	}
+	dir = filepath.Join(b.scratch, s.name+strconv.Itoa(s.n))
+	if exists(dir) {
+		return dir, nil
+	}
+	if shape := shapes[s.name]; shape != nil {
+		files := tree{}
+		shape(files, s.n)
+		return dir, files.write(dir)
+	}
+	_, err = output(exec.Command(filepath.Join(b.bin, "fleetgen"), "-shape", s.name, "-n", strconv.Itoa(s.n), "-corpus", b.corpus, dir))
+	return dir, err
 }
 
 // output returns what a command prints. Its error holds what the command said.

@@ -24,10 +24,11 @@ const (
 	workWarmDiff = "warm-diff"
 	workOneCore  = "one-core"
 	workTwoCores = "two-cores"
+	// These type 10, 50 and 1,000 edits into an editor.
+	workFewEdits  = "few-edits"
+	workKeystroke = "keystroke"
+	workManyEdits = "many-edits"
 )
-
-// editedFile is the file of home-ops in which a diff finds one line changed.
-const editedFile = "kubernetes/apps/default/atuin/app/helmrelease.yaml"
 
 // A sample is the cost of one run. Memory is the peak of the largest process, in bytes.
 type sample struct {
@@ -52,7 +53,7 @@ func (b *bench) measure(works []string) (map[string]sample, error) {
 	all := map[string][]sample{}
 	for round := range b.runs {
 		for _, work := range works {
-			if work == workBaseline && round >= baselineRuns {
+			if work == workBaseline && round >= baselineRuns || work == workManyEdits && round > 0 {
 				continue
 			}
 			s, err := b.once(work, round)
@@ -91,6 +92,8 @@ func (b *bench) once(work string, round int) (sample, error) {
 		return timed(b.flate("test"))
 	case workColdDiff, workWarmDiff:
 		return b.diff(round)
+	case workFewEdits, workKeystroke, workManyEdits:
+		return b.typing(map[string]int32{workFewEdits: 10, workKeystroke: 50, workManyEdits: 1000}[work])
 	case workOneCore:
 		return timed(onCores(1, b.flate("build")))
 	case workTwoCores:
@@ -122,17 +125,13 @@ func onCores(count int, cmd *exec.Cmd) *exec.Cmd {
 }
 
 func (b *bench) diff(round int) (sample, error) {
-	before, err := os.ReadFile(editedFile)
+	name, text, err := editedRelease()
 	if err != nil {
 		return sample{}, err
 	}
-	after := bytes.Replace(before, []byte("memory: "), fmt.Appendf(nil, "memory: %d", round+1), 1)
-	if bytes.Equal(before, after) {
-		return sample{}, fmt.Errorf("%s has no line to edit", editedFile)
-	}
-	if err := os.WriteFile(editedFile, after, 0o644); err != nil {
+	if err := os.WriteFile(name, []byte(edited(text, round)), 0o644); err != nil {
 		return sample{}, err
 	}
 	s, err := timed(b.flate("diff", "--base", "HEAD"))
-	return s, cmp.Or(err, os.WriteFile(editedFile, before, 0o644))
+	return s, cmp.Or(err, os.WriteFile(name, []byte(text), 0o644))
 }

@@ -9,7 +9,7 @@ import (
 var homeOps = subject{name: "home-ops"}
 
 func (s sample) cells() string {
-	return fmt.Sprintf("%.2f s | %.2f s | %d MiB", s.Wall.Seconds(), s.CPU.Seconds(), s.Memory>>20)
+	return fmt.Sprintf("%.3f s | %.3f s | %d MiB", s.Wall.Seconds(), s.CPU.Seconds(), s.Memory>>20)
 }
 
 func (s sample) over(other sample) float64 { return s.Wall.Seconds() / other.Wall.Seconds() }
@@ -23,7 +23,21 @@ func (b *bench) table(out io.Writer) error {
 	for _, section := range []struct {
 		name string
 		run  func(rowFunc) error
-	}{{"corpus", b.speedOf(homeOps)}, {"fleets", b.speedOf(subject{"apps", 100}, subject{"plain", 100}, subject{"flat", 2000})}, {"latency", b.latency}, {"growth", b.growth}, {"cores", b.cores}} {
+	}{
+		{"corpus", b.speedOf(homeOps)},
+		{"fleets", b.speedOf(subject{"apps", 100}, subject{"plain", 100}, subject{"flat", 2000})},
+		{"latency", b.latency},
+		{"typing", b.memory},
+		{"growth", b.growthOf(
+			growth{subject{"apps", 200}, workCold}, growth{subject{"apps", 200}, workKeystroke}, growth{subject{"plain", 500}, workCold},
+			growth{subject{"flat", 2000}, workCold}, growth{subject{"chain", 300}, workTest},
+		)},
+		{"shapes", b.growthOf(
+			growth{subject{"one-file", 500}, workCold}, growth{subject{"one-patch", 500}, workCold},
+			growth{subject{"generators", 200}, workCold}, growth{subject{"lookups", 60}, workCold}, growth{subject{"clusters", 20}, workTest},
+		)},
+		{"cores", b.cores},
+	} {
 		if b.only.MatchString(section.name) {
 			if err := section.run(row); err != nil {
 				return err
@@ -43,7 +57,7 @@ func (b *bench) speed(row rowFunc, subjects []subject) error {
 	for _, s := range subjects {
 		works := []string{workBaseline, workCold}
 		if s == homeOps {
-			works = append(works, workWarm, workTest, workColdDiff, workWarmDiff)
+			works = append(works, workWarm, workTest, workColdDiff, workWarmDiff, workKeystroke)
 		}
 		m, err := b.under(s, "0s", works...)
 		if err != nil {
@@ -64,7 +78,8 @@ func (b *bench) speed(row rowFunc, subjects []subject) error {
 		if s == homeOps {
 			faster("warm `build`", workWarm)
 			faster("warm `diff` of one line", workWarmDiff)
-			row(s, "cold `diff` of one line", m[workColdDiff], "%.2f times a cold `build`", m[workColdDiff].over(m[workCold]))
+			faster(titles[workKeystroke], workKeystroke)
+			row(s, "cold `diff` of one line", m[workColdDiff], "%.2f times a cold `test`", m[workColdDiff].over(m[workTest]))
 			row(s, "cold `test`", m[workTest], "%.2f times a cold `build`", m[workTest].over(m[workCold]))
 		}
 	}
@@ -83,20 +98,41 @@ func (b *bench) latency(row rowFunc) error {
 	return err
 }
 
-func (b *bench) growth(row rowFunc) error {
-	for _, s := range []subject{{"apps", 200}, {"plain", 500}, {"flat", 2000}, {"chain", 300}} {
-		small, err := b.under(s, "0s", workCold)
-		if err != nil {
-			return err
-		}
-		tenfold := subject{s.name, 10 * s.n}
-		large, err := b.under(tenfold, "0s", workCold)
-		if err != nil {
-			return err
-		}
-		row(tenfold, "cold", large[workCold], "%.1f times the %.2f s of `-n %d`", large[workCold].over(small[workCold]), small[workCold].Wall.Seconds(), s.n)
+func (b *bench) memory(row rowFunc) error {
+	m, err := b.under(homeOps, "0s", workFewEdits, workManyEdits)
+	if err == nil {
+		ratio := float64(m[workManyEdits].Memory) / float64(m[workFewEdits].Memory)
+		row(homeOps, "1,000 keystrokes", m[workManyEdits], "%.2f times the memory after 10", ratio)
 	}
-	return nil
+	return err
+}
+
+// A growth is a work that is measured on a subject, and on one of ten times the size.
+type growth struct {
+	subject
+	work string
+}
+
+var titles = map[string]string{workCold: "cold `build`", workTest: "cold `test`", workKeystroke: "a keystroke"}
+
+func (b *bench) growthOf(all ...growth) func(rowFunc) error {
+	return func(row rowFunc) error {
+		for _, g := range all {
+			tenfold := subject{g.name, 10 * g.n}
+			few, err := b.under(g.subject, "0s", g.work)
+			if err != nil {
+				return err
+			}
+			many, err := b.under(tenfold, "0s", g.work)
+			if err != nil {
+				return err
+			}
+			small, large := few[g.work], many[g.work]
+			row(tenfold, titles[g.work], large, "%.1f times the %.3f s and %.1f times the memory of `-n %d`",
+				large.over(small), small.Wall.Seconds(), float64(large.Memory)/float64(small.Memory), g.n)
+		}
+		return nil
+	}
 }
 
 func (b *bench) cores(row rowFunc) error {
