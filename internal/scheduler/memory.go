@@ -94,14 +94,18 @@ func (m *Memory) keep(u *unit) {
 	m.units[u.id] = append(m.units[u.id], &memento{u.object, step{store.Join(reads), u.latest}, m.runs})
 }
 
-// spare reports whether a unit needs no worker now: it is remembered, or waits for its turn to see if it is.
+// mostTries is how often a unit runs ahead of its turn. One that is outdated by each commit, as a list of all Deployments is, then waits.
+const mostTries = 3
+
+// spare reports whether a unit needs no worker now: it is remembered, or it waits for its turn.
 func (s *scheduler) spare(u *unit) bool {
-	if !s.Memory.knows(u) {
-		return false
-	}
-	if s.misses < patience && s.queue.Front() != u.place {
+	known := s.Memory.knows(u)
+	if s.queue.Front() != u.place && (u.tries >= mostTries || known && s.misses < patience) {
 		u.phase = deferred
 		return true
+	}
+	if !known {
+		return false
 	}
 	if old := s.Memory.recall(u, s.store); old != nil {
 		u.phase, u.recalled, u.steps, u.latest = done, true, []step{old.step}, old.outcome

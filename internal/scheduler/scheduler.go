@@ -121,18 +121,30 @@ func (s *scheduler) start(owner *unit) {
 // owner has not emitted, because it fails, waits or has dropped them: they go on under their old spec.
 func (s *scheduler) startRest(ctx context.Context) bool {
 	s.idle = true
-	for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
-		s.start(s.units[id])
+	if s.commits > 0 || len(s.pasts) > 0 { // Otherwise all that there is was emitted in this round.
+		for _, id := range slices.SortedFunc(maps.Keys(s.units), manifest.ID.Compare) {
+			s.start(s.units[id])
+		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(s.finalizing), manifest.ID.Compare) {
 		s.start(&unit{id: id, held: true})
 	}
-	if s.queue.Len() == 0 && s.Supply != nil && !s.waiting && !s.collects() {
+	if s.queue.Len() == 0 && s.Supply != nil && !s.waiting && !s.collects() && s.lacks() {
 		for _, o := range s.Supply(s.result(ctx)) {
 			s.propagate(&unit{}, s.emitter.Seed(store.Key{ID: o.ID}, o))
 		}
 	}
 	return s.queue.Len() > 0
+}
+
+// lacks reports whether any unit may be missing something.
+func (s *scheduler) lacks() bool {
+	for _, u := range s.units {
+		if u.committed.Status.State != store.Ready {
+			return true
+		}
+	}
+	return false
 }
 
 // collects reports whether a unit will delete something at the end of the round.
@@ -160,7 +172,7 @@ func (s *scheduler) dispatch(ctx context.Context) {
 		if u.phase != stale || s.units[u.id] != u || s.spare(u) {
 			continue
 		}
-		u.phase, u.recalled = running, false
+		u.phase, u.recalled, u.tries = running, false, u.tries+1
 		if !u.binding.Fetches {
 			s.busy++
 		}
@@ -220,7 +232,7 @@ func (s *scheduler) subscribe(u *unit) {
 func (s *scheduler) enqueue(u *unit, cause manifest.ID) {
 	if u.place == nil {
 		s.tickets++
-		u.ticket, u.wokenBy = s.tickets, cause
+		u.ticket, u.wokenBy, u.tries = s.tickets, cause, 0
 		if cause == u.id && len(u.steps) == 0 && u.committedAs != u.object {
 			// It has changed its own spec, so its children are about to change too.
 			u.ticket, u.place = -u.ticket, s.queue.PushFront(u)

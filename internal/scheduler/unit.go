@@ -24,6 +24,8 @@ type unit struct {
 	place   *list.Element
 	ticket  int
 	wokenBy manifest.ID
+	// tries counts its runs since it got that place.
+	tries int
 	// frozen is set once it is found not to settle. It does not run again.
 	frozen bool
 	// resting is set if it does not reconcile in this round, and held if what it has applied waits too.

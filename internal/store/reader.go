@@ -161,34 +161,6 @@ func (r *Reader) Status(id manifest.ID) (Status, bool) {
 	return status, status.State != ""
 }
 
-// List returns the objects of a kind that keep accepts, sorted by ID. A nil
-// keep accepts all. It is called again after writes, and must not use a Reader.
-func (r *Reader) List(kind manifest.GroupKind, keep func(*manifest.Object) bool) []*manifest.Object {
-	return r.list(kindTopic(r.target, kind), keep)
-}
-
-// Definitions returns the CRDs that define kinds in an API group, sorted by name.
-func (r *Reader) Definitions(group string) []*manifest.Object {
-	return r.list(definitionsTopic(r.target, group), func(o *manifest.Object) bool { return o.Defines.Group == group })
-}
-
-func (r *Reader) list(topic Topic, keep func(*manifest.Object) bool) []*manifest.Object {
-	return observe(r, topic, func() []*manifest.Object {
-		keys := slices.Collect(maps.Keys(r.store.index[topic]))
-		if r.overlay != nil {
-			keys = append(keys, r.overlay.index[topic]...)
-		}
-		var found []*manifest.Object
-		for _, key := range keys {
-			if o := r.visible(key); o != nil && (keep == nil || keep(o)) {
-				found = append(found, o)
-			}
-		}
-		slices.SortFunc(found, func(a, b *manifest.Object) int { return a.ID.Compare(b.ID) })
-		return slices.Compact(found)
-	}, func(a, b []*manifest.Object) bool { return slices.EqualFunc(a, b, (*manifest.Object).Equal) })
-}
-
 // AllGroups asks [Reader.Kinds] for the types of every group.
 const AllGroups = "*"
 

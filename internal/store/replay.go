@@ -11,6 +11,8 @@ import (
 type sight struct {
 	store  *Store
 	opened *opened
+	// bindings counts the stores that it has had before.
+	bindings int
 }
 
 // opened holds the files of a source that a reconciliation has read.
@@ -57,7 +59,10 @@ func Join(steps []*Reads) *Reads {
 // Bind has [Reads.Hold] ask another store. A record that waits for a later run is bound to nil, so that it keeps none alive.
 func (r *Reads) Bind(s *Store) {
 	for _, sees := range r.sights {
-		sees.store = s
+		if sees.store != s {
+			sees.store = s
+			sees.bindings++
+		}
 	}
 }
 

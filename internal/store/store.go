@@ -39,6 +39,8 @@ type Store struct {
 	statuses map[manifest.ID]Status
 	// index holds the objects of each kind, and the CRDs of each group.
 	index map[Topic]map[Key]struct{}
+	// changes holds the keys that were written in each of those lists, in their order.
+	changes map[Topic][]Key
 	// types counts, for each group and type in it, the objects of each owner.
 	types map[Topic]map[Type]map[manifest.ID]int
 	size  int
@@ -58,6 +60,7 @@ func New() *Store {
 		claims:   map[Key][]Claim{},
 		statuses: map[manifest.ID]Status{},
 		index:    map[Topic]map[Key]struct{}{},
+		changes:  map[Topic][]Key{},
 		types:    map[Topic]map[Type]map[manifest.ID]int{},
 	}
 }
@@ -125,6 +128,7 @@ func precedence(id manifest.ID, a, b Claim) int {
 }
 
 func (s *Store) list(topic Topic, key Key, present bool) {
+	s.changes[topic] = append(s.changes[topic], key)
 	if !present {
 		delete(s.index[topic], key)
 		return
@@ -214,19 +218,29 @@ func sizeOf(object *manifest.Object) int {
 }
 
 // Rewrite returns a store in which each claim is what change makes of it. It has no statuses or records.
+// s must not change any more.
 func (s *Store) Rewrite(change func(Key, Claim) (Key, Claim)) *Store {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	rewritten := New()
+	rewritten := s.Clone()
+	type move struct {
+		key Key
+		Claim
+	}
+	var moves []move
 	for key, claims := range s.claims {
 		for _, claim := range claims {
-			if claim.Object.Record != nil {
+			newKey, changed := change(key, claim)
+			changed.Round = claim.Round
+			if claim.Object.Record == nil && newKey == key && changed == claim {
 				continue
 			}
-			key, changed := change(key, claim)
-			changed.Round = claim.Round
-			rewritten.put(key, changed)
+			rewritten.put(key, Claim{Owner: claim.Owner})
+			if claim.Object.Record == nil {
+				moves = append(moves, move{newKey, changed})
+			}
 		}
+	}
+	for _, m := range moves {
+		rewritten.put(m.key, m.Claim)
 	}
 	return rewritten
 }

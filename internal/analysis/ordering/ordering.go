@@ -15,7 +15,8 @@ import (
 type Graph struct {
 	result *scheduler.Result
 	ranks  map[event]int
-	sure   map[manifest.ID]map[event]bool
+	// follows tells, for each unit that was asked about, which of the events that were looked at come after it.
+	follows map[manifest.ID]map[event]bool
 }
 
 // An event is a unit's having applied its objects or, later, its being ready.
@@ -26,7 +27,7 @@ type event struct {
 
 // New returns the graph of a result.
 func New(result *scheduler.Result) *Graph {
-	return &Graph{result: result, ranks: map[event]int{}, sure: map[manifest.ID]map[event]bool{}}
+	return &Graph{result: result, ranks: map[event]int{}, follows: map[manifest.ID]map[event]bool{}}
 }
 
 // DependsOn returns the objects that a unit's dependsOn names, whether they exist or not.
@@ -104,17 +105,20 @@ func (g *Graph) before(e event) (events []event) {
 
 // Precedes reports whether the unit first is sure to have applied its objects when the unit then starts.
 func (g *Graph) Precedes(first, then manifest.ID) bool {
-	reached := g.sure[then]
-	if reached == nil && g.result.Unit(then) != nil {
-		reached = map[event]bool{}
-		for todo := g.before(event{id: then}); len(todo) > 0; todo = todo[1:] {
-			if !reached[todo[0]] {
-				reached[todo[0]], todo = true, append(todo, g.before(todo[0])...)
-			}
-		}
-		g.sure[then] = reached
+	if g.follows[first] == nil {
+		g.follows[first] = map[event]bool{}
 	}
-	return reached[event{id: first}]
+	known := g.follows[first]
+	var follows func(e event) bool
+	follows = func(e event) bool {
+		if _, seen := known[e]; !seen {
+			known[e] = false // ends a cycle
+			before := g.before(e)
+			known[e] = slices.Contains(before, event{id: first}) || slices.ContainsFunc(before, follows)
+		}
+		return known[e]
+	}
+	return g.result.Unit(then) != nil && follows(event{id: then})
 }
 
 // Rank returns the length of the longest chain of units that apply before a
