@@ -95,7 +95,7 @@ func (m *Memory) keep(u *unit) {
 }
 
 // mostTries is how often a unit runs ahead of its turn. One that is outdated by each commit, as a list of all Deployments is, then waits.
-const mostTries = 3
+const mostTries = 2
 
 // spare reports whether a unit needs no worker now: it is remembered, or it waits for its turn.
 func (s *scheduler) spare(u *unit) bool {

@@ -25,9 +25,10 @@ type Key [sha256.Size]byte
 // KeyOf hashes parts. The first should name the kind of render.
 func KeyOf(parts ...string) Key {
 	h := sha256.New()
+	var buffer []byte
 	for _, part := range parts {
-		h.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(part))))
-		h.Write([]byte(part))
+		buffer = append(binary.LittleEndian.AppendUint64(buffer[:0], uint64(len(part))), part...)
+		h.Write(buffer)
 	}
 	return Key(h.Sum(nil))
 }
@@ -104,8 +105,15 @@ func (t *Table) Do(key Key, answer func(question string) string, render func() *
 	if !s.loaded {
 		s.loaded, s.entries = true, t.load(key)
 	}
+	answers := map[string]string{}
+	differs := func(r Read) bool {
+		if _, asked := answers[r.Question]; !asked {
+			answers[r.Question] = answer(r.Question)
+		}
+		return answers[r.Question] != r.Answer
+	}
 	for _, e := range s.entries {
-		if !slices.ContainsFunc(e.Reads, func(r Read) bool { return answer(r.Question) != r.Answer }) {
+		if !slices.ContainsFunc(e.Reads, differs) {
 			return e, false
 		}
 	}

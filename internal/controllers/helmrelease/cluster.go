@@ -6,6 +6,7 @@ import (
 
 	"flate/internal/apiserver/admission"
 	"flate/internal/apiserver/kinds"
+	"flate/internal/cache/once"
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
@@ -20,6 +21,8 @@ type cluster struct {
 	reader *store.Reader
 	kinds  *kinds.Catalog
 	strict bool
+	// converted holds the items of lists, for all releases of the controller.
+	converted *once.Map[listedKey, *manifest.Object]
 	// checker shows objects as they are live, to the account of request.
 	checker *readiness.Checker
 	request admission.Request
@@ -39,7 +42,10 @@ type cluster struct {
 }
 
 func (rel *release) newCluster(view *store.Reader) *cluster {
-	return &cluster{reader: view, kinds: rel.Kinds, strict: rel.Facts.Strict, checker: rel.Checker, request: rel.client()}
+	return &cluster{
+		reader: view, kinds: rel.Kinds, strict: rel.Facts.Strict,
+		checker: rel.Checker, request: rel.client(), converted: &rel.converted,
+	}
 }
 
 func (c *cluster) Has(api string) bool {
@@ -89,13 +95,12 @@ func (c *cluster) Lookup(apiVersion, kind, namespace, name string) helm.Found {
 			"kind": "APIVersions", "versions": []any{"v1"}, "serverAddressByClientCIDRs": []any{}, "items": []any{},
 		}
 	default:
-		items := []any{}
 		for _, o := range server.List(c.reader, id.GroupKind(), namespace) {
-			items = append(items, c.served(o, apiVersion, &found))
+			found.Items = append(found.Items, c.listed(o, apiVersion, &found))
 		}
 		metadata := map[string]any{"resourceVersion": ""}
 		found.Content = map[string]any{
-			"apiVersion": apiVersion, "kind": kind + "List", "metadata": metadata, "items": items,
+			"apiVersion": apiVersion, "kind": kind + "List", "metadata": metadata, "items": []any{},
 		}
 	}
 	return found
@@ -118,6 +123,27 @@ func (c *cluster) denial(id manifest.ID) string {
 		return ""
 	}
 	return result.Refusals[0].Message
+}
+
+// A listedKey is an object at an API version.
+type listedKey struct {
+	object     *manifest.Object
+	apiVersion string
+}
+
+// listed is [cluster.served] for an item of a list. Many releases may list the same
+// objects, so one that depends neither on a CRD nor on a secret is converted once.
+func (c *cluster) listed(o *manifest.Object, apiVersion string, found *helm.Found) *manifest.Object {
+	convert := func() *manifest.Object {
+		served, _ := manifest.New(c.served(o, apiVersion, found)) // it has been an object
+		return served
+	}
+	info, _ := c.kinds.Lookup(c.reader, apiVersion, o.ID.Kind)
+	plain := o.Over == nil && len(o.Secrets) == 0 && o.Role != manifest.Promised && !o.ID.Is(manifest.Secret)
+	if !plain || info.Provider != kinds.Kubernetes {
+		return convert()
+	}
+	return c.converted.Get(listedKey{o, apiVersion}, convert)
 }
 
 // served returns an object as the API server would, and notes what it holds. Of Flux's objects only

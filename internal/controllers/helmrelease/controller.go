@@ -10,6 +10,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"flate/internal/apiserver/kinds"
+	"flate/internal/cache/once"
 	"flate/internal/facts"
 	"flate/internal/files/artifact"
 	"flate/internal/manifest"
@@ -37,6 +38,8 @@ type Controller struct {
 	Kinds    *kinds.Catalog
 	Applier  *apply.Applier
 	Checker  *readiness.Checker
+
+	converted once.Map[listedKey, *manifest.Object]
 }
 
 // A release is what the steps of a reconciliation know of their object. No

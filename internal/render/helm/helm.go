@@ -89,6 +89,8 @@ type Cluster interface {
 // Found is the answer to a lookup.
 type Found struct {
 	Content map[string]any
+	// Items are added to those of a list. They stay objects until a template needs them, since a remembered render does not.
+	Items []*manifest.Object `json:"-"`
 	// Unserved tells that the API version does not exist, which fails a template.
 	Unserved bool
 	// Forbidden is the denial of the account that asks, which fails a template too.

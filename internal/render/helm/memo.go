@@ -10,7 +10,6 @@ import (
 
 	"flate/internal/cache/memo"
 	"flate/internal/files/artifact"
-	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/render/helm/chart"
 	"flate/internal/trouble"
@@ -107,7 +106,7 @@ func (a *asker) APIVersions() []string {
 func (a *asker) Lookup(apiVersion, kind, namespace, name string) Found {
 	found := a.cluster.Lookup(apiVersion, kind, namespace, name)
 	a.sawSecret = a.sawSecret || found.Secret
-	a.sawUnknown = a.sawUnknown || placeholder.In(manifest.ScalarText(found.Content))
+	a.sawUnknown = a.sawUnknown || slices.ContainsFunc(found.texts(), placeholder.In)
 	a.note(foundAnswer(found), askLookup, apiVersion, kind, namespace, name)
 	return found
 }
@@ -133,9 +132,16 @@ func (a *asker) answer(question string) string {
 	return ""
 }
 
-func foundAnswer(found Found) string {
-	text, _ := json.Marshal(found) // decoded from JSON
-	return memo.KeyOf(string(text)).String()
+func foundAnswer(found Found) string { return memo.KeyOf(found.texts()...).String() }
+
+// texts returns all of an answer as JSON.
+func (f Found) texts() []string {
+	head, _ := json.Marshal(f) // decoded from JSON
+	texts := []string{string(head)}
+	for _, o := range f.Items {
+		texts = append(texts, o.JSON())
+	}
+	return texts
 }
 
 func documentAnswer(data []byte, err error) string {

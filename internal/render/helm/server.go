@@ -54,9 +54,13 @@ func (s *server) Lookup(apiVersion, kind, namespace, name string) (map[string]an
 	if found.Forbidden != "" {
 		return nil, fmt.Errorf("the request is forbidden: %s", found.Forbidden)
 	}
-	if items, isList := found.Content["items"].([]any); isList && id.Is(manifest.CRD) {
+	if items, isList := found.Content["items"].([]any); isList {
+		for _, o := range found.Items {
+			items = append(items, o.Copy())
+		}
 		for _, o := range s.crds {
-			if !slices.ContainsFunc(items, func(item any) bool { return manifest.Field[string](item, "metadata", "name") == o.ID.Name }) {
+			isIt := func(item any) bool { return manifest.Field[string](item, "metadata", "name") == o.ID.Name }
+			if id.Is(manifest.CRD) && !slices.ContainsFunc(items, isIt) {
 				items = append(items, o.Copy())
 			}
 		}
