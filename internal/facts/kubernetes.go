@@ -75,6 +75,9 @@ var (
 	SELinuxMount              = KubeFeature{Since: 37, Gated: 33}
 
 	ContainerStopSignals        = KubeFeature{Since: 38}
+	EmptyDirVolumeMode          = KubeFeature{Since: 38}
+	GRPCContainerProbeTLS       = KubeFeature{Since: 38}
+	H2CContainerProbe           = KubeFeature{Since: 38}
 	StatefulSetRecreateStrategy = KubeFeature{Since: 38, Gated: 37}
 
 	MutablePVNodeAffinity              = KubeFeature{Since: never, Gated: 35}

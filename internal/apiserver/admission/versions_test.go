@@ -18,6 +18,11 @@ func TestEachVersionOfKubernetesHasItsOwnRules(t *testing.T) {
 		external = "{type: External, external: {metric: {name: a}, target: {type: Value, value: 1}}}"
 		bundle   = "{apiVersion: certificates.k8s.io/v1, kind: ClusterTrustBundle, metadata: {name: a}}"
 		widget   = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a, namespace: red}, spec: {size: 4294967295}}"
+		probed   = `{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: default},
+			spec: {containers: [{name: a, image: a, livenessProbe: {%s}}]}}`
+		recreated = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a, namespace: red},
+			spec: {updateStrategy: {type: Recreate}, selector: {matchLabels: {a: b}},
+			template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}`
 	)
 	later := diag.VersionDependent
 	for _, test := range []struct{ object, version, want, nextVersion, nextWant string }{
@@ -27,6 +32,10 @@ func TestEachVersionOfKubernetesHasItsOwnRules(t *testing.T) {
 		{fmt.Sprintf(scaler, external), "1.36", "refused", "1.37", ""},
 		{bundle, "1.36", "refused", "1.37", ""},
 		{fmt.Sprintf(pod, ", volumes: [{name: a, emptyDir: {mode: 511}}]"), "1.36", "refused", "1.37", ""},
+		{fmt.Sprintf(pod, ", volumes: [{name: a, emptyDir: {mode: 7777}}]"), "1.37", "", "1.38", "refused"},
+		{fmt.Sprintf(probed, "httpGet: {port: 80, protocol: HTTP}"), "1.37", "", "1.38", "refused"},
+		{fmt.Sprintf(probed, "grpc: {port: 80, mode: tls}"), "1.37", "", "1.38", "refused"},
+		{recreated, "1.37", "refused", "1.38", ""},
 		{fmt.Sprintf(pod, ", podNetwork: None"), "1.37", "refused", "1.38", ""},
 		{fmt.Sprintf(pod, ", fromTheFuture: true"), "1.38", "refused", "1.39", later},
 		{fmt.Sprintf(pod, ", dnsPolicy: FromTheFuture"), "1.38", "refused", "1.39", later},

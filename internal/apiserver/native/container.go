@@ -326,6 +326,9 @@ func probe(s site, p *corev1.Probe, readiness bool) {
 	actions(s, p.Exec, p.HTTPGet, p.TCPSocket)
 	if p.GRPC != nil {
 		s.at("grpc", "port").port(p.GRPC.Port)
+		if s.has(facts.GRPCContainerProbeTLS) {
+			enumIfSet(s.at("grpc", "mode"), p.GRPC.Mode, "Plaintext", "TLS")
+		}
 	}
 	atLeast(s.at("initialDelaySeconds"), &p.InitialDelaySeconds, 0)
 	atLeast(s.at("timeoutSeconds"), &p.TimeoutSeconds, 0)
@@ -361,6 +364,12 @@ func actions(s site, exec *corev1.ExecAction, get *corev1.HTTPGetAction, tcp *co
 	if get != nil {
 		s.at("httpGet", "port").portOrName(get.Port)
 		enum(s.at("httpGet", "scheme"), get.Scheme, "HTTP", "HTTPS")
+		if s.has(facts.H2CContainerProbe) {
+			enumIfSet(s.at("httpGet", "protocol"), get.Protocol, "HTTP1", "HTTP2")
+			isHTTP2 := ptr.Deref(get.Protocol, "") == "HTTP2"
+			s.at("httpGet", "protocol").forbidIf(isHTTP2 && (get.Scheme != "HTTP" || get.Host != ""),
+				"HTTP2 needs the scheme HTTP, and no host")
+		}
 		for _, header := range get.HTTPHeaders {
 			s.at("httpGet", "httpHeaders").is(header.Name, validation.IsHTTPHeaderName)
 		}

@@ -70,6 +70,9 @@ func volumeSource(s site, v *corev1.VolumeSource) {
 	if v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil {
 		s.at("emptyDir", "sizeLimit").notNegative(*v.EmptyDir.SizeLimit)
 	}
+	if v.EmptyDir != nil && s.has(facts.EmptyDirVolumeMode) {
+		between(s.at("emptyDir", "mode"), v.EmptyDir.Mode, 0, 0o1777)
+	}
 	hostPath(s.at("hostPath"), v.HostPath)
 	nfs(s.at("nfs"), v.NFS)
 	if v.PersistentVolumeClaim != nil {

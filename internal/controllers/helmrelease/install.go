@@ -29,7 +29,7 @@ func (rel *release) attempt(ctx context.Context, r *store.Reader, out *rendered)
 		outcome = rel.stop(*out.failure, in.applied...)
 	case !in.prepare(): // so far Helm has stored nothing
 		outcome = rel.stop(in.refused(reason, out.verb()), in.applied...)
-	case !in.runHooks(in.Pre) || !in.applyObjects() || !in.may("delete", in.obsolete()...):
+	case !in.runHooks(in.Pre) || !in.applyObjects() || !in.mayDeleteObsolete():
 		return in.fail(r, nil)
 	case !in.runHooks(in.Post):
 		return in.fail(r, in.obsolete())

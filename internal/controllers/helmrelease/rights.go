@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/reconcile/apply"
 	"flate/internal/store"
@@ -35,6 +36,18 @@ func (in *action) may(verb string, ids ...manifest.ID) bool {
 // mayGetObjects checks that Helm can look whether the objects of the release exist.
 func (in *action) mayGetObjects() bool {
 	return in.request.ServiceAccount.IsZero() || in.may("get", in.manifestOf(in.rendered)...)
+}
+
+// mayDeleteObsolete checks that an upgrade can delete what the release no longer has. Helm 3 only logs that it cannot.
+func (in *action) mayDeleteObsolete() bool {
+	if in.request.ServiceAccount.IsZero() || !in.Facts.Has(facts.Helm4) {
+		return true
+	}
+	isKept := func(id manifest.ID) bool {
+		live := in.view.Live(id)
+		return live == nil || in.Applier.OnLive(in.view, keepMark, live)
+	}
+	return in.may("delete", slices.DeleteFunc(in.obsolete(), isKept)...)
 }
 
 // mayReplaceHook checks that Helm can delete a hook: it does so before or after every run that succeeds.

@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"flate/internal/hosttest"
+	"flate/internal/manifest"
+	"flate/internal/simulate"
+	"flate/internal/simulate/install"
+	"flate/internal/simulate/simtest"
 )
 
 const rbacV1 = "rbac.authorization.k8s.io/v1"
@@ -40,6 +44,31 @@ func TestATenantsRightsBoundAllThatHelmDoes(t *testing.T) {
 			spec: as, value: peek, want: "ready InstallSucceeded !missing-permission out=0",
 		},
 	})
+}
+
+func TestAnUpgradeTakesTheRightToDelete(t *testing.T) {
+	rights := tenant(allow("secrets", "list, create, update") + allow("configmaps", "get, create, patch"))
+	tree := func(version, templates string) hosttest.Files {
+		return hosttest.Files{
+			"clusters/prod/all.yaml": rights + release("app", "serviceAccountName: tenant"),
+			"chart/Chart.yaml":       "{apiVersion: v2, name: app, version: " + version + "}",
+			"chart/templates/a.yaml": object("v1", "ConfigMap", "a", "") + templates,
+		}
+	}
+	for _, test := range []struct{ flux, obsolete, want string }{
+		{"2.9", "b", "UpgradeFailed"},
+		{"2.9", "b, annotations: {helm.sh/resource-policy: keep}", "UpgradeSucceeded"},
+		{"2.7", "b", "UpgradeSucceeded"},
+	} {
+		settings := simulate.Settings{Strict: true, Overrides: install.Overrides{FluxVersion: test.flux}}
+		before := tree("1.0.0", object("v1", "ConfigMap", test.obsolete, ""))
+		cluster := simtest.Merge(t, before, tree("2.0.0", ""), settings).Clusters[0]
+		status := cluster.Unit(manifest.HelmRelease.Named("flux-system", "app")).Status
+		stays := cluster.Store.Reader(manifest.ID{}).Exists(manifest.ConfigMap.Named("flux-system", "b"))
+		if status.Reason != test.want || !stays {
+			t.Errorf("%+v: got %s (%s), and the object stays: %t", test, status.Reason, status.Message, stays)
+		}
+	}
 }
 
 func TestLookupFindsWhatEveryClusterHas(t *testing.T) {
