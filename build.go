@@ -65,7 +65,7 @@ func (w *Workspace) Build(ctx context.Context) (*Result, error) {
 			Cluster: item.Cluster, Target: item.Target,
 		})
 	}
-	r := report.New(result, report.Options{Levels: opened.Levels()})
+	r := report.New(result, report.Options{Levels: opened.Levels(), Lint: opened.Lint()})
 	if r.Verdict() == simulate.Red {
 		return built, fmt.Errorf("%w:\n%s", ErrFailed, r.Errors())
 	}

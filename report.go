@@ -22,7 +22,7 @@ func (w *Workspace) Test(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := report.Options{Levels: opened.Levels()}
+	options := report.Options{Levels: opened.Levels(), Lint: opened.Lint()}
 	if options.Selected, err = selection.Reported(result); err != nil {
 		return nil, err
 	}

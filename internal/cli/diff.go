@@ -24,15 +24,16 @@ type diffOptions struct {
 
 	baseline baselineFlags
 	// Images asks for the new images instead of the review.
-	Images  bool
-	Against string
-	Hide    []string
-	FailOn  string
-	OnlyNew bool
-	Color   string
-	compare diff.Options
-	format  review.Options
-	out     outputFile
+	Images      bool
+	Against     string
+	Hide        []string
+	FailOn      string
+	OnlyNew     bool
+	CheckImages bool
+	Color       string
+	compare     diff.Options
+	format      review.Options
+	out         outputFile
 }
 
 func newDiffCommand(env *Env) *cobra.Command {
@@ -74,6 +75,7 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 	opts.registerSkipKinds(flags)
 	opts.baseline.register(flags)
 	opts.out.register(flags)
+	registerCheckImages(flags, &opts.CheckImages)
 	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", review.Formats.Names()...)
 	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change", "failure", "danger", "change")
 	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
@@ -137,7 +139,9 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Base: &base, Review: true, Against: opts.Against, Selection: &opts.Selection})
+	result, err := w.simulate(ctx, workspace.Task{
+		Base: &base, Review: true, Against: opts.Against, CheckImages: opts.CheckImages, Selection: &opts.Selection,
+	})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func (w *invocation) reportOptions() report.Options {
-	return report.Options{Levels: w.Levels()}
+	return report.Options{Levels: w.Levels(), Lint: w.Lint()}
 }
 
 // problems prints the errors and warnings of a result on stderr. It returns the

@@ -9,6 +9,7 @@ import (
 	"flate/internal/workspace"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"flate/internal/diag"
 	"flate/internal/views/report"
@@ -21,6 +22,7 @@ type testOptions struct {
 	Format       string
 	Verbose      bool
 	ListWarnings bool
+	CheckImages  bool
 	Watch        bool
 	merge        mergeFlag
 	out          outputFile
@@ -62,19 +64,27 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
 	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
 	markForbidden(flags, "list-warnings")
+	registerCheckImages(flags, &opts.CheckImages)
 	return cmd
+}
+
+func registerCheckImages(flags *pflag.FlagSet, on *bool) {
+	flags.BoolVar(on, "check-images", false, "ask the registries whether the images exist; with a baseline, only the new ones")
+	markForbidden(flags, "check-images")
 }
 
 func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
 	if err := opts.Compile(); err != nil {
 		return err
 	}
-	result, err := w.simulate(ctx, workspace.Task{Admit: true, Base: opts.merge.base(), Selection: &opts.Selection})
+	result, err := w.simulate(ctx, workspace.Task{
+		Admit: true, CheckImages: opts.CheckImages, Base: opts.merge.base(), Selection: &opts.Selection,
+	})
 	if err != nil {
 		return err
 	}
 	options := w.reportOptions()
-	options.Complete, options.OnlyNew = opts.Name != "", result.Baseline != nil
+	options.Complete, options.OnlyNew, options.Verbose = opts.Name != "", result.Baseline != nil, opts.Verbose
 	if options.Selected, err = opts.Reported(result); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 	if err != nil {
 		return simulate.Settings{}, err
 	}
-	w.levels[entry.Name] = o.Levels
+	w.levels[entry.Name], w.lint.References[entry.Name] = o.Levels, nil
 	s := simulate.Settings{
 		Overrides:    install.Overrides{FluxVersion: o.FluxVersion, KubeVersion: o.KubeVersion, Args: o.ControllerFlags},
 		Strict:       o.Strict,
@@ -58,6 +58,7 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 	for _, section := range sections {
 		s.StandIns = append(s.StandIns, section.StandIns...)
 		s.Operators = append(s.Operators, section.Operators...)
+		w.lint.References[entry.Name] = append(w.lint.References[entry.Name], section.References...)
 		maps.Copy(s.Inputs, section.Inputs)
 	}
 	for _, name := range o.Namespaces {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"flate/internal/analysis/lint"
+	"flate/internal/analysis/lint/reference"
 	"flate/internal/apiserver/catalogue"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
@@ -53,6 +54,7 @@ type Workspace struct {
 	objects map[string][]*manifest.Object
 	inputs  []string
 	levels  map[string]lint.Levels
+	lint    lint.Options
 	// catalogues holds what each value of --crds has turned out to be. It is nil for the path of CRDs.
 	catalogues map[string]*catalogue.Catalogue
 }
@@ -62,6 +64,7 @@ type Workspace struct {
 func Open(dir string, options Options) (*Workspace, error) {
 	w := &Workspace{Options: options, objects: map[string][]*manifest.Object{}, levels: map[string]lint.Levels{}}
 	w.catalogues = map[string]*catalogue.Catalogue{}
+	w.lint.References = map[string][]reference.Row{}
 	var err error
 	if w.Checkout, err = openCheckout(cmp.Or(dir, w.From, ".")); err != nil {
 		return nil, err
@@ -135,6 +138,8 @@ type Task struct {
 	Admit bool
 	// FetchSchemas gets those that judging would need from the catalogues of --crds, and fails if it cannot.
 	FetchSchemas bool
+	// CheckImages asks the registries whether the images exist.
+	CheckImages bool
 	// Assume lists the kinds whose absent objects are taken to exist.
 	Assume []manifest.GroupKind
 	// Base, if set, is the state of the running cluster. Review then asks what the change does to each object.
@@ -166,6 +171,7 @@ func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error
 	w.kept.doubted = w.kept.doubted || unreachable || result.BaselineVerdict() == simulate.Incomplete
 	w.noteAssumptions(result)
 	w.noteUnreached(result)
+	w.prepareLint(ctx, result, task)
 	result = w.shown(result)
 	if w.found.Applied && task.Selection != nil {
 		w.notePart(result)

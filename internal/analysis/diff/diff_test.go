@@ -193,7 +193,8 @@ func TestImmutableFields(t *testing.T) {
     {type: object, properties: {spec: {type: object, properties: {zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: it is fixed}]}}}}}}}]}`)+
 		object("example.com/v1", "Thing", "a", "spec: {zone: north}"))
 	once := app.with("app/web.yaml", deployment("web, annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}", "", ""))
-	skipped := repo{entry: release("web", "upgrade: {crds: Skip}"), "chart/Chart.yaml": chart["chart/Chart.yaml"], "chart/crds/a.yaml": custom["app/crd.yaml"]}
+	definition, _, _ := strings.Cut(custom["app/crd.yaml"], object("example.com/v1", "Thing", "a", "spec: {zone: north}"))
+	skipped := repo{entry: release("web", "upgrade: {crds: Skip}"), "chart/Chart.yaml": chart["chart/Chart.yaml"], "chart/crds/a.yaml": definition}
 	run(t, map[string]scenario{
 		"a selector": {app, app.replace("app: web", "app: site"), `
 			immutable-field: Deployment web cannot be updated, so Kustomization app would fail: spec.selector is immutable

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	distribution "github.com/distribution/reference"
+
 	"flate/internal/manifest"
 )
 
@@ -92,6 +94,23 @@ func (f finder) add(image string) {
 	if reference().MatchString(image) {
 		f.found[image] = true
 	}
+}
+
+// A Name is an image as a registry is asked for it.
+type Name struct {
+	// Repository starts with the host.
+	Repository string
+	// Version is the digest if there is one, or else the tag.
+	Version string
+}
+
+// Parse reads the name of an image as the kubelet does.
+func Parse(image string) (Name, error) {
+	named, err := distribution.ParseDockerRef(image)
+	if err != nil {
+		return Name{}, err
+	}
+	return Name{named.Name(), named.String()[len(named.Name())+1:]}, nil
 }
 
 // Split returns the repository of an image and what follows it: the tag, the

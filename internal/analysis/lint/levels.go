@@ -74,12 +74,14 @@ func (l Levels) Judge(d diag.Diagnostic, unit *manifest.Object) (diag.Diagnostic
 	return d, true
 }
 
-// annotations finds a misspelt id, which would otherwise do nothing.
-func (c *check) annotations() {
-	if c.object.Defines != nil {
-		return // too long to search
-	}
-	if err := levelsOf(c.object).Validate(); err != nil {
-		c.warn(diag.UnknownWarningID, "metadata.annotations", err.Error(), "")
+// unknownWarningID finds a misspelt id, which would otherwise do nothing.
+func unknownWarningID(c *Cluster) {
+	for _, o := range c.objects {
+		if o.Defines != nil {
+			continue // too long to search
+		}
+		if err := levelsOf(o.Object).Validate(); err != nil {
+			c.warn(o, "metadata.annotations", err.Error(), "")
+		}
 	}
 }

@@ -1,133 +1,260 @@
-// Package lint finds what Flux would accept but the author did not mean, and
-// keeps the [Catalogue] of all warnings. [Check] looks at a finished cluster,
-// and [Levels] silences warnings or makes them errors.
+// Package lint finds what Flux would accept but the author did not mean. A [Linter] runs
+// the [Rules] over finished clusters, and [Levels] silences warnings or makes them errors.
+//
+// A false warning costs as much as a miss. So a rule says nothing of what may come from outside
+// the tree (see world.go), and reads a secret value as one that is not known.
 package lint
 
 import (
-	"fmt"
+	"iter"
+	"slices"
 	"strings"
+	"sync"
 
-	"flate/internal/analysis/ordering"
-	"flate/internal/apiserver/native"
+	"flate/internal/analysis/lint/reference"
+	"flate/internal/analysis/locate"
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
-	"flate/internal/store"
 )
 
-// A check holds the cluster, and the object that is being looked at.
-type check struct {
-	*simulate.Cluster
-	order *ordering.Graph
-	// definitions holds the CRD of each kind that has one.
-	definitions map[store.Key]manifest.ID
-
-	unit   *scheduler.Unit
-	object *manifest.Object
-
-	found []diag.Diagnostic
-	// said holds what is reported once for each unit.
-	said map[remark]bool
+// A Rule raises the warnings of one id. Its cost must grow in step with the objects.
+type Rule struct {
+	Code  string
+	Check func(*Cluster)
 }
 
-type remark struct {
-	unit, about manifest.ID
-	detail      string
+// Rules holds all that are run. Where objects have not been through admission, only the first is.
+var Rules = []Rule{
+	{diag.TwoOwners, twoOwners},
+	{diag.BootstrapOrder, bootstrapOrder},
+	{diag.DanglingAddress, danglingAddress},
+	{diag.DanglingReference, danglingReference},
+	{diag.Deprecated, deprecated},
+	{diag.DuplicateRoute, duplicateRoute},
+	{diag.EmptySelector, emptySelector},
+	{diag.InvalidImage, invalidImage},
+	{diag.MissingGrant, missingGrant},
+	{diag.MissingImage, missingImage},
+	{diag.MissingImagePolicy, missingImagePolicy},
+	{diag.MissingPort, missingPort},
+	{diag.OddAPIVersion, oddAPIVersion},
+	{diag.PodSecurity, podSecurity},
+	{diag.RemovedAPI, removedAPI},
+	{diag.RootUser, rootUser},
+	{diag.StuckRollout, stuckRollout},
+	{diag.UnattachedRoute, unattachedRoute},
+	{diag.UnknownWarningID, unknownWarningID},
+	{diag.UnlistedFile, unlistedFile},
+	{diag.UnmatchedImage, unmatchedImage},
+	{diag.UnmatchedPatch, unmatchedPatch},
+	{diag.UnreadEdit, unreadEdit},
+	{diag.UnreadValue, unreadValue},
+	{diag.UnusedVariable, unusedVariable},
 }
 
-// Check returns the warnings that need the whole cluster. Where the objects have
-// not been through admission, it looks only for those with two owners.
-func Check(cluster *simulate.Cluster) []diag.Diagnostic {
-	c := &check{Cluster: cluster, order: ordering.New(cluster.Result), said: map[remark]bool{}}
-	for c.unit, c.object = range cluster.Applied() {
-		c.owners()
-		if !cluster.Admitted {
-			continue
-		}
-		c.annotations()
-		c.removal()
-		c.bootstrap()
-		c.backends()
-		c.workload()
+// Options hold what the rules know besides the result.
+type Options struct {
+	// References holds the user's rows for each cluster, by its name.
+	References map[string][]reference.Row
+	// AbsentImages holds the images that their registries are known not to have.
+	AbsentImages map[string]bool
+	// Whole tells that the result has every cluster of the repository.
+	Whole bool
+	// Inputs holds the files and directories of the checkout that flate itself has read, such as a cluster's state.
+	Inputs []string
+}
+
+// A Linter checks the clusters of one result, each with the others in view. It belongs to one goroutine.
+type Linter struct {
+	Options
+	result   *simulate.Result
+	clusters []*Cluster
+
+	repository func() *repository
+	// effective holds the keys of the patches and images entries that match something in some cluster.
+	effective func() map[string]bool
+	// usedVariables holds the names that some build reads.
+	usedVariables func() map[string]bool
+	readElsewhere map[string]bool
+}
+
+// New returns a Linter for a result, which may be masked.
+func New(result *simulate.Result, options Options) *Linter {
+	l := &Linter{Options: options, result: result.Unmasked(), readElsewhere: map[string]bool{}}
+	for _, c := range l.result.Clusters {
+		l.clusters = append(l.clusters, l.newCluster(c))
 	}
-	for _, c.unit = range cluster.Units {
-		if c.object = nil; cluster.Admitted {
-			c.optionalData()
-		}
-	}
-	return c.found
+	l.repository = sync.OnceValue(l.readRepository)
+	l.effective, l.usedVariables = sync.OnceValue(l.findEffective), sync.OnceValue(l.findUsedVariables)
+	return l
 }
 
-func (c *check) warn(code, field, message, hint string) {
-	c.found = append(c.found, diag.Diagnostic{
-		Severity: diag.Warning, Code: code, Unit: c.unit.ID, Object: c.object, Field: field, Message: message, Hint: hint,
+// Check returns the warnings about one of the result's clusters, masked as that is.
+func (l *Linter) Check(cluster *simulate.Cluster) []diag.Diagnostic {
+	return cluster.Check(func(unmasked *simulate.Cluster) []diag.Diagnostic {
+		c, rules := l.clusters[slices.Index(l.result.Clusters, unmasked)], Rules
+		if !c.Admitted {
+			rules = rules[:1]
+		}
+		c.found = nil
+		for _, rule := range rules {
+			c.code, c.said = rule.Code, map[remark]bool{}
+			rule.Check(c)
+		}
+		return c.found
 	})
 }
 
-// first reports whether the unit has not yet had a remark about something.
-func (c *check) first(about manifest.ID, detail string) bool {
-	r := remark{c.unit.ID, about, detail}
+// A Cluster is what a rule looks at.
+type Cluster struct {
+	*simulate.Cluster
+	linter *Linter
+	finder *locate.Finder
+	// objects holds all that Flux would apply.
+	objects []*object
+
+	// worlds holds what exists in the hub and in each cluster that it applies to.
+	worlds   map[string]*world
+	table    func() *reference.Table
+	settings func() []setting
+	readers  func() map[string]*scheduler.Unit
+	// written holds the text that the user has given each release.
+	written map[*scheduler.Unit]string
+
+	// code is that of the rule which runs, and said what that has reported.
+	code  string
+	said  map[remark]bool
+	found []diag.Diagnostic
+}
+
+type remark struct {
+	unit    manifest.ID
+	message string
+}
+
+func (l *Linter) newCluster(cluster *simulate.Cluster) *Cluster {
+	c := &Cluster{
+		Cluster: cluster, linter: l, finder: locate.New(cluster.Result, l.result.Checkout.Tree()),
+		worlds: map[string]*world{}, written: map[*scheduler.Unit]string{},
+	}
+	for u, o := range cluster.Applied() {
+		c.objects = append(c.objects, &object{Object: o, unit: u})
+	}
+	c.table = sync.OnceValue(func() *reference.Table { return reference.NewTable(l.References[c.Name]) })
+	c.settings, c.readers = sync.OnceValue(c.findSettings), sync.OnceValue(c.findReaders)
+	return c
+}
+
+// An object is one with its owner, which is nil for what exists before Flux starts.
+type object struct {
+	*manifest.Object
+	unit *scheduler.Unit
+
+	masked     *manifest.Object
+	references []reference.Reference
+	listed     bool
+}
+
+// shown returns the object as it may be printed. A rule that quotes a field reads it there.
+func (o *object) shown() *manifest.Object {
+	if o.masked == nil {
+		o.masked = redact.Object(o.Object)
+	}
+	return o.masked
+}
+
+// find returns the values at a path, which is written as in the table of references.
+func (o *object) find(path string) []reference.Value {
+	return reference.Value{Value: o.shown().Content()}.Find(path)
+}
+
+// unknown reports whether a part of a text is a placeholder or a secret.
+func unknown(text string) bool { return placeholder.In(text) || strings.Contains(text, redact.Mask) }
+
+// References returns the places where an object names others, by the built-in table.
+func References(o *manifest.Object) []reference.Reference {
+	return slices.DeleteFunc(builtInTable().Of(o), func(r reference.Reference) bool { return r.Selector != nil || r.Joined })
+}
+
+var builtInTable = sync.OnceValue(func() *reference.Table { return reference.NewTable(nil) })
+
+// references yields those of all objects, but for the ones whose target is not known.
+func (c *Cluster) references() iter.Seq2[*object, reference.Reference] {
+	return func(yield func(*object, reference.Reference) bool) {
+		for _, o := range c.objects {
+			for _, r := range c.referencesOf(o) {
+				if !yield(o, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *Cluster) referencesOf(o *object) []reference.Reference {
+	if !o.listed {
+		readable := o.Object
+		if len(o.Secrets) > 0 {
+			readable = o.shown()
+		}
+		o.listed, o.references = true, slices.DeleteFunc(c.table().Of(readable), func(r reference.Reference) bool {
+			selects := r.Selector != nil && unknown(r.Selector.String()+strings.Join(r.Namespaces, ""))
+			return selects || unknown(r.Target.NamespacedName())
+		})
+	}
+	return o.references
+}
+
+// pods yields the objects that are pods or have a template for some.
+func (c *Cluster) pods() iter.Seq2[*object, reference.Pod] {
+	return func(yield func(*object, reference.Pod) bool) {
+		for _, o := range c.objects {
+			if _, ok := reference.PodOf(o.Object); !ok {
+				continue
+			}
+			if pod, ok := reference.PodOf(o.shown()); ok && !yield(o, pod) {
+				return
+			}
+		}
+	}
+}
+
+// warn raises a warning about a field of an object.
+func (c *Cluster) warn(o *object, field, message, hint string) {
+	c.raise(diag.Diagnostic{Unit: o.unit.ID, Object: o.Object, Field: field, Message: message, Hint: hint})
+}
+
+// warnOnce is [Cluster.warn] for a message that has one fix, however many objects of an owner it is true of.
+func (c *Cluster) warnOnce(o *object, field, message, hint string) {
+	if c.first(o.unit, message) {
+		c.warn(o, field, message, hint)
+	}
+}
+
+// first reports whether the rule has not yet said something of a unit.
+func (c *Cluster) first(u *scheduler.Unit, message string) bool {
+	r := remark{u.ID, message}
 	said := c.said[r]
 	c.said[r] = true
 	return !said
 }
 
-// claims returns the versions of an object in the cluster that the unit applies to.
-func (c *check) claims(id manifest.ID) []store.Claim {
-	return c.Store.Claims(store.Key{Target: c.unit.Target, ID: id})
+func (c *Cluster) raise(d diag.Diagnostic) {
+	d.Severity, d.Code = diag.Warning, c.code
+	c.found = append(c.found, d)
 }
 
-// owners warns at the second owner of an object, and names the others.
-func (c *check) owners() {
-	var owners []string
-	var second manifest.ID
-	for _, claim := range c.claims(c.object.ID) {
-		// A Kustomization that applies itself has its parent's say as well.
-		if claim.Object.Role == manifest.Applied && claim.Owner != c.object.ID {
-			if owners = append(owners, claim.Owner.String()); len(owners) == 2 {
-				second = claim.Owner
-			}
-		}
+// withEffect adds to a hint what a mistake leads to.
+func withEffect(hint, effect string) string {
+	if hint == "" || effect == "" {
+		return hint + effect
 	}
-	if second != c.unit.ID {
-		return
+	if strings.HasSuffix(hint, "?") {
+		return hint + " As it is, " + effect
 	}
-	const named = 3
-	if more := len(owners) - named; more > 0 {
-		owners = append(owners[:named], fmt.Sprintf("%d more", more))
-	}
-	last := len(owners) - 1
-	c.warn(diag.TwoOwners, "", fmt.Sprintf("it is applied by %s and %s, which overwrite and may prune one another's version", strings.Join(owners[:last], ", "), owners[last]),
-		"leave it to one of them, and have the others depend on that one")
-}
-
-func (c *check) removal() {
-	version, successor := c.Kinds.Removal(c.object.APIVersion, c.object.ID.Kind)
-	if version == "" {
-		return
-	}
-	if successor != "" {
-		successor = "move to apiVersion: " + successor
-	}
-	c.warn(diag.RemovedAPI, "apiVersion", fmt.Sprintf("%s no longer serves %s %s", version, c.object.APIVersion, c.object.ID.Kind), successor)
-}
-
-func (c *check) workload() {
-	if c.object.Defines != nil || !strings.Contains(c.object.JSON(), `"containers":`) {
-		return
-	}
-	c.references()
-	namespace := c.claims(manifest.Namespace.Named("", c.object.ID.Namespace))
-	if len(namespace) == 0 || !native.EnforcesPodSecurity(namespace[0].Object.Labels()) {
-		return
-	}
-	pod, at := native.PodOf(native.Decode(c.object.Copy()))
-	if pod == nil || at == "" {
-		return // a bare Pod has met the level in admission
-	}
-	if violation := native.PodSecurity(namespace[0].Object.Labels(), pod, native.Server{Minor: c.Facts.KubeMinor()}); violation != "" {
-		c.warn(diag.PodSecurity, at+".spec", "it is accepted, but its pods are not: each "+violation,
-			"harden the pod, or lower the label pod-security.kubernetes.io/enforce of namespace "+c.object.ID.Namespace)
-	}
+	return hint + "; as it is, " + effect
 }

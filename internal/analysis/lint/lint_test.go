@@ -76,6 +76,8 @@ spec:
 			`dangling-reference spec.template.spec.volumes[0].persistentVolumeClaim.claimName: add it to the tree or, if it is made elsewhere, to --cluster-state`,
 			`dangling-reference spec.rules[0].http.paths[0].backend.service.name: did you mean "web"?`,
 			`dangling-reference spec.rules[0].backendRefs[1].name: there is one of that name in namespace "shop"`,
+			`missing-grant spec.rules[0].backendRefs[0].name: add one to namespace shop with ` +
+				`from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: flux-system}] and to: [{group: "", kind: Service}]`,
 		}},
 		"pod security": {"-- platform/namespace.yaml+ --\n  labels: {pod-security.kubernetes.io/enforce: restricted}\n", []string{
 			"pod-security spec.template.spec: harden the pod, or lower the label pod-security.kubernetes.io/enforce of namespace shop",
@@ -105,17 +107,18 @@ spec:
 -- extra/a.yaml --
 {apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {flate/silence: two-owner}}}
 `, []string{
-			"unknown-warning-id metadata.annotations: ",
 			"bootstrap-order spec.postBuild.substituteFrom[0]: add to Kustomization flux-system/extra: dependsOn: [{name: platform, namespace: flux-system}]",
+			"unknown-warning-id metadata.annotations: ",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := simtest.Shop(t, c.overlay).Clusters[0]
+			result := simtest.Shop(t, c.overlay)
+			cluster := result.Clusters[0]
 			if cluster.Verdict() == simulate.Red {
 				t.Fatal(cluster.Causes()[0].Status.Message)
 			}
 			var got []string
-			for _, d := range lint.Check(cluster) {
+			for _, d := range lint.New(result, lint.Options{}).Check(cluster) {
 				got = append(got, fmt.Sprintf("%s %s: %s", d.Code, d.Field, d.Hint))
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" {

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"flate/internal/manifest"
+	"flate/internal/render/kustomize"
 )
 
 // An edit is a setting of a layer that acts on one object.
@@ -166,17 +166,11 @@ func names(part string, step manifest.Step) bool {
 }
 
 func (e *editor) selected(s *types.Selector) bool {
-	fits := func(pattern, text string) bool {
-		matched, _ := regexp.MatchString("^(?:"+pattern+")$", text) // kustomize has refused a malformed one
-		return pattern == "" || matched
+	if s == nil {
+		return false
 	}
-	selects := func(selector string, set map[string]string) bool {
-		parsed, err := labels.Parse(selector)
-		return err == nil && parsed.Matches(labels.Set(set))
-	}
-	return s != nil && fits(s.Group, e.object.ID.Group) && fits(s.Version, path.Base(e.object.APIVersion)) && fits(s.Kind, e.object.ID.Kind) &&
-		slices.ContainsFunc(e.ids, func(id manifest.ID) bool { return fits(s.Name, id.Name) && fits(s.Namespace, id.Namespace) }) &&
-		selects(s.LabelSelector, e.object.Labels()) && selects(s.AnnotationSelector, e.object.Annotations())
+	target := kustomize.NewTarget(s)
+	return target.Names(e.object.APIVersion, e.ids...) && target.Marks(e.object)
 }
 
 // patch adds the documents of a patch that apply to the object. field is where its text is, if it is inline.

@@ -79,6 +79,11 @@ func (f *Finder) Diagnostic(d diag.Diagnostic) Position {
 		p.Line, p.opens = d.Line, false
 		return p
 	case d.Object == nil:
+		if u := f.result.Unit(d.Unit); u != nil {
+			if at, found := f.inValuesFrom(u, d.Field); found {
+				return at
+			}
+		}
 		return f.Unit(d.Unit, d.Field)
 	}
 	return f.Field(d.Unit, d.Object, sharpen(d))

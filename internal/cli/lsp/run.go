@@ -122,7 +122,7 @@ func (r *runner) test(session, run context.Context, documents map[string]*docume
 	if err != nil {
 		return nil, err
 	}
-	options := report.Options{Levels: w.Levels()}
+	options := report.Options{Levels: w.Levels(), Lint: w.Lint()}
 	if options.Selected, err = selection.Reported(result); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,10 @@ type Detail struct {
 	Release, Namespace, StorageNamespace string
 	// Rendered is false if the result was remembered.
 	Rendered bool
+	// Unread holds the values that the chart does not read, if objects are judged. It is never masked.
+	Unread []helm.Unread
+	// Unmatched names the patches and images entries of the post-renderers that match nothing.
+	Unmatched []string
 
 	renderer *helm.Renderer
 	artifact *artifact.Artifact

@@ -66,7 +66,11 @@ func (rel *release) render(ctx context.Context, r *store.Reader, from chartOrigi
 	out.remarks = renderWarnings(out.Result, c)
 	out.detail = &Detail{
 		Chart: out.Chart, Release: out.settings.Name, Namespace: out.settings.Namespace, StorageNamespace: rel.hr.GetStorageNamespace(),
-		Rendered: out.Rendered, renderer: rel.Renderer, artifact: from.artifact, settings: out.settings, twin: out.twin,
+		Rendered: out.Rendered, Unmatched: out.Unmatched,
+		renderer: rel.Renderer, artifact: from.artifact, settings: out.settings, twin: out.twin,
+	}
+	if rel.Applier.Admit && out.Failure == nil {
+		out.detail.Unread = rel.unread(ctx, &out)
 	}
 	return scheduler.Outcome{
 		Then:     func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.attempt(ctx, r, &out) },

@@ -2,6 +2,7 @@ package helmrelease
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/manifest/redact"
+	"flate/internal/render/helm"
 	"flate/internal/render/helm/values"
 	"flate/internal/store"
 )
@@ -99,4 +101,27 @@ func objectHint(r *store.Reader, id manifest.ID) string {
 		return ""
 	}
 	return fmt.Sprintf("kustomize generates %s but does not rename this reference: add a nameReference configuration for spec/valuesFrom/name, or set disableNameSuffixHash", generated[0].ID.Name)
+}
+
+// unread returns the values that the chart does not read, but for those whose key comes from a secret.
+func (rel *release) unread(ctx context.Context, out *rendered) []helm.Unread {
+	found := rel.Renderer.Unread(ctx, out.chart, out.settings)
+	lacks := func(others []helm.Unread, u helm.Unread) bool {
+		return !slices.ContainsFunc(others, func(other helm.Unread) bool { return other.Covers(u.Path) })
+	}
+	if len(found) > 0 && out.twin != nil {
+		twin := *out.twin
+		twin.Private = true
+		others := rel.Renderer.Unread(ctx, out.chart, twin)
+		found = slices.DeleteFunc(found, func(u helm.Unread) bool { return lacks(others, u) })
+	}
+	if len(found) > 0 && out.upgrade && out.base.Chart.Version != out.Chart.Version {
+		before := rel.Renderer.Unread(ctx, out.base.chart, out.settings)
+		for i, u := range found {
+			if lacks(before, u) {
+				found[i].ReadBy = out.base.Chart.Version
+			}
+		}
+	}
+	return found
 }

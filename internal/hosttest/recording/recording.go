@@ -29,6 +29,8 @@ type Case struct {
 	Merge bool
 	Hosts *hosttest.Hosts
 	Want  Want
+	// Mention is what a finding must say of a case in fixtures/mistakes.
+	Mention string
 
 	cache string
 }
@@ -51,8 +53,16 @@ func Each(t *testing.T, pattern string, test func(*testing.T, *Case)) {
 	}
 }
 
-// Open commits the repository of a case, and serves its remote hosts.
+// Open unpacks a case, and reads its recording.
 func Open(t testing.TB, file string) *Case {
+	t.Helper()
+	c := Unpack(t, file)
+	c.Want = readWant(t, read(t, file).In("want"))
+	return c
+}
+
+// Unpack commits the repository of a case, and serves its remote hosts.
+func Unpack(t testing.TB, file string) *Case {
 	t.Helper()
 	sections := read(t, file)
 	set := settings{Origin: "https://git.example.com/acme/fleet", Branch: "main", Path: "clusters/prod"}
@@ -78,7 +88,7 @@ func Open(t testing.TB, file string) *Case {
 		c.commitNext(t, next, removed)
 	}
 	serve(t, c.Hosts, sections.In("remote"))
-	c.Want = readWant(t, sections.In("want"))
+	c.Mention = strings.TrimSpace(sections["want/mention"])
 	return c
 }
 

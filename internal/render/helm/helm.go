@@ -124,6 +124,8 @@ type Account struct {
 	Unchecked []string
 	// Unplaced names the objects whose templates give no namespace, so that they got the release's.
 	Unplaced []manifest.ID
+	// Unmatched names the patches and images entries of the post-renderers that match nothing.
+	Unmatched []string
 }
 
 // ChartInfo names the chart of a release.
@@ -182,5 +184,11 @@ func (r *Renderer) Values(a *artifact.Artifact, release Release) ([]values.Leaf,
 	if err != nil {
 		return nil, err
 	}
-	return values.Leaves(release.Values, resolved.Values), nil
+	leaves := values.Leaves(release.Values, resolved.Values)
+	for _, u := range r.Unread(context.Background(), a, release) {
+		for i, leaf := range leaves {
+			leaves[i].Unread = leaf.Unread || leaf.Field != "" && u.Covers(leaf.Path)
+		}
+	}
+	return leaves, nil
 }

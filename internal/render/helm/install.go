@@ -204,6 +204,7 @@ func (in *install) render(ctx context.Context) *Failure {
 	if err != nil {
 		return outputFailure(err)
 	}
+	in.result.Unmatched = postrender.Unmatched(ctx, out.Files, docs, in.PostRender)
 	seeded := func(postrender.Document) bool { return false }
 	if out.Seeded && !in.Lenient {
 		seeded = in.findSeeded(ctx, server, out)

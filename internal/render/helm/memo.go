@@ -27,21 +27,12 @@ type stored struct {
 // Render returns the objects of a release. A result that is remembered costs
 // only the questions that it rests on: the chart is not even unpacked.
 func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Release, cluster Cluster) Result {
-	digest := a.Digest
-	if !a.Immutable {
-		files, err := chart.FromArtifact(a)
-		if err != nil {
-			return Result{Account: Account{Failure: loadFailure(trouble.Note(ctx, err))}, Rendered: true}
-		}
-		digest = files.Digest()
-	}
-	settings, _ := json.Marshal(release) // plain data
-	key := []string{"helm", digest, string(settings)}
-	for _, ref := range release.Values.From {
-		key = append(key, ref.Text) // JSON drops what is not UTF-8
+	key, err := keyOf("helm", a, release)
+	if err != nil {
+		return Result{Account: Account{Failure: loadFailure(trouble.Note(ctx, err))}, Rendered: true}
 	}
 	asker := &asker{cluster: cluster, fetch: func(url string) ([]byte, error) { return r.Fetch(ctx, url) }}
-	entry, rendered := r.Memo.Do(memo.KeyOf(key...), asker.answer, func() *memo.Entry {
+	entry, rendered := r.Memo.Do(key, asker.answer, func() *memo.Entry {
 		ctx, met := trouble.Watch(ctx)
 		in := &install{Release: release, library: &r.Charts, asker: asker}
 		in.run(ctx, a)
@@ -66,6 +57,23 @@ func (r *Renderer) Render(ctx context.Context, a *artifact.Artifact, release Rel
 		*group, objects = slices.Clip(objects[:data.Sizes[i]]), objects[data.Sizes[i]:]
 	}
 	return result
+}
+
+func keyOf(work string, a *artifact.Artifact, release Release) (key memo.Key, err error) {
+	digest := a.Digest
+	if !a.Immutable {
+		files, err := chart.FromArtifact(a)
+		if err != nil {
+			return key, err
+		}
+		digest = files.Digest()
+	}
+	settings, _ := json.Marshal(release) // plain data
+	parts := []string{work, digest, string(settings)}
+	for _, ref := range release.Values.From {
+		parts = append(parts, ref.Text) // JSON drops what is not UTF-8
+	}
+	return memo.KeyOf(parts...), nil
 }
 
 // The kinds of question that a render asks. Arguments follow, each after a NUL.

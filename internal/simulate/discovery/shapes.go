@@ -26,6 +26,11 @@ var shelf = regexp.MustCompile(`(?i)(^|/)_*(templates?|tmpl|examples?|samples?|f
 
 func shelved(dir string) bool { return shelf.MatchString(dir) }
 
+// Shelved reports whether the path of a file says that it is a sample, or is not in use.
+func Shelved(file string) bool {
+	return shelved(file) || shelved(strings.TrimSuffix(file, path.Ext(file))) || sample.MatchString(path.Base(file))
+}
+
 // InUseFirst returns files with those last whose paths say that they are not in use.
 func InUseFirst(files []string) []string {
 	inUse := func(file string) bool { return !shelved(file) }

@@ -56,6 +56,8 @@ type Value struct {
 	Value any    `json:"value"`
 	From  string `json:"from,omitempty"`
 	At    string `json:"at,omitempty"`
+	// Unread marks a value that the chart does not read.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // A Cause is why something is not ready.
@@ -280,7 +282,7 @@ func (q inquiry) values(u *scheduler.Unit) (found []Value) {
 		if name := strings.Join(leaf.Path, "."); prefix != "" && !strings.HasPrefix(name+".", prefix+".") && !strings.HasPrefix(prefix, name+"[") {
 			continue
 		}
-		value, path := Value{Name: leaf.Name(), Value: leaf.Value, From: leaf.Origin()}, "["+strings.Join(leaf.Path, "][")+"]"
+		value, path := Value{Name: leaf.Name(), Value: leaf.Value, From: leaf.Origin(), Unread: leaf.Unread}, "["+strings.Join(leaf.Path, "][")+"]"
 		if !leaf.Object.IsZero() {
 			value.At = q.finder.Value(leaf.Object, leaf.Key, manifest.PathSteps(nil, path)).String()
 		} else if leaf.Field != "" {

@@ -81,6 +81,9 @@ func valueRows(values []Value) (rows [][]string) {
 		if origin := strings.Trim(v.From+", "+v.At, ", "); origin != "" {
 			text = fmt.Appendf(text, "  (%s)", origin)
 		}
+		if v.Unread {
+			text = append(text, "  not read by the chart"...)
+		}
 		rows = append(rows, []string{v.Name + " = " + string(text)})
 	}
 	return rows

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -60,8 +61,8 @@ func (f Finding) Place() locate.Position { return f.anchor }
 func (f Finding) subject() string { return strings.TrimSuffix(f.Owner+": "+f.Object, ": ") }
 
 // warnings returns all that is said about a cluster, but for the causes of its failures.
-func warnings(c *simulate.Cluster) []diag.Diagnostic {
-	all := slices.Concat(c.Diagnostics, c.Check(lint.Check))
+func warnings(c *simulate.Cluster, linter *lint.Linter) []diag.Diagnostic {
+	all := slices.Concat(c.Diagnostics, linter.Check(c))
 	for _, u := range c.Units {
 		all = append(all, u.Warnings...)
 	}
@@ -69,12 +70,12 @@ func warnings(c *simulate.Cluster) []diag.Diagnostic {
 }
 
 // standing returns the warnings of a cluster's baseline, and the units that only its failures keep from being ready.
-func standing(c *simulate.Cluster) (stood map[diag.Identity]bool, units map[manifest.ID]bool) {
+func standing(c *simulate.Cluster, baseline *lint.Linter) (stood map[diag.Identity]bool, units map[manifest.ID]bool) {
 	stood, units = map[diag.Identity]bool{}, map[manifest.ID]bool{}
 	if c.Before == nil {
 		return stood, units
 	}
-	for _, d := range warnings(c.Before) {
+	for _, d := range warnings(c.Before, baseline) {
 		stood[d.Identity()] = true
 	}
 	for _, u := range c.Units {
@@ -92,7 +93,7 @@ func standing(c *simulate.Cluster) (stood map[diag.Identity]bool, units map[mani
 
 // addFindings adds those of the cluster to a report, and its verdict.
 func (v view) addFindings(r *Report, checkout fs.FS) {
-	all, causes := warnings(v.Cluster), map[manifest.ID]bool{}
+	all, causes := warnings(v.Cluster, v.linter), map[manifest.ID]bool{}
 	for _, u := range v.Causes() {
 		causes[u.ID] = true
 		for _, d := range u.Status.Causes {
@@ -159,13 +160,19 @@ func (v view) finding(d diag.Diagnostic, finder *locate.Finder) Finding {
 	return f
 }
 
+// oneFix holds the ids of the warnings that have one fix for each message, wherever they are raised.
+var oneFix = []string{
+	diag.MissingNamespace, diag.UnknownKind, diag.DanglingReference, diag.DanglingAddress, diag.MissingImage,
+	diag.Deprecated, diag.UnusedVariable,
+}
+
 // merge makes one finding of those that have one fix, and sorts errors first.
 func merge(findings []Finding) []Finding {
 	type key struct{ severity, id, message, at, object string }
 	merged, index := []Finding{}, map[key]int{}
 	for _, f := range findings {
 		k := key{string(f.Severity), f.ID, f.Message, cmp.Or(f.at, f.Owner), f.Object}
-		if f.ID == diag.MissingNamespace || f.ID == diag.UnknownKind {
+		if slices.Contains(oneFix, f.ID) {
 			k.at, k.object = "", ""
 		}
 		i, known := index[k]
@@ -181,6 +188,29 @@ func merge(findings []Finding) []Finding {
 	}
 	slices.SortStableFunc(merged, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return merged
+}
+
+// sumUpOrder puts one warning in place of all that matter only to a fresh cluster.
+func sumUpOrder(findings []Finding) []Finding {
+	isOrder := func(f Finding) bool { return f.ID == diag.BootstrapOrder && !f.isError() }
+	first := slices.IndexFunc(findings, isOrder)
+	if first < 0 {
+		return findings
+	}
+	sum, count := findings[first], 1
+	for _, f := range findings[first+1:] {
+		if isOrder(f) {
+			count, sum.Clusters = count+1, union(sum.Clusters, f.Clusters...)
+		}
+	}
+	if count > 1 {
+		sum = Finding{
+			Severity: sum.Severity, ID: sum.ID, Clusters: sum.Clusters, Owner: sum.Owner, anchor: sum.anchor,
+			Message: fmt.Sprintf("here and in %s, a fresh cluster may need something before it is there; flate test -v lists them",
+				counted(count-1, "other place")),
+		}
+	}
+	return slices.Insert(slices.DeleteFunc(findings, isOrder), first, sum)
 }
 
 func union(list []string, more ...string) []string {

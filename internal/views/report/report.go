@@ -49,6 +49,9 @@ type Cluster struct {
 type Options struct {
 	// Levels holds those of each cluster, by name.
 	Levels map[string]lint.Levels
+	Lint   lint.Options
+	// Verbose lists each warning of bootstrap-order, which are otherwise summed up in one.
+	Verbose bool
 	// Selected, if set, narrows the report to some units, with what they apply and what holds them back.
 	Selected func(*scheduler.Unit) bool
 	// Complete says that the selection names its units, so that no failure can be hiding more of them.
@@ -60,10 +63,15 @@ type Options struct {
 // New checks a result, and gathers what there is to say about it.
 func New(result *simulate.Result, options Options) *Report {
 	r := &Report{Objects: []Verdict{}, Findings: []Finding{}, verdict: result.BaselineVerdict()}
+	linter := lint.New(result, options.Lint)
+	var baseline *lint.Linter
+	if result.Baseline != nil {
+		baseline = lint.New(result.Baseline, options.Lint)
+	}
 	for _, c := range result.Clusters {
-		v := view{Cluster: c, Options: options, shown: scope(c, options)}
+		v := view{Cluster: c, Options: options, linter: linter, shown: scope(c, options)}
 		if options.OnlyNew {
-			v.stood, v.standing = standing(c)
+			v.stood, v.standing = standing(c, baseline)
 		}
 		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
 		r.Objects = append(r.Objects, v.verdicts()...)
@@ -71,6 +79,9 @@ func New(result *simulate.Result, options Options) *Report {
 		v.count(&r.Summary)
 	}
 	r.Findings = merge(r.Findings)
+	if !options.Verbose {
+		r.Findings = sumUpOrder(r.Findings)
+	}
 	r.total()
 	return r
 }
@@ -82,6 +93,7 @@ func (r *Report) Verdict() simulate.Verdict { return r.verdict }
 type view struct {
 	*simulate.Cluster
 	Options
+	linter *lint.Linter
 	// shown is nil if all units are.
 	shown map[manifest.ID]bool
 	// stood holds the warnings of the baseline, and standing the units that only its failures keep from being ready.

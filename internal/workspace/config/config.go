@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/analysis/lint/reference"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
 	"flate/internal/manifest"
@@ -46,6 +47,8 @@ type Section struct {
 	// StandIns are objects from outside Git. An empty value in one is unknown.
 	StandIns  []*manifest.Object
 	Operators []operator.Rule
+	// References add to the table of the fields that name other objects.
+	References []reference.Row
 	// Inputs stand in for those of input providers, by "NAMESPACE/NAME" or "NAME".
 	Inputs map[string][]inputprovider.Input
 }

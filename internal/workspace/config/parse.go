@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/yaml"
 
+	"flate/internal/analysis/lint/reference"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
 	"flate/internal/diag/suggest"
@@ -23,18 +24,19 @@ import (
 
 // The keys that are not flags.
 const (
-	keyVersion   = "version"
-	keyRoot      = "root"
-	keyCommands  = "commands"
-	keyClusters  = "clusters"
-	keyStandIns  = "stand-ins"
-	keyOperators = "operators"
-	keyInputs    = "inputs"
-	keyPath      = "path"
+	keyVersion    = "version"
+	keyRoot       = "root"
+	keyCommands   = "commands"
+	keyClusters   = "clusters"
+	keyStandIns   = "stand-ins"
+	keyOperators  = "operators"
+	keyReferences = "references"
+	keyInputs     = "inputs"
+	keyPath       = "path"
 )
 
 var (
-	sectionKeys = []string{keyStandIns, keyOperators, keyInputs}
+	sectionKeys = []string{keyStandIns, keyOperators, keyReferences, keyInputs}
 	ruleKeys    = []string{"apiVersion", "kind", "resources", "resourcesTemplate", "promises"}
 )
 
@@ -204,7 +206,9 @@ func (f *File) parseEntry(s *Section, e entry) (err error) {
 	case keyStandIns:
 		s.StandIns, err = f.parseStandIns(e.value)
 	case keyOperators:
-		s.Operators, err = f.parseOperators(e.value)
+		s.Operators, err = parseRules[operator.Rule](f, e.value, keyOperators, ruleKeys)
+	case keyReferences:
+		s.References, err = parseRules[reference.Row](f, e.value, keyReferences, reference.Columns)
 	case keyInputs:
 		s.Inputs, err = f.parseInputs(e.value)
 	default:
@@ -263,25 +267,26 @@ func (f *File) parseStandIns(node *yaml.Node) ([]*manifest.Object, error) {
 	return objects, err
 }
 
-func (f *File) parseOperators(node *yaml.Node) ([]operator.Rule, error) {
-	items, err := f.items(node, keyOperators)
-	var rules []operator.Rule
+// parseRules reads the list under a key, whose items may have some keys of their own.
+func parseRules[T interface{ Validate() error }](f *File, node *yaml.Node, key string, known []string) ([]T, error) {
+	items, err := f.items(node, key)
+	var rules []T
 	for _, item := range items {
-		entries, err := f.entries(item, "an operator")
+		entries, err := f.entries(item, "an item of "+key)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			if !slices.Contains(ruleKeys, e.key.Value) {
-				return nil, f.unknown(e.key.Line, e.key.Value, e.key.Value, ruleKeys)
+			if !slices.Contains(known, e.key.Value) {
+				return nil, f.unknown(e.key.Line, e.key.Value, e.key.Value, known)
 			}
 		}
-		rule, err := decode[operator.Rule](item)
+		rule, err := decode[T](item)
 		if err == nil {
 			err = rule.Validate()
 		}
 		if err != nil {
-			return nil, f.errorf(item.Line, "%s: %w", keyOperators, err)
+			return nil, f.errorf(item.Line, "%s: %w", key, err)
 		}
 		rules = append(rules, rule)
 	}

@@ -85,10 +85,24 @@ func sectionSchemas() map[string]*schema {
 		"promises":          of("string", "a template for the Secrets and ConfigMaps whose values are not known"),
 	}, "")
 	rule.Required = []string{"apiVersion", "kind"}
+	kinds := func(description string) *schema {
+		return &schema{Type: []string{"string", "array"}, Items: of("string", ""), Description: description}
+	}
+	row := closed(map[string]*schema{
+		"from":     kinds("the kinds that have the field, such as Backup.example.com"),
+		"field":    of("string", "the path of the name or selector, such as spec.targets.name"),
+		"to":       kinds("the kinds that it may name, the default first"),
+		"selector": of("boolean", "the field is a label selector"),
+		"key":      of("string", "the path, beside the field, of a key of the Secret or ConfigMap"),
+		"port":     of("string", "the path, beside the field, of a port of the Service or pod"),
+		"effect":   of("string", "what happens if the target is missing"),
+	}, "")
+	row.Required = []string{"from", "field", "to"}
 	return map[string]*schema{
-		keyStandIns:  listOf(standIn, "objects that are made outside Git; an empty value is unknown"),
-		keyOperators: listOf(rule, "what custom resources lead to, in ResourceSet's template language"),
-		keyInputs:    mapOf(listOf(of("object", ""), ""), "the inputs of input providers, by NAMESPACE/NAME or NAME"),
+		keyReferences: listOf(row, "the fields in which your own kinds name or select other objects"),
+		keyStandIns:   listOf(standIn, "objects that are made outside Git; an empty value is unknown"),
+		keyOperators:  listOf(rule, "what custom resources lead to, in ResourceSet's template language"),
+		keyInputs:     mapOf(listOf(of("object", ""), ""), "the inputs of input providers, by NAMESPACE/NAME or NAME"),
 	}
 }
 

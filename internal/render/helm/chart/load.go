@@ -18,6 +18,7 @@ import (
 	"flate/internal/manifest/quickyaml"
 	"flate/internal/manifest/yamlguard"
 	"flate/internal/render/helm/engine"
+	"flate/internal/render/helm/reads"
 	"flate/internal/render/templatelimit"
 	"flate/internal/trouble"
 )
@@ -39,6 +40,8 @@ var errNodes = trouble.Errorf("with its subcharts the chart has more than %d nod
 type Chart struct {
 	// Trees holds the parsed templates of the chart and its subcharts.
 	Trees engine.Trees
+
+	reads once.Map[string, *reads.Reads]
 
 	own       *v4chart.Chart // without subcharts
 	files     Files          // likewise

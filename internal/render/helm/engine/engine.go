@@ -7,7 +7,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,10 +116,7 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 	}
 	r.collect(chart, chart.Name, in.Values, release)
 
-	// The deepest files come first, so that a parent's define has the last word.
-	names := slices.SortedFunc(maps.Keys(r.pages), func(a, b string) int {
-		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
-	})
+	names := slices.SortedFunc(maps.Keys(r.pages), ComparePaths)
 	set := template.New(inlineName).Funcs(r.meter.Funcs(pureFuncs())).Funcs(r.meter.Funcs(r.random.funcs())).
 		Funcs(template.FuncMap{"lookup": r.lookup, "getHostByName": r.getHostByName})
 	if in.Lenient {

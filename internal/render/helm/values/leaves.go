@@ -20,6 +20,8 @@ type Leaf struct {
 	// Object and Key name the data that an entry of valuesFrom read.
 	Object manifest.ID
 	Key    string
+	// Unread tells that the chart does not read it.
+	Unread bool
 }
 
 // Name returns the path as helm --set takes it.

@@ -1,0 +1,155 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"flate/internal/analysis/lint/reference"
+	"flate/internal/apiserver/kinds"
+	"flate/internal/manifest"
+	"flate/internal/store"
+)
+
+// A deprecation is one of Kubernetes' or Flux's own. kind is "pod" for any pod spec, and field "apiVersion" for the whole kind.
+type deprecation struct {
+	kind, field string
+	// since is the minor version of Kubernetes, or 0.
+	since int
+	hint  string
+}
+
+var deprecations = []deprecation{
+	{"Endpoints", "apiVersion", 33, "use an EndpointSlice of discovery.k8s.io/v1"},
+	{"Ingress", "metadata.annotations[kubernetes.io/ingress.class]", 0, "use spec.ingressClassName"},
+	{"PersistentVolumeClaim", "metadata.annotations[volume.beta.kubernetes.io/storage-class]", 0, "use spec.storageClassName"},
+	{"PersistentVolume", "spec.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk", 0, "use a CSI driver"},
+	{"Service", "metadata.annotations[service.kubernetes.io/topology-aware-hints]", 0, "use spec.trafficDistribution"},
+	{"Service", "spec.loadBalancerIP", 0, "use the annotation that your load balancer has for an address"},
+	{"Service", "spec.externalIPs", 36, "use a Service of type LoadBalancer, or a Gateway"},
+	{"pod", "serviceAccount", 0, "use serviceAccountName"},
+	{"pod", "nodeSelector[beta.kubernetes.io/os|beta.kubernetes.io/arch]", 0, "use kubernetes.io/os or kubernetes.io/arch"},
+	{"pod", "nodeSelector[failure-domain.beta.kubernetes.io/zone|failure-domain.beta.kubernetes.io/region]", 0, "use the labels of topology.kubernetes.io"},
+	{"pod", "nodeSelector[beta.kubernetes.io/instance-type]", 0, "use node.kubernetes.io/instance-type"},
+	{"pod", "volumes.gitRepo", 0, "clone into an emptyDir with an init container"},
+	{"pod", "volumes.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk", 0, "use a CSI driver"},
+	{"HelmRelease", "spec.install.skipCRDs", 0, "use crds: Skip"},
+	{"Provider", "spec.interval", 0, "remove it"},
+}
+
+// deprecated finds the kinds, versions and fields that Kubernetes, Flux or a CRD marks as on their way out.
+func deprecated(c *Cluster) {
+	versions := map[store.Key]any{}
+	for _, o := range c.objects {
+		c.checkOwnDeprecations(o)
+		if !strings.Contains(o.ID.Group, ".") || o.Defines != nil {
+			continue
+		}
+		key := store.Key{Target: o.unit.Target, ID: o.ID.GroupKind().Named("", path.Base(o.APIVersion))}
+		version, known := versions[key]
+		if !known {
+			version = c.versionWithDeprecations(key)
+			versions[key] = version
+		}
+		if version != nil {
+			c.checkVersion(o, version)
+		}
+	}
+}
+
+func (c *Cluster) checkOwnDeprecations(o *object) {
+	pod, isPod := reference.PodOf(o.Object)
+	isOwn := !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") || o.ID.IsFlux()
+	for _, d := range deprecations {
+		var found []reference.Value
+		switch {
+		case !isOwn || c.Facts.KubeMinor() < d.since:
+		case d.kind == o.ID.Kind:
+			found = o.find(d.field)
+		case d.kind == "pod" && isPod:
+			found = pod.Spec.Find(d.field)
+		}
+		for _, v := range found {
+			// kubectl prints the old alias beside the new field, and a controller may still want the old annotation.
+			isRepeat := v.Holder["serviceAccountName"] != nil && d.field == "serviceAccount" ||
+				d.kind == "Ingress" && len(o.find("spec.ingressClassName")) > 0
+			if !isRepeat && v.Value != "" {
+				c.warnDeprecated(o, v, d.hint)
+			}
+		}
+	}
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+func (c *Cluster) warnDeprecated(o *object, v reference.Value, hint string) {
+	field := listIndex.ReplaceAllString(v.Field, "")
+	message, word := fmt.Sprintf("%s of a %s is deprecated", field, o.ID.Kind), field[strings.LastIndex(field, ".")+1:]
+	if _, key, bracketed := strings.Cut(field, "["); bracketed {
+		word = strings.TrimSuffix(key, "]")
+	}
+	if field == "apiVersion" {
+		message, word = fmt.Sprintf("%s %s is deprecated", o.APIVersion, o.ID.Kind), o.APIVersion
+	}
+	if c.isEditable(o, word) && (word != "v1" || c.isEditable(o, o.ID.Kind)) {
+		c.warnOnce(o, v.Field, message, hint)
+	}
+}
+
+// versionWithDeprecations returns an entry of a CRD's versions, or nil if the CRD deprecates nothing.
+func (c *Cluster) versionWithDeprecations(key store.Key) any {
+	crd := kinds.Definition(c.Store.Reader(manifest.ID{}).In(key.Target), key.ID.GroupKind())
+	if crd == nil || !strings.Contains(crd.JSON(), "eprecated") && !strings.Contains(crd.JSON(), "DEPRECATED") {
+		return nil
+	}
+	for _, version := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
+		if manifest.Field[string](version, "name") == key.ID.Name {
+			return version
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) checkVersion(o *object, version any) {
+	if removal, _ := c.Kinds.Removal(o.APIVersion, o.ID.Kind); removal != "" {
+		return // that is the greater news
+	}
+	if manifest.Field[bool](version, "deprecated") {
+		hint := cmp.Or(manifest.Field[string](version, "deprecationWarning"), "move to a later version that its CRD serves")
+		c.warnDeprecated(o, reference.Value{Field: "apiVersion"}, hint)
+		return
+	}
+	spec := manifest.Field[any](version, "schema", "openAPIV3Schema", "properties", "spec")
+	c.checkFields(o, "spec", o.shown().Content()["spec"], spec)
+}
+
+// notice matches the sentence with which a description deprecates its own field, and not one of that field's values.
+var notice = regexp.MustCompile(`(?s)(?:^|[.\n] *)\(?((?:Deprecated|DEPRECATED)[:.,)]|Deprecated (?:in|since|as of|use)\b|This field (?:is|has been) deprecated)(.*)`)
+
+func (c *Cluster) checkFields(o *object, field string, value, schema any) {
+	description := manifest.Field[string](schema, "description")
+	if strings.Contains(description, "eprecated") || strings.Contains(description, "DEPRECATED") {
+		if match := notice.FindStringSubmatch(description); match != nil && field != "spec" {
+			advice, _, _ := strings.Cut(strings.Join(strings.Fields(match[1]+match[2]), " "), ". +")
+			c.warnDeprecated(o, reference.Value{Field: field}, "its CRD says: "+advice[:min(len(advice), 200)])
+			return
+		}
+	}
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			c.checkFields(o, fmt.Sprintf("%s[%d]", field, i), item, manifest.Field[any](schema, "items"))
+		}
+	case map[string]any:
+		properties := manifest.Field[map[string]any](schema, "properties")
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if properties[key] != nil && value[key] != nil {
+				c.checkFields(o, field+"."+key, value[key], properties[key])
+			}
+		}
+	}
+}

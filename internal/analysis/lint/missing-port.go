@@ -1,0 +1,89 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flate/internal/analysis/lint/reference"
+	"flate/internal/manifest"
+)
+
+// missingPort finds the ports that a Service, a pod or a container is asked for and does not have.
+func missingPort(c *Cluster) {
+	for o, r := range c.references() {
+		if len(r.Ports) == 0 {
+			continue
+		}
+		var targets []*object
+		if r.Selector != nil {
+			targets = c.selected(o, r)
+		} else if target := c.world(o).target(r); target != nil {
+			targets = []*object{target}
+		}
+		offered, known := portsOf(targets)
+		for _, port := range r.Ports {
+			// A container need not declare a port that is asked for by number.
+			isDeclared := r.Target.Kind != podKind || !isNumber(manifest.ScalarText(port.Value))
+			if known && isDeclared {
+				c.checkPort(o, port, offered, targets[0].ID.String(), r.Row.Effect)
+			}
+		}
+	}
+	for o, pod := range c.pods() {
+		for _, container := range pod.Spec.Find("initContainers|containers") {
+			name := "container " + manifest.Field[string](container.Value, "name")
+			for _, port := range container.Find("livenessProbe|readinessProbe|startupProbe.httpGet|tcpSocket.port") {
+				if !isNumber(manifest.ScalarText(port.Value)) {
+					c.checkPort(o, port, texts(container.Find("ports.name")), name, "the probe never succeeds")
+				}
+			}
+		}
+	}
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.Atoi(text)
+	return err == nil
+}
+
+func texts(values []reference.Value) (found []string) {
+	for _, v := range values {
+		found = append(found, manifest.ScalarText(v.Value))
+	}
+	return found
+}
+
+// portsOf returns the names of the ports of some pods, or the names and numbers of those of Services.
+func portsOf(targets []*object) (ports []string, known bool) {
+	for _, o := range targets {
+		if pod, ok := reference.PodOf(o.shown()); ok {
+			ports = append(ports, texts(pod.Spec.Find("initContainers|containers.ports.name"))...)
+			continue
+		}
+		own := texts(o.find("spec.ports.name|port"))
+		if len(own) == 0 || manifest.Field[string](o.Content(), "spec", "type") == "ExternalName" {
+			return nil, false
+		}
+		ports = append(ports, own...)
+	}
+	return ports, len(targets) > 0
+}
+
+func (c *Cluster) checkPort(o *object, port reference.Value, offered []string, holder, effect string) {
+	name := manifest.ScalarText(port.Value)
+	if name == "" || unknown(name) || slices.Contains(offered, name) || slices.ContainsFunc(offered, unknown) || !c.isEditable(o, name) {
+		return
+	}
+	alike := slices.DeleteFunc(slices.Clone(offered), func(other string) bool { return isNumber(other) != isNumber(name) })
+	slices.Sort(alike)
+	hint := ""
+	if !isNumber(name) {
+		hint = didYouMean(name, alike)
+	}
+	if alike = slices.Compact(alike); hint == "" && len(alike) > 0 {
+		hint = "it has " + strings.Join(alike[:min(len(alike), 8)], ", ")
+	}
+	c.warnOnce(o, port.Field, fmt.Sprintf("it names the port %s, which %s does not have", name, holder), withEffect(hint, effect))
+}
