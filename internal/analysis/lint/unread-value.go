@@ -28,7 +28,8 @@ func unreadValue(c *Cluster) {
 				Message: fmt.Sprintf("chart %s does not read the value %s", detail.Chart.Name, reads.Name(value.Path)),
 			}
 			at := c.finder.Diagnostic(d)
-			if !unknown(d.Field) && !c.finder.HoldsAnchor(at, value.Path[len(value.Path)-1]) && !c.linter.isReadElsewhere(value, at) {
+			isForAnchor := value.Meant == nil && value.ReadBy == "" && c.finder.HoldsAnchor(at, value.Path[len(value.Path)-1])
+			if !unknown(d.Field) && !isForAnchor && !c.linter.isReadElsewhere(value, at) {
 				c.raise(d)
 			}
 		}

@@ -3,6 +3,7 @@ package reads
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"flate/internal/render/templatelimit"
@@ -16,7 +17,7 @@ func plainName(name string) string {
 	return name
 }
 
-// apply returns what a function may give. One that is not listed uses all of its arguments.
+// apply returns what a function may give. One that is not listed works on text or numbers.
 func (w *walk) apply(name string, args []value) value {
 	if len(args) == 0 {
 		return either(newTable(), anyText)
@@ -51,15 +52,25 @@ func (w *walk) apply(name string, args []value) value {
 	case "tpl":
 		return w.tpl(first, last)
 	case "print", "printf":
-		either(args...).use(nil)
+		either(args...).useAsText()
 		return format(name == "printf", args)
+	case "toToml", "toString", "toStrings", "join", "deepEqual", "chunk", "urlJoin":
+		either(args...).use(nil)
+		return anyText
+	case "sha256sum":
+		// A checksum of all values, which restarts the pods, gives no meaning to any.
+		if last.encoded != nil && len(last.encoded.tables) == 0 && !slices.ContainsFunc(last.encoded.places, isPart) {
+			return anyText
+		}
 	}
 	if result, ok := w.applyToTable(plainName(name), args); ok {
 		return result
 	}
-	either(args...).use(nil)
+	either(args...).useAsText()
 	return anyText
 }
+
+func isPart(p *place) bool { return !p.isChart }
 
 // applyToTable knows the functions that make, change or look into dicts and lists.
 func (w *walk) applyToTable(name string, args []value) (result value, ok bool) {
@@ -95,14 +106,19 @@ func (w *walk) applyToTable(name string, args []value) (result value, ok bool) {
 	case "keys":
 		result = listOf(either(args...).keys())
 	case "list", "tuple":
-		result = listOf(args...)
+		result = newTable()
+		for i, item := range args {
+			w.set(result, textOf(strconv.Itoa(i)), item)
+		}
 	case "append", "push", "prepend":
-		result = listOf(first.field(wildcard), last)
+		result = listOf(either(first.field(wildcard), last))
 	case "concat":
 		result = listOf(either(args...).field(wildcard))
 	case "values", "uniq", "compact", "without", "rest", "initial", "reverse", "slice", "sortAlpha":
 		result = listOf(first.field(wildcard))
-	case "first", "last":
+	case "first":
+		result = first.field("0")
+	case "last":
 		result = first.field(wildcard)
 	default:
 		return value{}, false

@@ -62,7 +62,7 @@ func Of(chart *engine.Chart, texts []string, parser *engine.Parser) *Reads {
 
 // collect parses a chart and its subcharts, and returns its scope.
 func (a *analysis) collect(chart *engine.Chart, dir string, values *place) value {
-	a.charts = append(a.charts, values)
+	a.charts, values.isChart = append(a.charts, values), true
 	scope, subcharts := newTable(), newTable()
 	for _, sub := range chart.Subcharts {
 		a.set(subcharts, textOf(sub.Name), a.collect(sub, dir+"/charts/"+sub.Name, values.child(sub.Name)))

@@ -48,14 +48,14 @@ func (r *Reads) Unread(values map[string]any) []Unread {
 
 // visit looks at a part of the values. places are all that stand for it.
 func (m *matcher) visit(value any, path []string, places []*place) {
-	looksInside := func(p *place) bool { return len(p.children) > 0 || slices.Contains(m.charts, p) }
+	looksInside := func(p *place) bool { return len(p.children) > 0 || p.isChart }
 	if slices.ContainsFunc(places, isWhole) || !slices.ContainsFunc(places, looksInside) {
 		return // a map that is only tested may still decide a branch
 	}
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			m.visit(item, slices.Concat(path, []string{"[" + strconv.Itoa(i) + "]"}), m.below(places, wildcard))
+			m.visit(item, slices.Concat(path, []string{"[" + strconv.Itoa(i) + "]"}), m.below(places, strconv.Itoa(i)))
 		}
 	case map[string]any:
 		if len(path) > 0 && value["enabled"] == false && len(m.below(places, "enabled")) > 0 {
@@ -89,7 +89,7 @@ func (m *matcher) below(places []*place, key string) []*place {
 	var found []*place
 	for _, p := range places {
 		found = join(found, stepFrom(p, key))
-		if key == "global" && slices.Contains(m.charts, p) {
+		if key == "global" && p.isChart {
 			found = join(found, m.globals(p))
 		}
 	}

@@ -13,6 +13,8 @@ type place struct {
 	children map[string]*place
 	// whole tells that all below it is used, as by toYaml.
 	whole bool
+	// isChart marks the .Values of a chart or subchart.
+	isChart bool
 	// copies holds the places that it is merged or set into, whose readers read it too.
 	copies []*place
 }
@@ -27,7 +29,8 @@ func (p *place) child(key string) *place {
 	return p.children[key]
 }
 
-// A table is a dict or a list that a template has made. The items of a list lie under wildcard.
+// A table is a dict or a list that a template has made. The items of a list lie under their
+// positions, or under wildcard where those are not known.
 type table struct {
 	entries map[string]value
 	// bases holds what has been copied or merged into it.
@@ -60,9 +63,9 @@ func newTable(bases ...value) value {
 	return value{tables: []*table{{entries: map[string]value{}, bases: either(bases...).structure()}}}
 }
 
-func listOf(items ...value) value {
+func listOf(item value) value {
 	list := newTable()
-	list.tables[0].entries[wildcard] = either(items...)
+	list.tables[0].entries[wildcard] = item
 	return list
 }
 
@@ -200,6 +203,10 @@ func (v value) use(skip func(*table) bool) {
 	visit(v)
 }
 
+// useAsText is [value.use] for a consumer of strings. A chart that also looks into the
+// place expects either a string or a map there, and does not mean to print the map.
+func (v value) useAsText() { value{encoded: v.encoded}.use(nil) }
+
 // copyTo notes that a template has put v into the values.
 func (v value) copyTo(target *place, depth int) {
 	const deepest = 4
@@ -207,7 +214,7 @@ func (v value) copyTo(target *place, depth int) {
 		v.use(nil)
 		return
 	}
-	value{encoded: v.encoded}.use(nil)
+	v.useAsText()
 	v = v.flatten()
 	for _, p := range v.places {
 		if p != target {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template/parse"
 )
@@ -118,7 +119,6 @@ func (f *frame) list(list *parse.ListNode, dot value) {
 }
 
 func (f *frame) print(v value) {
-	v.structure().use(nil)
 	f.printed = either(f.printed, value{encoded: v.encoded})
 	f.mixed = f.mixed || v.size() > 0 || slices.ContainsFunc(v.texts, func(text string) bool { return text != "" })
 }
@@ -206,6 +206,10 @@ func (f *frame) operand(node parse.Node, dot value) value {
 	case *parse.StringNode:
 		result = textOf(n.Text)
 		f.offer(n.Text)
+	case *parse.NumberNode:
+		if n.IsInt {
+			result = textOf(strconv.FormatInt(n.Int64, 10))
+		}
 	case *parse.FieldNode:
 		result = follow(dot, n.Ident)
 	case *parse.VariableNode:
