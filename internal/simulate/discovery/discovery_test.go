@@ -72,6 +72,7 @@ func TestEvidenceIsWeighed(t *testing.T) {
 		want  string
 	}{
 		"a template":               {files{"starter/ks.yaml": ks(`"${NAME}"`, "x")}, ""},
+		"a path to fill in":        {files{"clusters/new/ks.yaml": ks("apps", "apps/<NAME>")}, ""},
 		"a disabled app":           {files{"archive/web/ks.yaml": ks("web", "apps")}, ""},
 		"an app that nothing has":  {files{"extra/web/ks.yaml": ks("web", "apps")}, ""},
 		"a patch":                  {files{"clusters/prod/kustomization.yaml": patches, "stubs/ks.yaml": apps}, ""},

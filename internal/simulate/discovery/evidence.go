@@ -278,7 +278,11 @@ var unfilled = regexp.MustCompile(`\$\{|\{\{|<.*>`)
 
 // isTemplate reports whether names hold variables that no root is there to fill in.
 func (c *candidate) isTemplate() bool {
-	isUnfilled := func(o *manifest.Object) bool { return unfilled.MatchString(o.ID.Name) }
+	isUnfilled := func(o *manifest.Object) bool {
+		// A root may well fill in a variable of a path.
+		stated := strings.ReplaceAll(manifest.Field[string](o.Content(), "spec", "path"), "${", "")
+		return unfilled.MatchString(o.ID.Name + " " + stated)
+	}
 	if c.Root != nil {
 		return isUnfilled(c.Root)
 	}
