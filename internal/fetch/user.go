@@ -45,7 +45,8 @@ func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Cre
 	case kind != KindFile:
 		found, err = user.Git(ctx, at)
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil || found == (login.Login{}) {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil || found == (login.Login{}) {
 		return nil, err
 	}
 	return &Credentials{

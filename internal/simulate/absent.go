@@ -81,6 +81,9 @@ func (c *Cluster) wanted(absent manifest.ID) []string {
 	return slices.Compact(names)
 }
 
+// hashLength is that of the suffix which kustomize's generators add to a name.
+const hashLength = 10
+
 // hintAbsent returns the likely fix, and whether the tree has an object that was probably meant.
 func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 	var siblings []string
@@ -90,13 +93,16 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 		switch {
 		case key.Target != "" || other == id || c.isAssumed(key):
 		case other.GroupKind() == id.GroupKind() && other.Namespace == id.Namespace:
-			if siblings = append(siblings, other.Name); strings.HasPrefix(other.Name, id.Name+"-") && len(other.Name) == len(id.Name)+len("-0123456789") && isData(id) {
-				return fmt.Sprintf("%s has a generator's hash in its name: set disableNameSuffixHash, or configure a nameReference", other), true
+			siblings = append(siblings, other.Name)
+			hash, isLonger := strings.CutPrefix(other.Name, id.Name+"-")
+			if isLonger && len(hash) == hashLength && isData(id) {
+				const fix = "set disableNameSuffixHash, or configure a nameReference"
+				return fmt.Sprintf("%s has a generator's hash in its name: %s", other, fix), true
 			}
 		case other.Name != id.Name || elsewhere != "":
 		case other.GroupKind() == id.GroupKind():
 			elsewhere = fmt.Sprintf("a %s of that name is rendered into namespace %q%s", id.Kind, other.Namespace, c.by(key))
-		case other.Namespace == id.Namespace && (isData(id) && isData(other) || id.Group == manifest.SourceGroup && other.Group == id.Group):
+		case other.Namespace == id.Namespace && areMistaken(id, other):
 			elsewhere = fmt.Sprintf("there is a %s of that name%s", other.Kind, c.by(key))
 		}
 	}
@@ -112,9 +118,11 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 	case isData(id):
 		return "if it is made outside Git, run flate init to write a stand-in, or pass it with --cluster-state FILE", false
 	case id.Group == manifest.SourceGroup && !id.Is(manifest.HelmRepository) && !id.Is(manifest.HelmChart):
-		return fmt.Sprintf("if it is made outside Git, pass --source %[1]s for this checkout, or --source %[1]s=DIR", id.Name), false
+		const format = "if it is made outside Git, pass --source %[1]s for this checkout, or --source %[1]s=DIR"
+		return fmt.Sprintf(format, id.Name), false
 	}
-	return "nothing applies it: list its file in a kustomization.yaml, or if it is made outside Git, pass it with --cluster-state FILE", false
+	return "nothing applies it: list its file in a kustomization.yaml, " +
+		"or if it is made outside Git, pass it with --cluster-state FILE", false
 }
 
 // isAssumed reports whether data exists only because it was absent too.
@@ -132,6 +140,11 @@ func (c *Cluster) by(key store.Key) string {
 	return ""
 }
 
+// areMistaken reports whether people write the kind of one object for that of the other.
+func areMistaken(a, b manifest.ID) bool {
+	return isData(a) && isData(b) || a.Group == manifest.SourceGroup && b.Group == a.Group
+}
+
 func isData(id manifest.ID) bool { return id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) }
 
 // unrenderedMaker returns a unit whose unknown output may well hold an object, or nil.
@@ -141,7 +154,8 @@ func (c *Cluster) unrenderedMaker(id manifest.ID) *scheduler.Unit {
 			return u
 		}
 		makes := u.Applies && (!u.ID.Is(manifest.HelmRelease) || isData(id) && u.ID.Namespace == id.Namespace)
-		if makes && u.Status.State == store.Unknown && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) {
+		isPrinted := func(o *manifest.Object) bool { return o.Role.Printed() }
+		if makes && u.Status.State == store.Unknown && !slices.ContainsFunc(u.Children, isPrinted) {
 			return u
 		}
 	}

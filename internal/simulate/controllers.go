@@ -20,10 +20,14 @@ import (
 
 // controllers gives each kind of a cluster its controller.
 func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[manifest.GroupKind]scheduler.Binding {
-	c.Server = admission.New(admission.Options{Facts: c.Facts, Kinds: c.Kinds, Cache: r.compiled, Memo: r.memo, Policies: r.Policies})
+	c.Server = admission.New(admission.Options{
+		Facts: c.Facts, Kinds: c.Kinds, Cache: r.compiled, Memo: r.memo, Policies: r.Policies,
+	})
 	applier := &apply.Applier{Server: c.Server, Admit: c.Admitted, Refusals: refusals}
 	checker := &readiness.Checker{Strict: r.Strict, Applier: applier}
-	sources := &source.Controller{Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from)}
+	sources := &source.Controller{
+		Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from),
+	}
 	keys := r.Keys
 	if c.Facts.Has(facts.SOPSCommentRules) {
 		keys = keys.WithoutComments()
@@ -32,16 +36,22 @@ func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[m
 		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: keys,
 		Scan: discovery.Objects, Prefetch: sources.Prefetch,
 	}
-	releases := &helmrelease.Controller{Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker}
+	releases := &helmrelease.Controller{
+		Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker,
+	}
 	sets := &resourceset.Controller{Facts: c.Facts, Applier: applier, Readiness: checker}
+	charts := &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}
+	providers := &inputprovider.Controller{
+		Client: r.Client, Facts: c.Facts, Applier: applier, Inputs: r.Inputs, Live: r.LiveInputs,
+	}
 	bindings := map[manifest.GroupKind]scheduler.Binding{
 		manifest.Kustomization: {Controller: kustomizations, Finalize: kustomizations.Finalize, Resume: dropSuspend},
 		manifest.HelmRelease:   {Controller: releases, Finalize: releases.Finalize, Resume: dropSuspend},
 		manifest.ResourceSet:   {Controller: sets, Finalize: sets.Finalize, Resume: resourceset.Resume},
 
 		manifest.ArtifactGenerator: {Controller: &artifactgenerator.Controller{Facts: c.Facts, Applier: applier}},
-		manifest.HelmChart:         {Controller: &helmchart.Controller{Client: r.Client, Charts: &r.renderer.Charts, Facts: c.Facts}, Fetches: true},
-		manifest.InputProvider:     {Controller: &inputprovider.Controller{Client: r.Client, Facts: c.Facts, Applier: applier, Inputs: r.Inputs, Live: r.LiveInputs}, Fetches: true},
+		manifest.HelmChart:         {Controller: charts, Fetches: true},
+		manifest.InputProvider:     {Controller: providers, Fetches: true},
 	}
 	for _, kind := range source.Kinds {
 		bindings[kind] = scheduler.Binding{Controller: sources, Fetches: true, Resume: dropSuspend}
@@ -52,7 +62,8 @@ func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[m
 	if !r.Strict {
 		for _, rule := range operator.BuiltIn() {
 			if _, taken := bindings[rule.GroupKind()]; !taken {
-				bindings[rule.GroupKind()] = scheduler.Binding{Controller: &operator.Controller{Rule: rule, Readiness: checker, Lenient: true}}
+				promiser := &operator.Controller{Rule: rule, Readiness: checker, Lenient: true}
+				bindings[rule.GroupKind()] = scheduler.Binding{Controller: promiser}
 				c.promising[rule.GroupKind()] = true
 			}
 		}

@@ -71,7 +71,8 @@ func (c *Cluster) missingObject(id manifest.ID) MissingObject {
 		}
 		o.Readers = append(o.Readers, u.ID)
 		detail, substitutes := u.Detail.(*kustomization.Detail)
-		if readWhole = readWhole || !substitutes; substitutes {
+		readWhole = readWhole || !substitutes
+		if substitutes {
 			for name, variable := range detail.Variables {
 				if variable.From == id {
 					keys[name] = true
@@ -79,7 +80,8 @@ func (c *Cluster) missingObject(id manifest.ID) MissingObject {
 			}
 		}
 	}
-	if o.Keys = slices.Sorted(maps.Keys(keys)); readWhole && len(keys) > 0 {
+	o.Keys = slices.Sorted(maps.Keys(keys))
+	if readWhole && len(keys) > 0 {
 		o.Keys = append(o.Keys, placeholder.AnyKey)
 	}
 	if hint, near := c.hintAbsent(id); near {

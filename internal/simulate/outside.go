@@ -24,7 +24,7 @@ func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
 	for _, u := range c.Units {
 		for _, id := range c.Absent(u) {
 			switch {
-			case slices.ContainsFunc(r.assumed, func(o *manifest.Object) bool { return o.ID == id }):
+			case slices.ContainsFunc(r.assumed, hasID(id)):
 			case r.mapped(id):
 				r.assumed = append(r.assumed, r.assumedSource(id, ""))
 			case slices.Contains(r.Assume, id.GroupKind()), r.copied(c, id), r.madeOutside(c, id):
@@ -80,7 +80,8 @@ func (c *Cluster) unlistedFile(id manifest.ID) string {
 		if !ok || c.Unit(detail.Source) == nil {
 			continue
 		}
-		if a := c.Unit(detail.Source).Status.Artifact; a != nil && (a.Checkout || a.Part != "") {
+		a := c.Unit(detail.Source).Status.Artifact
+		if a != nil && (a.Checkout || a.Part != "") {
 			for _, file := range detail.Files {
 				read[file], dirs[path.Dir(file)] = true, a.FS
 			}
@@ -195,7 +196,8 @@ func (c *Cluster) unfetched() (units []*scheduler.Unit) {
 			continue
 		}
 		for _, id := range append([]manifest.ID{cause.ID}, cause.Blocks...) {
-			if u := c.Unit(id); u != nil && u.Applies && !u.Complete {
+			u := c.Unit(id)
+			if u != nil && u.Applies && !u.Complete {
 				units = append(units, u)
 			}
 		}
@@ -203,18 +205,20 @@ func (c *Cluster) unfetched() (units []*scheduler.Unit) {
 	return units
 }
 
-// excuseUnfetched drops the warnings of kinds and namespaces that a source which could not be reached may bring.
-func (c *Cluster) excuseUnfetched() {
+// dropUnfetchedWarnings drops the warnings of kinds and namespaces that a source which could not be reached may bring.
+func (c *Cluster) dropUnfetchedWarnings() {
 	if len(c.unfetched()) == 0 {
 		return
 	}
 	dropped := 0
-	isExcused := func(d diag.Diagnostic) bool {
-		return d.Code == diag.UnknownKind ||
-			d.Code == diag.MissingNamespace && d.Object != nil && c.MayProvide(manifest.Namespace.Named("", d.Object.ID.Namespace))
+	mayBeBrought := func(d diag.Diagnostic) bool {
+		if d.Code == diag.MissingNamespace && d.Object != nil {
+			return c.MayProvide(manifest.Namespace.Named("", d.Object.ID.Namespace))
+		}
+		return d.Code == diag.UnknownKind
 	}
 	for _, u := range c.Units {
-		kept := slices.DeleteFunc(slices.Clone(u.Warnings), isExcused)
+		kept := slices.DeleteFunc(slices.Clone(u.Warnings), mayBeBrought)
 		u.Warnings, dropped = kept, dropped+len(u.Warnings)-len(kept)
 	}
 	if dropped > 0 {

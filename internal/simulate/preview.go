@@ -38,13 +38,13 @@ func endingIn(status store.Status, outcome scheduler.Outcome) scheduler.Outcome 
 	return outcome
 }
 
-// excuseDormant takes back the failures of what exists only in a preview: Flux would not see them.
-func (c *Cluster) excuseDormant() {
-	dormant := func(id manifest.ID) bool {
-		return slices.ContainsFunc(c.Owners(id), func(owner manifest.ID) bool { return c.Unit(owner).Status.State == store.Suspended })
-	}
+// suspendDormant takes back the failures of what exists only in a preview: Flux would not see them.
+func (c *Cluster) suspendDormant() {
+	isSuspended := func(id manifest.ID) bool { return c.Unit(id).Status.State == store.Suspended }
+	isActive := func(id manifest.ID) bool { return !slices.ContainsFunc(c.Owners(id), isSuspended) }
 	for _, u := range c.Units {
-		if (u.Status.Failed() || u.Status.Unreachable) && dormant(u.ID) && !slices.ContainsFunc(u.Blocks, func(id manifest.ID) bool { return !dormant(id) }) {
+		hasFailed := u.Status.Failed() || u.Status.Unreachable
+		if hasFailed && !isActive(u.ID) && !slices.ContainsFunc(u.Blocks, isActive) {
 			u.Status = store.Suspend()
 		}
 	}

@@ -120,7 +120,8 @@ func (c *Cluster) orders(contests []contest) (sets [][]manifest.ID) {
 		c.addNeeded(needed, next.first)
 		delete(needed, next.last)
 		i := slices.IndexFunc(orders, func(o order) bool {
-			return !o.needed[next.last] && !slices.ContainsFunc(slices.Collect(maps.Keys(needed)), func(id manifest.ID) bool { return o.last[id] })
+			isLast := func(id manifest.ID) bool { return o.last[id] }
+			return !o.needed[next.last] && !slices.ContainsFunc(slices.Collect(maps.Keys(needed)), isLast)
 		})
 		if i < 0 {
 			i, orders = len(orders), append(orders, order{map[manifest.ID]bool{}, map[manifest.ID]bool{}})

@@ -66,7 +66,7 @@ type Cluster struct {
 	// promising holds the kinds that only a built-in rule reconciles.
 	promising map[manifest.GroupKind]bool
 	fetches   *fetches
-	heard     hearing
+	external  externalChecks
 	// secretNames holds the IDs that a secret went into. unmasked is set in a masked cluster.
 	secretNames *redact.Names
 	unmasked    *Cluster
@@ -149,7 +149,8 @@ func whereElse(dir string, found []discovery.Entry) string {
 		}
 	}
 	if len(dirs) == 0 {
-		return "name the directory that the root Kustomization builds, such as clusters/prod; no cluster was found elsewhere in this repository"
+		return "name the directory that the root Kustomization builds, such as clusters/prod; " +
+			"no cluster was found elsewhere in this repository"
 	}
 	return "clusters were found in " + strings.Join(dirs, ", ")
 }

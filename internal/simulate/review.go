@@ -19,7 +19,7 @@ import (
 // review adds to a finished cluster what no single controller can see.
 func (r *run) review(c *Cluster) {
 	r.reviewAssumed(c)
-	c.excuseUnfetched()
+	c.dropUnfetchedWarnings()
 	if c.Unit(c.Root) != nil { // a merge may delete it
 		r.checkRoot(c)
 		r.checkCopies(c)
@@ -33,18 +33,22 @@ func (r *run) review(c *Cluster) {
 }
 
 func (c *Cluster) warn(unit manifest.ID, code, field, message, hint string) {
-	c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{Severity: diag.Warning, Unit: unit, Code: code, Field: field, Message: message, Hint: hint})
+	c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{
+		Severity: diag.Warning, Unit: unit, Code: code, Field: field, Message: message, Hint: hint,
+	})
 }
 
 // checkRoot says when Flux does not start where the user did.
 func (r *run) checkRoot(c *Cluster) {
 	root := c.Unit(c.Root)
 	if _, syncs := r.syncs(root.Object); !syncs {
-		c.warn(c.Root, diag.RootPathDiffers, "spec.path", fmt.Sprintf("the root builds %s and not %s, so that is what was rendered", pathOf(root.Object), c.Path),
+		const format = "the root builds %s and not %s, so that is what was rendered"
+		c.warn(c.Root, diag.RootPathDiffers, "spec.path", fmt.Sprintf(format, pathOf(root.Object), c.Path),
 			"a cluster that was copied from another needs its own spec.path")
 	} else if stated := r.installation.Root; stated != nil {
 		if _, syncs := r.syncs(stated); !syncs {
-			c.warn(c.Root, diag.RootPathDiffers, "", fmt.Sprintf("the FluxInstance syncs %s and not %s, so what is applied above this path is left out", pathOf(stated), c.Path),
+			const format = "the FluxInstance syncs %s and not %s, so what is applied above this path is left out"
+			c.warn(c.Root, diag.RootPathDiffers, "", fmt.Sprintf(format, pathOf(stated), c.Path),
 				"name the FluxInstance's path, or none")
 		}
 	}
@@ -53,7 +57,8 @@ func (r *run) checkRoot(c *Cluster) {
 	}
 	// It may have failed only because the path is no entry point.
 	found := discovery.All(r.checkout.Tree())
-	if !slices.ContainsFunc(found, func(e discovery.Entry) bool { return e.Dir == c.Path }) && !discovery.HoldsFlux(r.checkout.Tree(), c.Path) {
+	isEntry := slices.ContainsFunc(found, func(e discovery.Entry) bool { return e.Dir == c.Path })
+	if !isEntry && !discovery.HoldsFlux(r.checkout.Tree(), c.Path) {
 		root.Status.Causes[0].Hint = fmt.Sprintf("no Flux objects in %s: %s", c.Path, whereElse(c.Path, found))
 	}
 }
@@ -91,9 +96,11 @@ func (r *run) checkCopies(c *Cluster) {
 			_, err := fs.Stat(a.FS, file)
 			return err != nil
 		}
-		if r.checkout.Matches(a.Metadata["org.opencontainers.image.source"]) ||
-			from.ID.Is(manifest.GitRepository) && !a.Checkout && !r.checkout.Matches(url) && len(own) > 0 && !slices.ContainsFunc(own, lacks) {
-			c.warn(from.ID, diag.CopyOfCheckout, "spec.url", "it seems to hold this repository, but was read from its host, so your edits are not seen there",
+		isOtherGit := from.ID.Is(manifest.GitRepository) && !a.Checkout && !r.checkout.Matches(url)
+		isUpstream := isOtherGit && len(own) > 0 && !slices.ContainsFunc(own, lacks)
+		if isUpstream || r.checkout.Matches(a.Metadata["org.opencontainers.image.source"]) {
+			c.warn(from.ID, diag.CopyOfCheckout, "spec.url",
+				"it seems to hold this repository, but was read from its host, so your edits are not seen there",
 				fmt.Sprintf("pass --source %[1]s, or --source %[1]s=DIR if it holds one directory", from.ID.Name))
 		}
 	}
@@ -110,8 +117,9 @@ func (c *Cluster) checkFluxKinds() {
 		if _, served := c.Kinds.Lookup(cluster, o.APIVersion, o.ID.Kind); !served {
 			c.Diagnostics = append(c.Diagnostics, diag.Diagnostic{
 				Severity: diag.Warning, Code: diag.UnknownKind, Unit: owner.ID, Object: o, Field: "kind",
-				Message: fmt.Sprintf("Flux %s has no kind %q in version %q, so nothing reconciles it", c.Facts.FluxName(), o.ID.Kind, o.APIVersion),
-				Hint:    cmp.Or(c.Kinds.Absence(cluster, o.APIVersion, o.ID.Kind).Hint, "check the spelling of the kind"),
+				Message: fmt.Sprintf("Flux %s has no kind %q in version %q, so nothing reconciles it",
+					c.Facts.FluxName(), o.ID.Kind, o.APIVersion),
+				Hint: cmp.Or(c.Kinds.Absence(cluster, o.APIVersion, o.ID.Kind).Hint, "check the spelling of the kind"),
 			})
 		}
 	}
@@ -124,8 +132,10 @@ func (r *run) checkShards(c *Cluster) {
 		return
 	}
 	for _, u := range c.Units {
-		if shard, ok := u.Object.Labels()[key]; ok && u.ID.IsFlux() && !slices.Contains(r.installation.Shards, shard) {
-			c.warn(u.ID, diag.UnknownShard, "metadata.labels."+key, fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
+		shard, isSharded := u.Object.Labels()[key]
+		if isSharded && u.ID.IsFlux() && !slices.Contains(r.installation.Shards, shard) {
+			c.warn(u.ID, diag.UnknownShard, "metadata.labels."+key,
+				fmt.Sprintf("the FluxInstance has no shard %q, so no controller would reconcile it", shard),
 				cmp.Or(suggest.Hint(shard, r.installation.Shards), "add the shard to spec.sharding.shards"))
 		}
 	}
@@ -149,7 +159,8 @@ func warnOfUnusedMappings(runs []*run, clusters []*Cluster) {
 			m.Dir = nil
 			if !slices.ContainsFunc(sources, m.Names) && !slices.Contains(warned, m) {
 				warned = append(warned, m)
-				clusters[i].warn(clusters[i].Root, diag.UnusedSource, "", fmt.Sprintf("--source %s names no source of the tree", m.Name), suggest.Hint(m.Name, names))
+				message := fmt.Sprintf("--source %s names no source of the tree", m.Name)
+				clusters[i].warn(clusters[i].Root, diag.UnusedSource, "", message, suggest.Hint(m.Name, names))
 			}
 		}
 	}

@@ -79,14 +79,14 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 		if corrections < mostCorrections && (r.correctInstallation(ctx, c, from) || r.correctRoot(ctx, c, from)) {
 			continue
 		}
-		if c, err = r.hear(ctx, c); err != nil {
+		if c, err = r.checkExternally(ctx, c); err != nil {
 			return nil, err
 		}
 		if err := r.findSuspendedMakers(ctx, c); err != nil {
 			return nil, err
 		}
 		if r.dormant {
-			c.excuseDormant()
+			c.suspendDormant()
 		}
 		r.review(c)
 		return c, nil
@@ -194,7 +194,8 @@ func (r *run) correctInstallation(ctx context.Context, c *Cluster, from start) b
 // They may have failed only because that was not known.
 func (c *Cluster) refusedEvidence() (objects []*manifest.Object) {
 	for _, u := range c.Units {
-		if detail, ok := u.Detail.(*kustomization.Detail); ok && u.Status.Failed() && u.Target == "" {
+		detail, isBuilt := u.Detail.(*kustomization.Detail)
+		if isBuilt && u.Status.Failed() && u.Target == "" {
 			objects = append(objects, detail.Prepared...)
 		}
 	}

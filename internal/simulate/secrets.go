@@ -19,7 +19,8 @@ func (c *Cluster) maskMessages() {
 		quotes := c.quotesOf(u)
 		subjects := []manifest.ID{u.ID}
 		for _, cause := range u.Status.Causes {
-			quotes, subjects = append(quotes, redact.About(c.subjectOf(cause), cause.Field)...), append(subjects, cause.Subject())
+			quotes = append(quotes, redact.About(c.subjectOf(cause), cause.Field)...)
+			subjects = append(subjects, cause.Subject())
 		}
 		u.Status.Message = c.maskText(u.Status.Message, quotes, subjects)
 		u.Status.Causes, u.Warnings = c.maskDiagnostics(u.Status.Causes), c.maskDiagnostics(u.Warnings)
@@ -60,7 +61,8 @@ func (c *Cluster) quotesOf(u *scheduler.Unit) redact.Quotes {
 	for i := 0; i < len(units); i++ {
 		quotes = append(quotes, redact.Field(units[i].Object)...)
 		for _, id := range units[i].Reads {
-			if source := c.Unit(id); source != nil && id.Group == manifest.SourceGroup && !slices.Contains(units, source) {
+			source := c.Unit(id)
+			if source != nil && id.Group == manifest.SourceGroup && !slices.Contains(units, source) {
 				units = append(units, source)
 			}
 		}

@@ -84,7 +84,8 @@ func (c *Cluster) StatusOf(u *scheduler.Unit) Status {
 	s := u.Status
 	return Status{
 		Cluster: c.Name, Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, State: s.State,
-		Ready: s.State == store.Ready, Suspended: s.State == store.Suspended, Reason: s.Reason, Message: strings.TrimSpace(s.Message),
+		Ready: s.State == store.Ready, Suspended: s.State == store.Suspended,
+		Reason: s.Reason, Message: strings.TrimSpace(s.Message),
 	}
 }
 
@@ -97,5 +98,6 @@ func (c *Cluster) Stood(cause diag.Diagnostic) bool {
 		return c.Before.Unit(id) != nil && c.Before.Unit(id).Status.State == store.Ready
 	}
 	same := func(old diag.Diagnostic) bool { return old.Identity() == cause.Identity() }
-	return slices.ContainsFunc(c.Before.Unit(cause.Unit).Status.Causes, same) && !slices.ContainsFunc(c.Unit(cause.Unit).Blocks, wasReady)
+	hadIt := slices.ContainsFunc(c.Before.Unit(cause.Unit).Status.Causes, same)
+	return hadIt && !slices.ContainsFunc(c.Unit(cause.Unit).Blocks, wasReady)
 }

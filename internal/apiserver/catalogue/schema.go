@@ -130,7 +130,8 @@ func refusals(e *jsonschema.ValidationError, content map[string]any) (found []di
 	case *kind.AdditionalProperties:
 		for _, name := range complaint.Properties {
 			found = append(found, diag.Diagnostic{
-				Field: strings.TrimPrefix(field+"."+name, "."), Message: "field not declared in schema", Refusal: diag.UnknownField,
+				Field: strings.TrimPrefix(field+"."+name, "."), Refusal: diag.UnknownField,
+				Message: "field not declared in schema",
 			})
 		}
 	default:

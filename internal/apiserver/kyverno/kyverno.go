@@ -145,7 +145,8 @@ func fieldIn(content map[string]any, message string) (field string) {
 	for rest := strings.TrimSuffix(match[1], "/"); rest != ""; {
 		key, after, _ := strings.Cut(rest, "/")
 		list, isList := value.([]any)
-		if index, err := strconv.Atoi(key); isList && err == nil && index >= 0 && index < len(list) {
+		index, err := strconv.Atoi(key)
+		if isList && err == nil && index >= 0 && index < len(list) {
 			field, value, rest = field+"["+key+"]", list[index], after
 			continue
 		}

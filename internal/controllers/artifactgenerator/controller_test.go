@@ -1,6 +1,7 @@
 package artifactgenerator
 
 import (
+	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ type files = hosttest.Files
 
 var repository = files{
 	"conf/a.yaml": "map: {x: 1, z: 1}\nlist: [1]\n", "conf/b.yaml": "map: {z: null}\n---\nlist: [2]\n", "conf/sub/c.md": "c", "conf/logo.png": "",
+	"namespace.yaml":     "metadata: {labels: {team: cart, other: ignored}}",
 	"apps/Cart/app.yaml": "cart", "apps/search/app.yaml": "search",
 	"good.tgz": string(files{"in/d": "d"}.Tar()), "link.tgz": string(files{"l": hosttest.Link("/etc")}.Tar()), "up.tgz": string(files{"../d": ""}.Tar()),
 }
@@ -127,4 +129,25 @@ func FuzzPathPattern(f *testing.F) {
 			t.Errorf("%q compiles to %s, which does not capture %q", pattern, matcher, filled)
 		}
 	})
+}
+
+func TestTheMetadataOfAManagedNamespace(t *testing.T) {
+	const spec = `serviceAccountName: a, commonMetadata: {labels: {tier: common}}, artifacts: [{name: out, namespace: %s}],
+ managedNamespaces: {allowedNames: ["true"], prune: true, metadata: {
+  fromSource: {path: "@s/namespace.yaml", allowedLabels: {team: "value == '%s'"}},
+  from: [{strategy: %s, namespace: "*", labels: {tier: step}}]}}`
+	for strategy, want := range map[string]string{"Override": "cart step", "Merge": "cart common", "Reset": " step"} {
+		labels := generate(t, fmt.Sprintf(spec, "shop", "cart", strategy)).Children[0].Labels()
+		if got := labels["team"] + " " + labels["tier"] + labels["other"]; got != want {
+			t.Errorf("%s: got %q, want %q", strategy, got, want)
+		}
+	}
+	for want, spec := range map[string]string{
+		`the value "cart" of team is not allowed`: fmt.Sprintf(spec, "shop", "search", "Merge"),
+		"no ArtifactGenerator may manage it":      fmt.Sprintf(spec, "kube-system", "cart", "Merge"),
+	} {
+		if got := generate(t, spec).Status.Message; !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }

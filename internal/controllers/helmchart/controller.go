@@ -198,12 +198,14 @@ func (b *build) generation() int { return b.reader.Past().GenerationOf(b.object)
 func (b *build) keepPackaged(status store.Status) store.Status {
 	past := b.reader.Past()
 	was, is := past.Status.Artifact, status.Artifact
-	if was == nil || is == nil || was.Revision != is.Revision || was.Digest == is.Digest || b.generation() != past.Generation {
+	isEdited := was != nil && is != nil && was.Revision == is.Revision && was.Digest != is.Digest
+	if !isEdited || b.generation() != past.Generation {
 		return status
 	}
 	b.warnings = append(b.warnings, diag.Diagnostic{
-		Code: diag.StaleChart, Field: "spec.chart", Message: "the edits to its chart are not applied, since the version stays the same",
-		Hint: "raise the version in Chart.yaml, or set spec.chart.spec.reconcileStrategy: Revision",
+		Code: diag.StaleChart, Field: "spec.chart",
+		Message: "the edits to its chart are not applied, since the version stays the same",
+		Hint:    "raise the version in Chart.yaml, or set spec.chart.spec.reconcileStrategy: Revision",
 	})
 	status.Artifact = was
 	return status

@@ -46,7 +46,8 @@ func (c *Controller) git(ctx context.Context, o *manifest.Object, r *store.Reade
 	}
 	ref := gitRef(&repo.Spec)
 	hold, warnings := findHold(o, r, "commit")
-	if _, mapped := c.Mappings.lookup(o.ID); mapped || hold != nil && hold.Manager == "" && o.ID == c.Root {
+	_, mapped := c.Mappings.lookup(o.ID)
+	if mapped || hold != nil && hold.Manager == "" && o.ID == c.Root {
 		hold, warnings = nil, nil
 	}
 	if hold != nil {
@@ -246,7 +247,8 @@ func (files *clone) include(other *artifact.Artifact, from, to string) error {
 	if err != nil {
 		return err
 	}
-	if existing, err := files.tree.At(to); err == nil && (existing.IsDir() || moved.IsDir()) {
+	existing, err := files.tree.At(to)
+	if err == nil && (existing.IsDir() || moved.IsDir()) {
 		return fmt.Errorf("%s already exists", to)
 	}
 	for dir := path.Dir(to); dir != "."; dir = path.Dir(dir) {

@@ -24,7 +24,8 @@ type ownRepository struct {
 func (c *Controller) ownRepository(address string, r *store.Reader) *ownRepository {
 	var root sourcev1.GitRepository
 	stated := false
-	if o, ok := r.Get(c.Root); ok && c.Root.Is(manifest.GitRepository) && o.Decode(&root) == nil {
+	o, exists := r.Get(c.Root)
+	if exists && c.Root.Is(manifest.GitRepository) && o.Decode(&root) == nil {
 		// An assumed root says nothing about which branch is deployed.
 		stated = !o.Assumed
 	}

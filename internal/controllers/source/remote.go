@@ -160,9 +160,9 @@ func (c *Controller) helmRepository(ctx context.Context, o *manifest.Object, r *
 
 // externalArtifact passes on what a generator made. Nothing fills in one that was written by hand.
 func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store.Status {
-	ref := manifest.Field[map[string]any](o.Content(), "spec", "sourceRef")
+	ref := manifest.Strings(manifest.Field[any](o.Content(), "spec", "sourceRef"))
 	if o.Role == manifest.Internal {
-		maker := manifest.ArtifactGenerator.Named(manifest.Field[string](ref, "namespace"), manifest.Field[string](ref, "name"))
+		maker := manifest.ArtifactGenerator.Named(ref["namespace"], ref["name"])
 		made, _ := r.Status(maker)
 		a := made.Artifacts[o.ID.NamespacedName()]
 		if a == nil {

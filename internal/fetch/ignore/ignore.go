@@ -82,7 +82,8 @@ func own(dir *filetree.Tree, domain []string) []gitignore.Pattern {
 
 func hasPatterns(dir *filetree.Tree) bool {
 	// One that a partial clone lacks is hardly empty.
-	if data, err := dir.ReadFile(FileName); trouble.Is(err) || len(data) > 0 && len(parse(string(data), nil)) > 0 {
+	data, err := dir.ReadFile(FileName)
+	if trouble.Is(err) || len(data) > 0 && len(parse(string(data), nil)) > 0 {
 		return true
 	}
 	entries, _ := dir.Entries()

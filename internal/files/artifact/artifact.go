@@ -24,7 +24,8 @@ type Artifact struct {
 	// Immutable is set when Digest means the same files in every run, so that
 	// it can key a memo. For a directory on this machine it does not.
 	Immutable bool
-	// Layout is Digest as it would be if files had no content. It is empty unless FS has only files of the work tree, at their paths.
+	// Layout is Digest as it would be if files had no content.
+	// It is empty unless FS has only files of the work tree, at their paths.
 	Layout string
 	// Checkout is set when paths in FS are those of the user's repository.
 	Checkout bool

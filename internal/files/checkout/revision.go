@@ -166,7 +166,8 @@ func (c *Checkout) WithSubmodules() (*filetree.Tree, error) {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
 		// Only what the tree shows as a submodule counts, so that the path cannot lead elsewhere.
-		if entry, err := c.tree.At(dir); err != nil || dir == "." || !entry.IsDir() || !entry.IsEmpty() {
+		entry, err := c.tree.At(dir)
+		if err != nil || dir == "." || !entry.IsDir() || !entry.IsEmpty() {
 			continue
 		}
 		files, err := c.submodule(dir)

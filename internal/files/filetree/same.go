@@ -17,5 +17,6 @@ func Same(a, b *Tree) bool {
 	}
 	one, err := a.Entries()
 	other, otherErr := b.Entries()
-	return err == nil && otherErr == nil && slices.EqualFunc(one, other, func(a, b *Tree) bool { return a.name == b.name && Same(a, b) })
+	isSame := func(a, b *Tree) bool { return a.name == b.name && Same(a, b) }
+	return err == nil && otherErr == nil && slices.EqualFunc(one, other, isSame)
 }

@@ -186,7 +186,8 @@ func (t *Tree) At(name string) (*Tree, error) {
 	}
 	for segment := range strings.SplitSeq(name, "/") {
 		var err error
-		if t, err = t.child(segment); err == nil && t.isLink() {
+		t, err = t.child(segment)
+		if err == nil && t.isLink() {
 			err = fs.ErrNotExist
 		}
 		if err != nil {

@@ -23,7 +23,7 @@ type Applier struct {
 	Refusals Refusals
 }
 
-// Refusals holds what a judge outside the API server has refused, by target and content.
+// Refusals holds what Kyverno or a catalogue of schemas has refused, by target and content.
 type Refusals map[[2]string][]diag.Diagnostic
 
 // Add notes a refusal of d.Object.

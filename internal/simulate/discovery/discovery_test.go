@@ -7,20 +7,26 @@ import (
 	"testing/fstest"
 )
 
+type files = map[string]string
+
 func ks(name, path string) string {
-	return fmt.Sprintf("---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: flux-system}\nspec: {path: %s, sourceRef: {kind: GitRepository}}\n", name, path)
+	return fmt.Sprintf("---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n"+
+		"metadata: {name: %s, namespace: flux-system}\nspec: {path: %s, sourceRef: {kind: GitRepository}}\n", name, path)
 }
 
 func instance(kind, path string) string {
-	return fmt.Sprintf("apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\nmetadata: {name: flux}\nspec: {sync: {kind: %s, url: u, path: %s}}\n", kind, path)
+	return fmt.Sprintf("apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\n"+
+		"metadata: {name: flux}\nspec: {sync: {kind: %s, url: u, path: %s}}\n", kind, path)
 }
 
 const release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: r}\n"
 
 func TestFind(t *testing.T) {
-	bootstrapped := map[string]string{
-		"clusters/eu/prod/flux-system/gotk-sync.yaml": ks("flux-system", "./clusters/eu/prod"), "clusters/eu/prod/apps.yaml": ks("apps", "./apps"),
-		"clusters/us/prod/flux-system/gotk-sync.yaml": ks("flux-system", "./clusters/us/prod"), "clusters/lab/flux-system/gotk-sync.yaml": "",
+	bootstrapped := files{
+		"clusters/eu/prod/flux-system/gotk-sync.yaml": ks("flux-system", "./clusters/eu/prod"),
+		"clusters/eu/prod/apps.yaml":                  ks("apps", "./apps"),
+		"clusters/us/prod/flux-system/gotk-sync.yaml": ks("flux-system", "./clusters/us/prod"),
+		"clusters/lab/flux-system/gotk-sync.yaml":     "",
 		"apps/ks.yaml": ks("web", "./apps/web"), "disabled/ks.yaml": ks("old", "./old"),
 	}
 	for name, c := range map[string]struct {
@@ -32,22 +38,77 @@ func TestFind(t *testing.T) {
 		"an entry point":         {bootstrapped, "clusters/us/prod", "prod=clusters/us/prod"},
 		"what a cluster applies": {bootstrapped, "apps", "eu/prod=clusters/eu/prod"},
 		"what none applies":      {bootstrapped, "disabled", "disabled=disabled"},
-		"root Kustomizations":    {map[string]string{"clusters/a/x.yaml": ks("apps", "apps"), "clusters/b/sub/x.yml": ks("apps", "apps"), "apps/ks.yaml": ks("web", "web")}, ".", "a=clusters/a b=clusters/b"},
-		"a home lab":             {map[string]string{"k8s/flux/cluster/ks.yaml": ks("apps", "./k8s/apps"), "k8s/apps/ns/web/ks.yaml": ks("web", "./k8s/apps/ns/web/app")}, ".", "cluster=k8s/flux/cluster"},
-		"overlays of one base":   {map[string]string{"base/ks.yaml": ks("apps", "apps"), "dev/kustomization.yaml": "resources: [../base]", "live/kustomization.yaml": "resources: [../base/ks.yaml]"}, ".", "dev=dev live=live"},
+		"root Kustomizations": {
+			files{
+				"clusters/a/x.yaml":    ks("apps", "apps"),
+				"clusters/b/sub/x.yml": ks("apps", "apps"),
+				"apps/ks.yaml":         ks("web", "web"),
+			},
+			".", "a=clusters/a b=clusters/b",
+		},
+		"a home lab": {
+			files{
+				"k8s/flux/cluster/ks.yaml": ks("apps", "./k8s/apps"),
+				"k8s/apps/ns/web/ks.yaml":  ks("web", "./k8s/apps/ns/web/app"),
+			},
+			".", "cluster=k8s/flux/cluster",
+		},
+		"overlays of one base": {
+			files{
+				"base/ks.yaml":            ks("apps", "apps"),
+				"dev/kustomization.yaml":  "resources: [../base]",
+				"live/kustomization.yaml": "resources: [../base/ks.yaml]",
+			},
+			".", "dev=dev live=live",
+		},
 		"a shared bootstrap": {
-			map[string]string{"base/flux-system/gotk-sync.yaml": ks("flux-system", "x"), "envs/a/kustomization.yaml": "resources: [../../base/flux-system]", "envs/b/flux-system/kustomization.yaml": "resources: [../../../base/flux-system]"},
+			files{
+				"base/flux-system/gotk-sync.yaml":       ks("flux-system", "x"),
+				"envs/a/kustomization.yaml":             "resources: [../../base/flux-system]",
+				"envs/b/flux-system/kustomization.yaml": "resources: [../../../base/flux-system]",
+			},
 			".", "a=envs/a b=envs/b",
 		},
-		"a FluxInstance":              {map[string]string{"setup/flux.yaml": instance("GitRepository", "live"), "live/r.yaml": release}, ".", "live=live"},
-		"the instance's chart":        {map[string]string{"apps/r.yaml": release + "spec: {values: {instance: {sync: {url: u, path: ./live}}}}\n", "live/ks.yaml": ks("apps", "apps")}, ".", "live=live"},
-		"synced from OCI":             {map[string]string{"fleet/clusters/a/flux-system/i.yaml": instance("OCIRepository", "clusters/a")}, ".", "a=fleet/clusters/a"},
-		"parts of one cluster":        {map[string]string{"flux/apps/ks.yaml": ks("apps", "apps"), "flux/infra/ks.yaml": ks("infra", "infra")}, "flux", "flux=flux"},
-		"a project in a monorepo":     {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "b/flux/ks.yaml": ks("apps", "b/apps"), "b/apps/r.yaml": release}, "b", "flux=b/flux"},
-		"beside a kustomization file": {map[string]string{"a/clusters/x/flux-system/gotk-sync.yaml": "", "a/kustomization.yaml": "resources: []"}, "a", "x=a/clusters/x"},
-		"a copy of the synced part":   {map[string]string{"flux/flux-system/i.yaml": instance("GitRepository", "ops/flux")}, ".", "flux=flux"},
-		"only releases":               {map[string]string{"r.yaml": release}, ".", "default=."},
-		"saved on Windows":            {map[string]string{"clusters/a/x.yaml": "\ufeff" + strings.ReplaceAll(ks("apps", "apps"), "\n", "\r\n")}, ".", "a=clusters/a"},
+		"a FluxInstance": {
+			files{"setup/flux.yaml": instance("GitRepository", "live"), "live/r.yaml": release},
+			".", "live=live",
+		},
+		"the instance's chart": {
+			files{
+				"apps/r.yaml":  release + "spec: {values: {instance: {sync: {url: u, path: ./live}}}}\n",
+				"live/ks.yaml": ks("apps", "apps"),
+			},
+			".", "live=live",
+		},
+		"synced from OCI": {
+			files{"fleet/clusters/a/flux-system/i.yaml": instance("OCIRepository", "clusters/a")},
+			".", "a=fleet/clusters/a",
+		},
+		"parts of one cluster": {
+			files{"flux/apps/ks.yaml": ks("apps", "apps"), "flux/infra/ks.yaml": ks("infra", "infra")},
+			"flux", "flux=flux",
+		},
+		"a project in a monorepo": {
+			files{
+				"a/clusters/x/flux-system/gotk-sync.yaml": "",
+				"b/flux/ks.yaml": ks("apps", "b/apps"),
+				"b/apps/r.yaml":  release,
+			},
+			"b", "flux=b/flux",
+		},
+		"beside a kustomization file": {
+			files{"a/clusters/x/flux-system/gotk-sync.yaml": "", "a/kustomization.yaml": "resources: []"},
+			"a", "x=a/clusters/x",
+		},
+		"a copy of the synced part": {
+			files{"flux/flux-system/i.yaml": instance("GitRepository", "ops/flux")},
+			".", "flux=flux",
+		},
+		"only releases": {files{"r.yaml": release}, ".", "default=."},
+		"saved on Windows": {
+			files{"clusters/a/x.yaml": "\ufeff" + strings.ReplaceAll(ks("apps", "apps"), "\n", "\r\n")},
+			".", "a=clusters/a",
+		},
 	} {
 		tree := fstest.MapFS{}
 		for file, text := range c.files {
@@ -64,7 +125,6 @@ func TestFind(t *testing.T) {
 }
 
 func TestEvidenceIsWeighed(t *testing.T) {
-	type files = map[string]string
 	apps := ks("apps", "apps")
 	const patches = "resources: [ks.yaml]\npatches: [{path: ../../stubs/ks.yaml}]"
 	for name, c := range map[string]struct {

@@ -26,28 +26,30 @@ type candidate struct {
 // A clue is one piece of evidence. It returns a phrase if it holds of a candidate, and otherwise "".
 type clue struct {
 	weight int
-	holds  func(*jury, *candidate) string
+	holds  func(*chooser, *candidate) string
 }
 
 // clues are weighed for each candidate by itself.
 var clues = []clue{
-	{100, func(_ *jury, c *candidate) string { return c.markedBy() }},
-	{20, func(j *jury, c *candidate) string { return phrase(j.inClusters(c.Dir), "it lies in "+path.Dir(c.Dir)) }},
-	{10, func(j *jury, c *candidate) string {
+	{100, func(_ *chooser, c *candidate) string { return c.markedBy() }},
+	{20, func(j *chooser, c *candidate) string {
+		return phrase(j.inClusters(c.Dir), "it lies in "+path.Dir(c.Dir))
+	}},
+	{10, func(j *chooser, c *candidate) string {
 		return phrase(holdsClusters(path.Dir(c.Dir)) && !j.inClusters(c.Dir), "it lies in "+path.Dir(c.Dir))
 	}},
-	{20, func(_ *jury, c *candidate) string { return phrase(len(c.owners()) > 0, "it applies Kustomizations") }},
-	{10, func(_ *jury, c *candidate) string { return phrase(len(c.owners()) == 0, "it applies Flux objects") }},
-	{15, func(_ *jury, c *candidate) string {
+	{20, func(_ *chooser, c *candidate) string { return phrase(len(c.owners()) > 0, "it applies Kustomizations") }},
+	{10, func(_ *chooser, c *candidate) string { return phrase(len(c.owners()) == 0, "it applies Flux objects") }},
+	{15, func(_ *chooser, c *candidate) string {
 		return phrase(c.Root != nil && within(fileOf(c.Root), c.Dir), "it holds a Kustomization that builds it")
 	}},
-	{-15, func(j *jury, c *candidate) string {
+	{-15, func(j *chooser, c *candidate) string {
 		return phrase(j.leadsNowhere(c), "its paths are not in this repository")
 	}},
-	{-100, func(_ *jury, c *candidate) string {
+	{-100, func(_ *chooser, c *candidate) string {
 		return phrase(c.isTemplate(), "its names are still to be filled in")
 	}},
-	{-150, func(j *jury, c *candidate) string {
+	{-150, func(j *chooser, c *candidate) string {
 		return phrase(j.isShelved(c), "its path says that it is not in use")
 	}},
 }
@@ -72,8 +74,8 @@ func (e Entry) markedBy() string {
 	return ""
 }
 
-// A jury chooses the clusters at and below one directory.
-type jury struct {
+// A chooser chooses the clusters at and below one directory.
+type chooser struct {
 	*survey
 	top   string
 	marks map[string]Entry
@@ -85,7 +87,7 @@ type jury struct {
 
 // choose returns the clusters at and below a directory.
 func (s *survey) choose(top string) []Entry {
-	j := &jury{survey: s, top: top, marks: s.marked()}
+	j := &chooser{survey: s, top: top, marks: s.marked()}
 	j.readListings()
 	candidates := j.candidates()
 	if len(candidates) == 0 {
@@ -126,7 +128,7 @@ func pick(candidates []*candidate, needed int) (chosen []*candidate) {
 	return chosen
 }
 
-func (j *jury) readListings() {
+func (j *chooser) readListings() {
 	j.patchFiles, j.bases = map[string]bool{}, map[string]bool{}
 	resources := map[string]bool{}
 	for dir, listing := range maps.Clone(j.listings) {
@@ -150,7 +152,7 @@ func (j *jury) readListings() {
 }
 
 // candidates returns the directories that could be clusters, weighed, each before those below it.
-func (j *jury) candidates() (candidates []*candidate) {
+func (j *chooser) candidates() (candidates []*candidate) {
 	dirs := j.directories()
 	likeliest := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		return !j.marks[dir].isMarked() && (!j.inClusters(dir) || shelved(dir) || j.isGroup(dir))
@@ -185,7 +187,7 @@ func applies(o *manifest.Object) bool {
 }
 
 // directories returns, sorted, those with Flux objects, a kustomization file or a mark, and the clusters around them.
-func (j *jury) directories() []string {
+func (j *chooser) directories() []string {
 	dirs := slices.Collect(maps.Keys(j.marks))
 	for file, objects := range j.files {
 		if !j.patchFiles[file] && slices.ContainsFunc(objects, applies) {
@@ -217,7 +219,7 @@ func depth(dir string) int {
 }
 
 // isPartOfAnother reports whether something outside a directory builds it, or a directory above it.
-func (j *jury) isPartOfAnother(dir string) bool {
+func (j *chooser) isPartOfAnother(dir string) bool {
 	if listing := j.listing(dir); listing != nil && listing.isComponent {
 		return true
 	}
@@ -241,7 +243,7 @@ func (j *jury) isPartOfAnother(dir string) bool {
 }
 
 // isBorrowedWhole reports whether a marked cluster lists all that a directory has of Flux.
-func (j *jury) isBorrowedWhole(dir string) bool {
+func (j *chooser) isBorrowedWhole(dir string) bool {
 	own := j.build(dir).objects
 	for cluster := range j.marks {
 		isLeft := func(o *manifest.Object) bool { return !within(fileOf(o), dir) || !j.build(cluster).paths[fileOf(o)] }
@@ -253,7 +255,7 @@ func (j *jury) isBorrowedWhole(dir string) bool {
 }
 
 // inClusters reports whether a directory lies in one named clusters, or in a group there.
-func (j *jury) inClusters(dir string) bool {
+func (j *chooser) inClusters(dir string) bool {
 	parent := path.Dir(dir)
 	return path.Base(parent) == "clusters" || parent != "." && j.inClusters(parent) && j.repeatsItself(parent)
 }
@@ -265,7 +267,7 @@ func (c *candidate) owners() []*manifest.Object {
 	})
 }
 
-func (j *jury) leadsNowhere(c *candidate) bool {
+func (j *chooser) leadsNowhere(c *candidate) bool {
 	var claims []claim
 	for _, o := range c.owners() {
 		claims = append(claims, j.claimsOf(o)...)
@@ -290,7 +292,7 @@ func (c *candidate) isTemplate() bool {
 }
 
 // isShelved looks at the path below the top. A cluster that was bootstrapped may have any name of its own.
-func (j *jury) isShelved(c *candidate) bool {
+func (j *chooser) isShelved(c *candidate) bool {
 	dir := c.Dir
 	if c.isMarked() && !strings.Contains(path.Base(dir), "template") {
 		dir = path.Dir(dir)

@@ -69,7 +69,8 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 
 func fileOf(o *manifest.Object) string { return o.Origin.Files[0] }
 
-// Objects returns the objects that the YAML files below dir spell out, CRDs excepted. It is for guesses: nothing need apply them.
+// Objects returns the objects that the YAML files below dir spell out, CRDs excepted.
+// It is for guesses: nothing need apply them.
 func Objects(tree fs.FS, dir string) []*manifest.Object {
 	var objects []*manifest.Object
 	look(tree, dir, func(file string) bool {

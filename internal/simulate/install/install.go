@@ -82,7 +82,8 @@ func (in *Installation) readDeployment(o *manifest.Object) {
 	if len(containers) == 0 {
 		return
 	}
-	manager := containers[max(0, slices.IndexFunc(containers, func(c any) bool { return manifest.Field[string](c, "name") == "manager" }))]
+	isManager := func(c any) bool { return manifest.Field[string](c, "name") == "manager" }
+	manager := containers[max(0, slices.IndexFunc(containers, isManager))]
 	args := []string{}
 	for _, arg := range manifest.Field[[]any](manager, "args") {
 		args = append(args, manifest.ScalarText(arg))
@@ -136,11 +137,15 @@ func (in Installation) Facts(user Overrides) (facts.Facts, []string, error) {
 	}
 	f.Namespace, f.KubeAssumed, f.FluxAssumed = cmp.Or(in.Namespace, f.Namespace), user.KubeVersion == "", isGuess
 	parseArgs(&f.Source, in.Args[sourceController])
-	for name, flags := range map[string]*facts.Flags{kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator} {
+	controllers := map[string]*facts.Flags{
+		kustomizeController: &f.Kustomize, helmController: &f.Helm, sourceWatcher: &f.Source, operator: &f.Operator,
+	}
+	for name, flags := range controllers {
 		if in.Args[name] != nil {
 			flags.Gates[facts.GateExternalArtifact] = false // on only while nothing is known
 		}
-		if parseArgs(flags, in.Args[name]); name != operator {
+		parseArgs(flags, in.Args[name])
+		if name != operator {
 			parseArgs(flags, user.Args)
 		}
 	}
@@ -164,7 +169,8 @@ func (in Installation) version() (version, phrase string, isGuess bool) {
 		return in.Version, "", false
 	}
 	version = fmt.Sprintf("2.%d", facts.OldestFlux)
-	return version, fmt.Sprintf("Flux %s, the nearest that flate simulates to the %s of %s", version, in.Version, in.From), false
+	const format = "Flux %s, the nearest that flate simulates to the %s of %s"
+	return version, fmt.Sprintf(format, version, in.Version, in.From), false
 }
 
 // parseArgs reads the arguments that change a render, and passes over the others.

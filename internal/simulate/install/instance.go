@@ -122,17 +122,23 @@ func (spec instanceSpec) deployments(namespace string) []map[string]any {
 			args = append(args, "--feature-gates="+facts.GateWorkloadIdentity+"=true")
 		}
 		if spec.Cluster.Multitenant {
-			args = append(args, "--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account="+cmp.Or(spec.Cluster.DefaultAccount, "default"))
+			args = append(args, "--no-cross-namespace-refs=true", "--no-remote-bases=true",
+				"--default-service-account="+cmp.Or(spec.Cluster.DefaultAccount, "default"))
 		}
+		labels := fluxLabels(namespace)
+		labels["app.kubernetes.io/component"] = name
+		pod := map[string]any{"containers": []any{map[string]any{"name": "manager", "args": args}}}
 		all = append(all, map[string]any{
 			"apiVersion": "apps/v1", "kind": "Deployment",
-			"metadata": map[string]any{"name": name, "namespace": namespace, "labels": map[string]any{
-				"app.kubernetes.io/component": name, "app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux",
-			}},
-			"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"containers": []any{map[string]any{"name": "manager", "args": args}}}}},
+			"metadata": map[string]any{"name": name, "namespace": namespace, "labels": labels},
+			"spec":     map[string]any{"template": map[string]any{"spec": pod}},
 		})
 	}
 	return all
+}
+
+func fluxLabels(namespace string) map[string]string {
+	return map[string]string{"app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux"}
 }
 
 // syncObjects returns the source and the Kustomization of spec.sync. Their
@@ -140,11 +146,11 @@ func (spec instanceSpec) deployments(namespace string) []map[string]any {
 func (spec instanceSpec) syncObjects(namespace string) []map[string]any {
 	sync := spec.Sync
 	name, kind := cmp.Or(sync.Name, namespace), cmp.Or(sync.Kind, manifest.GitRepository.Kind)
-	labels := map[string]string{
-		"app.kubernetes.io/managed-by": operator, "app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux",
-		manifest.OperatorGroup + "/name": "flux", manifest.OperatorGroup + "/namespace": namespace,
-	}
-	annotations := map[string]string{manifest.Kustomization.Group + "/ssa": "Ignore", manifest.Kustomization.Group + "/prune": "Disabled"}
+	labels := fluxLabels(namespace)
+	labels["app.kubernetes.io/managed-by"] = operator
+	labels[manifest.OperatorGroup+"/name"], labels[manifest.OperatorGroup+"/namespace"] = "flux", namespace
+	group := manifest.Kustomization.Group
+	annotations := map[string]string{group + "/ssa": "Ignore", group + "/prune": "Disabled"}
 	maps.Copy(labels, spec.CommonMetadata.Labels)
 	maps.Copy(annotations, spec.CommonMetadata.Annotations)
 	metadata := map[string]any{"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
@@ -165,12 +171,13 @@ func (spec instanceSpec) syncObjects(namespace string) []map[string]any {
 	if sync.Provider != "" {
 		source["provider"] = sync.Provider
 	}
-	root := map[string]any{"interval": "10m0s", "path": sync.Path, "prune": true, "sourceRef": map[string]any{"kind": kind, "name": name}}
+	ref := map[string]any{"kind": kind, "name": name}
+	root := map[string]any{"interval": "10m0s", "path": sync.Path, "prune": true, "sourceRef": ref}
 	if spec.Cluster.Multitenant {
 		root["serviceAccountName"] = kustomizeController
 	}
 	return []map[string]any{
 		{"apiVersion": manifest.SourceGroup + "/v1", "kind": kind, "metadata": metadata, "spec": source},
-		{"apiVersion": manifest.Kustomization.Group + "/v1", "kind": manifest.Kustomization.Kind, "metadata": metadata, "spec": root},
+		{"apiVersion": group + "/v1", "kind": manifest.Kustomization.Kind, "metadata": metadata, "spec": root},
 	}
 }

@@ -62,7 +62,8 @@ func Merge(t testing.TB, before, after hosttest.Files, settings simulate.Setting
 	before.Write(t, old)
 	after.Write(t, dir)
 	shared := share(t, transport.Policy{Offline: true})
-	result, err := simulate.Merge(t.Context(), shared, options(t, old, "clusters", settings), options(t, dir, "clusters", settings), true)
+	baseline, work := options(t, old, "clusters", settings), options(t, dir, "clusters", settings)
+	result, err := simulate.Merge(t.Context(), shared, baseline, work, true)
 	if err != nil {
 		t.Fatal(err)
 	}

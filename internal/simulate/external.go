@@ -21,9 +21,9 @@ import (
 	"flate/internal/store"
 )
 
-// A hearing collects what the judges outside the API server say of a finished cluster: Kyverno, and
-// the catalogues of schemas. Each is asked once, of all objects, and the cluster then runs again with their refusals.
-type hearing struct {
+// externalChecks holds what Kyverno and the catalogues of schemas say of a finished cluster.
+// Each is asked once, about all objects, and the cluster then runs again with their refusals.
+type externalChecks struct {
 	refusals apply.Refusals
 	warnings []diag.Diagnostic
 	// violations holds all that Kyverno has found, for a merge that lands on this cluster.
@@ -36,35 +36,35 @@ type hearing struct {
 // HasSchema reports whether more than the metadata of an object in a target is known to be judged.
 func (c *Cluster) HasSchema(target string, o *manifest.Object) bool {
 	info, served := c.Kinds.Lookup(c.Store.Reader(manifest.ID{}).In(target), o.APIVersion, o.ID.Kind)
-	return served && info.Provider != kinds.Declared || c.heard.catalogued[typeOf(o)]
+	return served && info.Provider != kinds.Declared || c.external.catalogued[typeOf(o)]
 }
 
 // LeavesOut reports whether an object is a policy of Kyverno, and that was not asked.
 func (c *Cluster) LeavesOut(o *manifest.Object) bool {
-	return kyverno.IsPolicy(o.ID) && !c.heard.byKyverno
+	return kyverno.IsPolicy(o.ID) && !c.external.byKyverno
 }
 
 func typeOf(o *manifest.Object) store.Type {
 	return store.Type{APIVersion: o.APIVersion, Kind: o.ID.Kind}
 }
 
-// hear returns the cluster as it is once the outside judges have spoken.
-func (r *run) hear(ctx context.Context, c *Cluster) (*Cluster, error) {
+// checkExternally returns the cluster as it is after the [externalChecks].
+func (r *run) checkExternally(ctx context.Context, c *Cluster) (*Cluster, error) {
 	if r.preview || r.Kyverno == nil && len(r.Catalogues) == 0 {
 		return c, nil
 	}
-	h := hearing{refusals: apply.Refusals{}, violations: map[diag.Identity]bool{}, catalogued: map[store.Type]bool{}}
-	if err := errors.Join(r.askCatalogues(ctx, c, &h), r.askKyverno(ctx, c, &h)); err != nil {
+	checks := externalChecks{refusals: apply.Refusals{}, violations: map[diag.Identity]bool{}, catalogued: map[store.Type]bool{}}
+	if err := errors.Join(r.askCatalogues(ctx, c, &checks), r.askKyverno(ctx, c, &checks)); err != nil {
 		return nil, err
 	}
-	if len(h.refusals) > 0 {
+	if len(checks.refusals) > 0 {
 		var err error
-		if c, _, err = r.attempt(ctx, h.refusals); err != nil {
+		if c, _, err = r.attempt(ctx, checks.refusals); err != nil {
 			return nil, err
 		}
 	}
-	c.heard = h
-	for _, d := range h.warnings {
+	c.external = checks
+	for _, d := range checks.warnings {
 		if c.Unit(d.Unit) == nil {
 			d.Unit = c.Root // a refusal has kept its owner out
 		}
@@ -72,21 +72,21 @@ func (r *run) hear(ctx context.Context, c *Cluster) (*Cluster, error) {
 	}
 	for _, u := range c.Units {
 		u.Warnings = slices.DeleteFunc(slices.Clone(u.Warnings), func(d diag.Diagnostic) bool {
-			return d.Code == diag.UnknownKind && d.Object != nil && h.catalogued[typeOf(d.Object)]
+			return d.Code == diag.UnknownKind && d.Object != nil && checks.catalogued[typeOf(d.Object)]
 		})
 	}
 	return c, nil
 }
 
-func (h *hearing) add(target string, d diag.Diagnostic) {
+func (checks *externalChecks) add(target string, d diag.Diagnostic) {
 	if d.Severity == diag.Error {
-		h.refusals.Add(target, d)
+		checks.refusals.Add(target, d)
 	} else {
-		h.warnings = append(h.warnings, d)
+		checks.warnings = append(checks.warnings, d)
 	}
 }
 
-func (r *run) askCatalogues(ctx context.Context, c *Cluster, h *hearing) error {
+func (r *run) askCatalogues(ctx context.Context, c *Cluster, checks *externalChecks) error {
 	if len(r.Catalogues) == 0 || !c.Admitted && !r.FetchSchemas {
 		return nil
 	}
@@ -113,16 +113,16 @@ func (r *run) askCatalogues(ctx context.Context, c *Cluster, h *hearing) error {
 		switch l := lookups[typeOf(o)]; {
 		case l == nil || !c.Admitted || c.HasSchema(u.Target, o):
 		case l.err != nil:
-			h.add(u.Target, diag.Diagnostic{
+			checks.add(u.Target, diag.Diagnostic{
 				Severity: diag.Warning, Code: diag.NotChecked, Unit: u.ID, Object: o, Field: "kind",
 				Message: fmt.Sprintf("objects of the kind %s are not checked: --crds: %v", o.ID.Kind, l.err),
 			})
 			l.err = nil // it is said once
 		case l.schema != nil:
-			h.catalogued[typeOf(o)] = true
+			checks.catalogued[typeOf(o)] = true
 			for _, d := range l.schema.Check(o) {
 				d.Unit = u.ID
-				h.add(u.Target, d)
+				checks.add(u.Target, d)
 			}
 		}
 	}
@@ -147,11 +147,11 @@ func (r *run) schemaOf(ctx context.Context, o *manifest.Object) (*catalogue.Sche
 }
 
 // askKyverno has the hub and each spoke judged by its own policies.
-func (r *run) askKyverno(ctx context.Context, c *Cluster, h *hearing) error {
+func (r *run) askKyverno(ctx context.Context, c *Cluster, checks *externalChecks) error {
 	if r.Kyverno == nil {
 		return nil
 	}
-	h.byKyverno = true
+	checks.byKyverno = true
 	subjects, owners := map[string][]kyverno.Subject{}, map[*manifest.Object]manifest.ID{}
 	hub := c.Store.Reader(manifest.ID{})
 	hasPolicies := slices.ContainsFunc(c.Store.Keys(), func(key store.Key) bool { return kyverno.IsPolicy(key.ID) })
@@ -172,12 +172,13 @@ func (r *run) askKyverno(ctx context.Context, c *Cluster, h *hearing) error {
 		for _, f := range found {
 			d := f.Diagnostic
 			violation := diag.Identity{Subject: d.Subject(), Message: d.Message}
-			d.Unit, h.violations[violation] = owners[d.Object], true
-			stands := r.running || r.before != nil && (r.before.heard.violations[violation] || d.Object.Equal(d.Object.Over))
+			d.Unit, checks.violations[violation] = owners[d.Object], true
+			stands := r.running || r.before != nil && (r.before.external.violations[violation] || d.Object.Equal(d.Object.Over))
 			if d.Severity == diag.Error && f.OnlyNew && stands {
-				d = d.Downgrade(diag.PolicyWarning, "Kyverno lets an object keep a violation, but refuses it on a new cluster")
+				const hint = "Kyverno lets an object keep a violation, but refuses it on a new cluster"
+				d = d.Downgrade(diag.PolicyWarning, hint)
 			}
-			h.add(target, d)
+			checks.add(target, d)
 		}
 	}
 	return nil
