@@ -1,47 +1,55 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"strings"
 )
 
-// stored is an Object as the memo keeps it. Origin.Files stays out: it is shared by a whole build.
-type stored struct {
+// A head is what the memo keeps of an Object besides its content. Origin.Files stays out: it is shared by a whole build.
+type head struct {
 	ID         ID
 	APIVersion string
-	Template   string
-	Role       Role
-	Seeded     bool
-	Deleted    bool
-	Defines    *Definition
-	Secrets    []Mark
-	JSON       string
+	Template   string      `json:",omitzero"`
+	Role       Role        `json:",omitzero"`
+	Seeded     bool        `json:",omitzero"`
+	Deleted    bool        `json:",omitzero"`
+	Defines    *Definition `json:",omitzero"`
+	Secrets    []Mark      `json:",omitzero"`
 }
 
-// Pack serialises objects so that [Unpack] need not parse their content.
-func Pack(objects []*Object) ([]byte, error) {
-	all := make([]stored, len(objects))
+// Pack appends objects so that [Unpack] need neither parse nor copy their content: a line with their heads, and one for each.
+func Pack(out []byte, objects []*Object) []byte {
+	heads := make([]head, len(objects))
 	for i, o := range objects {
-		all[i] = stored{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Deleted, o.Defines, o.Secrets, o.body.json}
+		heads[i] = head{o.ID, o.APIVersion, o.Origin.Template, o.Role, o.Seeded, o.Deleted, o.Defines, o.Secrets}
 	}
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(all)
-	return out.Bytes(), err
+	line, _ := json.Marshal(heads) // plain data
+	out = append(append(out, line...), '\n')
+	for _, o := range objects {
+		out = append(append(out, o.body.json...), '\n')
+	}
+	return out
 }
 
-// Unpack reverses [Pack]. It trusts the content, so check data's digest first.
-func Unpack(data []byte) ([]*Object, error) {
-	var all []stored
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&all); err != nil {
-		return nil, err
+// Unpack reverses one [Pack], and returns what follows. It trusts the content, so check the text's digest first.
+func Unpack(text string) (objects []*Object, rest string, err error) {
+	var heads []head
+	line, rest, whole := strings.Cut(text, "\n")
+	if err := json.Unmarshal([]byte(line), &heads); err != nil {
+		return nil, "", err
 	}
-	objects := make([]*Object, len(all))
-	for i, s := range all {
+	objects = make([]*Object, len(heads))
+	for i, h := range heads {
+		line, rest, whole = strings.Cut(rest, "\n")
 		objects[i] = &Object{
-			ID: s.ID, APIVersion: s.APIVersion, Origin: Origin{Template: s.Template},
-			Role: s.Role, Seeded: s.Seeded, Deleted: s.Deleted, Defines: s.Defines, Secrets: s.Secrets,
-			body: &body{json: s.JSON},
+			ID: h.ID, APIVersion: h.APIVersion, Origin: Origin{Template: h.Template},
+			Role: h.Role, Seeded: h.Seeded, Deleted: h.Deleted, Defines: h.Defines, Secrets: h.Secrets,
+			body: &body{json: line},
 		}
 	}
-	return objects, nil
+	if !whole {
+		return nil, "", errors.New("the objects are cut short")
+	}
+	return objects, rest, nil
 }

@@ -172,13 +172,17 @@ func (d *decoder) string() string {
 	var text strings.Builder
 	text.Grow(end - start)
 	for at := start; ; {
-		plain := strings.IndexAny(d.text[at:], `"\`)
-		text.WriteString(d.text[at : at+plain])
-		if at += plain; d.text[at] == '"' {
-			d.at = at + 1
+		if end < at { // that quote was escaped
+			end = at + strings.IndexByte(d.text[at:], '"')
+		}
+		plain := strings.IndexByte(d.text[at:end], '\\')
+		if plain < 0 {
+			text.WriteString(d.text[at:end])
+			d.at = end + 1
 			return text.String()
 		}
-		r, _, rest, _ := strconv.UnquoteChar(d.text[at:], '"')
+		text.WriteString(d.text[at : at+plain])
+		r, _, rest, _ := strconv.UnquoteChar(d.text[at+plain:], '"')
 		text.WriteRune(r)
 		at = len(d.text) - len(rest)
 	}

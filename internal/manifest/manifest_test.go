@@ -140,12 +140,8 @@ func TestPackKeepsObjectsAndLeavesSecretsOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	objects[0].Seeded, objects[0].Secrets = true, []Mark{{Path: []string{"data", "a"}, Shown: "*"}}
-	packed, err := Pack(objects)
-	if err != nil {
-		t.Fatal(err)
-	}
-	back, err := Unpack(packed)
-	if err != nil || !back[0].Equal(objects[0]) || !back[0].Seeded || back[1].ID != objects[1].ID {
+	back, rest, err := Unpack(string(Pack(nil, objects)) + "rest")
+	if err != nil || rest != "rest" || !back[0].Equal(objects[0]) || !back[0].Seeded || back[1].ID != objects[1].ID {
 		t.Errorf("got %v, %v", back, err)
 	}
 }

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // AppendYAML appends the object as one YAML document, with sorted keys and no
@@ -56,12 +58,11 @@ func (p *printer) node(indent, textIndent int) {
 }
 
 func (p *printer) entry(indent int) {
-	key := appendInline(nil, p.key())
-	if len(key) > longestSimpleKey {
-		p.out = append(append(append(p.out, "? "...), key...), '\n')
+	start := len(p.out)
+	p.out = appendInline(p.out, p.key())
+	if len(p.out)-start > longestSimpleKey {
+		p.out = append(slices.Insert(p.out, start, '?', ' '), '\n')
 		p.pad(indent, true)
-	} else {
-		p.out = append(p.out, key...)
 	}
 	if !p.atCollection() {
 		p.out = append(p.out, ": "...)
@@ -83,8 +84,9 @@ func (p *printer) atCollection() bool {
 }
 
 func (p *printer) pad(indent int, wanted bool) {
-	for ; wanted && indent > 0; indent-- {
-		p.out = append(p.out, ' ')
+	const spaces = "                                "
+	for ; wanted && indent > 0; indent -= len(spaces) {
+		p.out = append(p.out, spaces[:min(indent, len(spaces))]...)
 	}
 }
 
@@ -130,15 +132,23 @@ func fitsBlock(text string) bool {
 	if first := strings.TrimLeft(text, "\n"); first == "" || first[0] == ' ' || first[0] == '\t' {
 		return false
 	}
-	for _, r := range text {
-		if r != '\n' && r != '\t' && !visible(r) {
+	return allVisible(text, "\n\t")
+}
+
+// allVisible reports whether a text has only characters that print, and some others.
+func allVisible(text, others string) bool {
+	for i := 0; i < len(text); i++ {
+		if text[i]-' ' < 0x7f-' ' { // nearly all text is ASCII
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if (r <= 0xa0 || !unicode.IsPrint(r)) && !strings.ContainsRune(others, r) {
 			return false
 		}
+		i += size - 1
 	}
 	return true
 }
-
-func visible(r rune) bool { return r >= ' ' && r < 0x7f || r > 0xa0 && unicode.IsPrint(r) }
 
 // appendInline appends text on one line, in quotes if it could be read as anything else.
 func appendInline(out []byte, text string) []byte {
@@ -169,12 +179,6 @@ func fitsPlain(text string) bool {
 			return false
 		}
 	}
-	previous := rune(0)
-	for _, r := range text {
-		if !visible(r) || r == ' ' && previous == ':' || r == '#' && previous == ' ' {
-			return false
-		}
-		previous = r
-	}
-	return previous != ' ' && previous != ':'
+	last := text[len(text)-1]
+	return last != ' ' && last != ':' && !strings.Contains(text, ": ") && !strings.Contains(text, " #") && allVisible(text, "")
 }

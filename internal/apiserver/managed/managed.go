@@ -37,6 +37,9 @@ var builtIn = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme.Scheme)
 })
 
+// Prepare parses the schemas of Kubernetes' own kinds, which most merges need at their very end. It can run beside other work.
+func Prepare() { builtIn() }
+
 // BuiltIn returns the types of one of Kubernetes' own kinds.
 func BuiltIn(kind schema.GroupVersionKind) (Types, error) {
 	// The schemas take a tenth of a second to parse. These kinds need none, and most runs update one.

@@ -1,8 +1,10 @@
 package memo
 
 import (
-	"bytes"
-	"encoding/gob"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"flate/internal/manifest"
 )
@@ -11,31 +13,28 @@ import (
 // provisional run of each, and for a few clusters that build one path of different artifacts.
 const entriesKept = 8
 
+// A blob has, for each entry, a line with its storedEntry and then its packed objects.
 type storedEntry struct {
-	Reads   []Read
-	Objects []byte
-	Data    []byte
+	Reads []Read
+	Data  []byte
 }
 
 func (t *Table) diskKey(key Key) Key { return KeyOf(t.build, key.String()) }
 
 // load returns nothing for a blob that it cannot read: the render then runs again.
-func (t *Table) load(key Key) []*Entry {
+func (t *Table) load(key Key) (entries []*Entry) {
 	if t.disk == nil {
 		return nil
 	}
 	data, ok := t.disk.Load(t.diskKey(key))
-	var stored []storedEntry
-	if !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&stored) != nil {
-		return nil
-	}
-	entries := make([]*Entry, len(stored))
-	for i, s := range stored {
-		objects, err := manifest.Unpack(s.Objects)
-		if err != nil {
+	for text := string(data); ok && text != ""; {
+		var stored storedEntry
+		line, packed, _ := strings.Cut(text, "\n")
+		objects, rest, err := manifest.Unpack(packed)
+		if err != nil || json.Unmarshal([]byte(line), &stored) != nil {
 			return nil
 		}
-		entries[i] = &Entry{Reads: s.Reads, Objects: objects, Data: s.Data}
+		entries, text = append(entries, &Entry{Reads: stored.Reads, Objects: objects, Data: stored.Data}), rest
 	}
 	return entries
 }
@@ -44,19 +43,13 @@ func (t *Table) save(key Key, entries []*Entry) {
 	if t.disk == nil {
 		return
 	}
-	var stored []storedEntry
+	garbled := func(r Read) bool { return !utf8.ValidString(r.Question + r.Answer) } // JSON would not keep it
+	var blob []byte
 	for _, e := range entries {
-		if e.Private {
-			continue
+		if !e.Private && !slices.ContainsFunc(e.Reads, garbled) {
+			line, _ := json.Marshal(storedEntry{e.Reads, e.Data}) // plain data
+			blob = manifest.Pack(append(append(blob, line...), '\n'), e.Objects)
 		}
-		objects, err := manifest.Pack(e.Objects)
-		if err != nil {
-			return
-		}
-		stored = append(stored, storedEntry{e.Reads, objects, e.Data})
 	}
-	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(stored) == nil {
-		t.disk.Save(t.diskKey(key), data.Bytes())
-	}
+	t.disk.Save(t.diskKey(key), blob)
 }

@@ -126,6 +126,10 @@ func evidentEntry(tree fs.FS, dir string) (Entry, bool) {
 		entry.Why = []string{entry.markedBy()}
 		return entry, true
 	}
+	entry := At(tree, dir)
+	if entry.Instance != nil {
+		return entry, true
+	}
 	if path.Base(path.Dir(dir)) != "clusters" || strings.Count(dir, "/") > 2 { // A deeper one may be a database's.
 		return Entry{}, false
 	}
@@ -133,7 +137,6 @@ func evidentEntry(tree fs.FS, dir string) (Entry, bool) {
 	if own.isGroup(dir) || !own.hasOwnFiles(dir) {
 		return Entry{}, false
 	}
-	entry := At(tree, dir)
 	entry.Root = own.rootOf(dir)
 	return entry, true
 }

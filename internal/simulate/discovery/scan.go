@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"flate/internal/manifest"
@@ -45,6 +47,7 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 	s := &survey{
 		tree: tree, files: map[string][]*manifest.Object{}, listings: map[string]*listing{}, builds: map[string]*reach{},
 	}
+	var files []string
 	_ = fs.WalkDir(tree, dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -55,15 +58,16 @@ func look(tree fs.FS, dir string, keep func(file string) bool) *survey {
 		case keep != nil && (!keep(name) || exported(tree, path.Dir(name))), entry.Name() == componentsFile:
 		case entry.Name() == syncFile:
 			s.bootstraps = append(s.bootstraps, path.Dir(name))
-			s.read(name)
+			files = append(files, name)
 		case slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name()):
 			s.listing(path.Dir(name))
-			s.read(name) // people also give this name to a Flux Kustomization
+			files = append(files, name) // people also give this name to a Flux Kustomization
 		case isYAML(name):
-			s.read(name)
+			files = append(files, name)
 		}
 		return nil //nolint:nilerr // what cannot be read is left for the build to report
 	})
+	s.read(files...)
 	return s
 }
 
@@ -115,13 +119,24 @@ func exported(tree fs.FS, dir string) bool {
 	return bytes.HasPrefix(index, []byte(ExportMarker))
 }
 
-func (s *survey) read(file string) {
-	for _, o := range objectsIn(s.tree, file, ".fluxcd.io/", "controlplane.io/", "instance:") {
+// read parses files on all cores, since nothing else can start before it has.
+func (s *survey) read(files ...string) {
+	objects := make([][]*manifest.Object, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
+		group.Go(func() error {
+			objects[i] = objectsIn(s.tree, file, "toolkit.fluxcd.io/", "controlplane.io/", "instance:")
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	for _, o := range slices.Concat(objects...) {
 		if instance := instanceIn(o); instance != nil {
 			s.instances = append(s.instances, instance)
 		}
 		if o.ID.IsFlux() {
-			s.files[file] = append(s.files[file], o)
+			s.files[fileOf(o)] = append(s.files[fileOf(o)], o)
 		}
 	}
 }
@@ -148,7 +163,11 @@ func objectsIn(tree fs.FS, file string, words ...string) []*manifest.Object {
 		if !mentions([]byte(document)) || strings.Contains(document, "\nkind: CustomResourceDefinition") {
 			continue
 		}
-		content, err := quickyaml.Unmarshal(separator.ReplaceAllString(strings.TrimLeft(document, " "), ""))
+		document = strings.TrimLeft(document, " ")
+		if strings.HasPrefix(document, "---") {
+			_, document, _ = strings.Cut(document, "\n")
+		}
+		content, err := quickyaml.Unmarshal(document)
 		if err != nil {
 			continue
 		}
