@@ -53,9 +53,9 @@ func sized(size, class string) string {
 	return fmt.Sprintf("resources: {requests: {storage: %s}}, storageClassName: %s", size, class)
 }
 
-func updateCluster(t *testing.T, strict bool) *cluster {
+func updateCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := newCluster(t, "1.34", strict)
+	c := newCluster(t, "1.34", true)
 	c.put(parse(t, fmt.Sprintf(queues, versions("v1", "v2"))+`
 ---
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: elastic}, provisioner: a, allowVolumeExpansion: true}
@@ -125,7 +125,7 @@ func TestUpdates(t *testing.T) {
 		"a scope":                    {queues, []string{versions("v1"), strings.Replace(versions("v1"), "Namespaced", "Cluster", 1)}, "invalid"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := updateCluster(t, true)
+			cluster := updateCluster(t)
 			o := history(t, byKustomization, nil, c.shape, c.applies...)
 			found := cluster.server.Admit(cluster.reader(), byKustomization, []*manifest.Object{o})
 			got := verdict(found)
@@ -140,7 +140,7 @@ func TestUpdates(t *testing.T) {
 }
 
 func TestAnObjectThatTheStateOnlyNamesHasNoImmutableFields(t *testing.T) {
-	c := updateCluster(t, true)
+	c := updateCluster(t)
 	stub := parse(t, "{apiVersion: apps/v1, kind: Deployment, "+inDefault+"}")[0]
 	o := history(t, byKustomization, stub, deployment, selects)
 	if found := c.server.Admit(c.reader(), byKustomization, []*manifest.Object{o}); len(found) > 0 {
@@ -149,7 +149,7 @@ func TestAnObjectThatTheStateOnlyNamesHasNoImmutableFields(t *testing.T) {
 }
 
 func TestAnUpdateNeedsTheRightToPatchOnly(t *testing.T) {
-	c := updateCluster(t, true)
+	c := updateCluster(t)
 	c.put(parse(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, `+inDefault+`,
   rules: [{apiGroups: [""], resources: [configmaps], verbs: [patch]}]}
 ---
@@ -167,7 +167,7 @@ func TestAnUpdateNeedsTheRightToPatchOnly(t *testing.T) {
 }
 
 func TestStoredKeepsTheFieldsOfOtherManagers(t *testing.T) {
-	c := updateCluster(t, true)
+	c := updateCluster(t)
 	for _, request := range []admission.Request{byKustomization, byHelm, byHelm3} {
 		o := history(t, byHand, nil, settings, "data: {mode: a, extra: x}")
 		o = history(t, request, o, settings, "data: {mode: b, gone: z}", "data: {mode: c}")
@@ -202,7 +202,7 @@ func TestSame(t *testing.T) {
 		{text(scaler, "v2", cpu), text(scaler, "v1", "targetCPUUtilizationPercentage: 60"), false},
 		{text(settings, ""), strings.Replace(text(settings, ""), "name: a", "name: a, labels: {a: b}", 1), false},
 	} {
-		cluster := updateCluster(t, true)
+		cluster := updateCluster(t)
 		after := history(t, byKustomization, nil, "%s", c.before, c.after)
 		if got := cluster.server.Same(cluster.reader(), after.Over, after); got != c.want {
 			t.Errorf("%s\n%s\ngot %v, want %v", c.before, c.after, got, c.want)
