@@ -78,11 +78,9 @@ func hasObservedGeneration(id manifest.ID) bool {
 	return id.Group != manifest.OperatorGroup && !id.Is(manifest.ArtifactGenerator) && !id.Is(manifest.ExternalArtifact)
 }
 
-// observesWhileSuspended reports whether a controller notes the generation of an object that is
-// created suspended, which makes that healthy (rs-step-with-suspended-release).
-func observesWhileSuspended(id manifest.ID) bool {
-	return id.Is(manifest.HelmRelease) || id.Group == manifest.SourceGroup
-}
+// observesWhileSuspended reports whether a controller notes the generation of an object that is created
+// suspended, which makes that healthy (rs-step-with-suspended-release). Only helm-controller does.
+func observesWhileSuspended(id manifest.ID) bool { return id.Is(manifest.HelmRelease) }
 
 // conditionTime stands for the times in a status.
 const conditionTime = "2000-01-01T00:00:00Z"

@@ -74,6 +74,23 @@ func TestWaitingTakesTheRightToRead(t *testing.T) {
 	}
 }
 
+func TestOfSuspendedObjectsOnlyAReleaseIsHealthy(t *testing.T) {
+	const named = "metadata: {name: a, namespace: flux-system}\nspec: {interval: 1h, suspend: true, "
+	for object, want := range map[string]string{
+		"helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n" + named + "chartRef: {kind: OCIRepository, name: a}}": "ready",
+		"source.toolkit.fluxcd.io/v1\nkind: GitRepository\n" + named + "url: 'https://git.example.com/a'}":     "pending",
+	} {
+		files := hosttest.Files{
+			"clusters/prod/all.yaml": kustomization("app", "wait: true"),
+			"app/a.yaml":             "apiVersion: " + object,
+		}
+		cluster := simtest.Cluster(t, files, simulate.Settings{Strict: true}, nil)
+		if got := summary(cluster.Unit(app)); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s, want %s", object, got, want)
+		}
+	}
+}
+
 func TestPruningTakesTheRightToDelete(t *testing.T) {
 	for _, test := range []struct {
 		verbs  string
