@@ -39,24 +39,29 @@ runs:
         SERVER: ${{ github.server_url }}
         REPOSITORY: ${{ github.action_repository }}
         REF: ${{ github.action_ref }}
-      run: |
-        bin="$RUNNER_TEMP/flate/bin"
-        echo "$bin" >> "$GITHUB_PATH"
-        if [[ $REF =~ ^v[0-9]+\.[0-9]+\.[0-9]+$ ]]; then
-          sh "$GITHUB_ACTION_PATH/bot/install.sh" "$SERVER/$REPOSITORY/releases/download/$REF" "$bin"
-        else
-          echo "build=true" >> "$GITHUB_OUTPUT"
-        fi
+      run: bash "$GITHUB_ACTION_PATH/bot/program.sh"
 
-    # Any other reference has no release, so the action builds its own source.
-    - if: steps.install.outputs.build
+    # Any reference but the tag of a release is built from its own source, once.
+    - id: program
+      if: steps.install.outputs.key
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/flate/bin
+        key: ${{ steps.install.outputs.key }}
+    - if: steps.install.outputs.key && steps.program.outputs.cache-hit != 'true'
       uses: actions/setup-go@v6
       with:
         go-version: stable
         cache: false
-    - if: steps.install.outputs.build
+    - if: steps.install.outputs.key && steps.program.outputs.cache-hit != 'true'
       shell: bash
-      run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -o "$RUNNER_TEMP/flate/bin/" ./cmd/flate
+      run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -ldflags='-s -w' -o "$RUNNER_TEMP/flate/bin/" ./cmd/flate
+    # It is saved before flate reads the repository, so a failed review does not cost the build.
+    - if: steps.install.outputs.key && steps.program.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/flate/bin
+        key: ${{ steps.install.outputs.key }}
 
     - if: inputs.kyverno
       uses: kyverno/action-install-cli@v0.2.0
