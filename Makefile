@@ -27,7 +27,7 @@ test-apiserver: ## compare admission with the etcd and kube-apiserver on the PAT
 	$(GO) test -tags apiserver -count 1 -timeout 30m -v -run RealServer ./internal/apiserver/admission \
 		-args -objects '$(abspath $(SHARED))/corpus/*/want/objects.yaml' $(FIDELITY)
 
-docs: ## write the command reference and the schema of .flate.yaml
+docs: ## write the references, and the schemas of .flate.yaml and of the JSON outputs
 	$(GO) test ./internal/cli -run Reference -update
 
 schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network; FLUX=2.10 for one version
@@ -50,13 +50,10 @@ shared-tools:
 bench: build shared-tools ## flate beside a baseline; BENCH takes the flags of tools/bench
 	$(GO) run ./tools/bench -corpus $(SHARED)/corpus $(BENCH)
 
-# The cases in which flate warns instead are the first column of that section's table.
-WARNS_INSTEAD = $(shell sed -n '/^\#\# Where flate warns instead/,/^\#\# /s/^| `\([a-z0-9-]*\)` |.*/\1/p' docs/fidelity.md)
 RECORDINGS = $(wildcard $(patsubst %,$(SHARED)/conformance/%/*.txtar,cases open merges))
 
 conform: build shared-tools ## compare with the recordings of real Flux in $(SHARED)
-	@bin/conform -flate bin/flate $(filter-out $(WARNS_INSTEAD:%=\%/%.txtar),$(RECORDINGS)) \
-		$(dir $(wildcard $(SHARED)/corpus/*/case.yaml))
+	@bin/conform -flate bin/flate $(RECORDINGS) $(dir $(wildcard $(SHARED)/corpus/*/case.yaml))
 
 ci: ## everything that a change must pass
 	.ci/run

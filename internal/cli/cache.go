@@ -44,6 +44,12 @@ func newCacheInfoCommand(env *Env) *cobra.Command {
 	return cmd
 }
 
+// cacheInfo is what -o json prints.
+type cacheInfo struct {
+	Directory string `json:"directory"`
+	cache.Contents
+}
+
 func runCacheInfo(env *Env, c *cache.Cache, format string) error {
 	contents, err := c.Contents()
 	switch {
@@ -52,10 +58,7 @@ func runCacheInfo(env *Env, c *cache.Cache, format string) error {
 	case err != nil:
 		return err
 	case format == "json":
-		return json.NewEncoder(env.Stdout).Encode(struct {
-			Directory string `json:"directory"`
-			cache.Contents
-		}{c.Dir(), contents})
+		return json.NewEncoder(env.Stdout).Encode(cacheInfo{c.Dir(), contents})
 	}
 	_, err = fmt.Fprintf(env.Stdout, "directory   %s\ndownloads   %s\nreferences  %s\nrenders     %s\n",
 		c.Dir(), usageText(contents.Downloads), usageText(contents.References), usageText(contents.Renders))

@@ -163,9 +163,14 @@ func (w *invocation) reportGaps(result *simulate.Result, unfetched []error) erro
 	return nil
 }
 
+// pinList is what -o json prints.
+type pinList struct {
+	Pins []pin.Change `json:"pins"`
+}
+
 func (opts *pinOptions) print(out io.Writer, changes []pin.Change) error {
 	if opts.Format == "json" {
-		return json.NewEncoder(out).Encode(map[string][]pin.Change{"pins": append([]pin.Change{}, changes...)})
+		return json.NewEncoder(out).Encode(pinList{append([]pin.Change{}, changes...)})
 	}
 	var rows []listing.Pin
 	for _, c := range changes {

@@ -11,6 +11,17 @@ import (
 	"flate/internal/version"
 )
 
+// versionInfo is what -o json prints.
+type versionInfo struct {
+	Flate      string `json:"flate"`
+	Flux       string `json:"flux"`
+	Kubernetes string `json:"kubernetes"`
+	Helm       string `json:"helm"`
+	Helm3      string `json:"helm3"`
+	Kustomize  string `json:"kustomize"`
+	Platform   string `json:"platform"`
+}
+
 func newVersionCommand(env *Env) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
@@ -19,17 +30,14 @@ func newVersionCommand(env *Env) *cobra.Command {
 		Example: "  flate version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			v := struct {
-				Flate      string `json:"flate"`
-				Flux       string `json:"flux"`
-				Kubernetes string `json:"kubernetes"`
-				Helm       string `json:"helm"`
-				Helm3      string `json:"helm3"`
-				Kustomize  string `json:"kustomize"`
-				Platform   string `json:"platform"`
-			}{
-				version.Release(), fmt.Sprintf("2.%d to 2.%d", facts.OldestFlux, facts.NewestFlux), fmt.Sprintf("1.%d to 1.%d", facts.OldestKube, facts.NewestKube),
-				version.Module("helm.sh/helm/v4"), version.Module("helm.sh/helm/v3"), version.Module("sigs.k8s.io/kustomize/api"), runtime.GOOS + "/" + runtime.GOARCH,
+			v := versionInfo{
+				Flate:      version.Release(),
+				Flux:       fmt.Sprintf("2.%d to 2.%d", facts.OldestFlux, facts.NewestFlux),
+				Kubernetes: fmt.Sprintf("1.%d to 1.%d", facts.OldestKube, facts.NewestKube),
+				Helm:       version.Module("helm.sh/helm/v4"),
+				Helm3:      version.Module("helm.sh/helm/v3"),
+				Kustomize:  version.Module("sigs.k8s.io/kustomize/api"),
+				Platform:   runtime.GOOS + "/" + runtime.GOARCH,
 			}
 			if format == "json" {
 				return json.NewEncoder(env.Stdout).Encode(v)

@@ -81,19 +81,22 @@ func oneLine(text string) string {
 	return text
 }
 
-// writeJSON prints a Kubernetes List. Its further field, origins, has an entry for each item.
+// A List is the JSON form of some items: a Kubernetes List, whose further field has an entry for each item.
+type List struct {
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Items      []json.RawMessage `json:"items"`
+	Origins    []origin          `json:"origins"`
+}
+
+type origin struct {
+	Item
+	Template string `json:"template,omitempty"`
+	Seeded   bool   `json:"seeded,omitempty"`
+}
+
 func writeJSON(out io.Writer, items []Item) error {
-	type origin struct {
-		Item
-		Template string `json:"template,omitempty"`
-		Seeded   bool   `json:"seeded,omitempty"`
-	}
-	list := struct {
-		APIVersion string            `json:"apiVersion"`
-		Kind       string            `json:"kind"`
-		Items      []json.RawMessage `json:"items"`
-		Origins    []origin          `json:"origins"`
-	}{"v1", "List", make([]json.RawMessage, len(items)), make([]origin, len(items))}
+	list := List{"v1", "List", make([]json.RawMessage, len(items)), make([]origin, len(items))}
 	for i, item := range items {
 		list.Items[i], list.Origins[i] = []byte(item.Object.JSON()), origin{item, item.Object.Origin.Template, item.Object.Seeded}
 	}
