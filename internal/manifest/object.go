@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -98,6 +99,7 @@ type body struct {
 	json    string
 	decode  sync.Once
 	content map[string]any
+	derived atomic.Pointer[derived]
 }
 
 // New makes an Object of content, which the caller may go on using.

@@ -27,7 +27,7 @@ type memento struct {
 
 // patience is how many units of a run may turn out to need a worker before workers run ahead again. Until then a unit
 // waits for its turn, when it is sure to meet the state that its memento is of.
-const patience = 4
+const patience = 8
 
 // Forget drops the reconciliations that have read any of some files of the work tree.
 func (m *Memory) Forget(files []string) {

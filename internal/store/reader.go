@@ -151,13 +151,13 @@ func (r *Reader) Rival(id manifest.ID) *manifest.Object {
 
 // Status returns the status of a Flux object of the hub, once its controller has run.
 func (r *Reader) Status(id manifest.ID) (Status, bool) {
-	same := func(old, now Status) bool {
+	equal := func(old, now Status) bool {
 		if r.opened.covers(id, old.Artifact, now.Artifact) {
 			now.Artifact = old.Artifact
 		}
 		return old.Equal(now)
 	}
-	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, same)
+	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, equal)
 	return status, status.State != ""
 }
 

@@ -69,8 +69,8 @@ func (r *Reads) Hold() bool {
 		if a.from.Hold() {
 			continue
 		}
-		from, same := a.again()
-		if !same {
+		from, holds := a.again()
+		if !holds {
 			return false
 		}
 		a.from = from
@@ -110,10 +110,16 @@ func Ask[T comparable](r *Reader, question func(*Reader) T) T {
 	if len(from.facts)+len(from.answers) > 0 {
 		r.reads.answers = append(r.reads.answers, &answer{from, func() (*Reads, bool) {
 			now, from := ask()
-			return from, now == value
+			return from, same(now, value)
 		}})
 	}
 	return value
+}
+
+// same is ==, but takes two objects for the same if they are equal.
+func same[T comparable](a, b T) bool {
+	equaler, ok := any(a).(interface{ Equal(T) bool })
+	return a == b || ok && equaler.Equal(b)
 }
 
 // IDs returns the objects of the hub whose content or status was read outside

@@ -24,7 +24,7 @@ func danglingAddress(c *Cluster) {
 	for _, o := range c.objects {
 		// A release's values count once they are rendered, and a certificate lists names that it may never need.
 		isIdle := o.ID.Is(manifest.HelmRelease) || o.ID.Is(manifest.Kustomization) || o.ID.Is(manifest.ResourceSet) || o.ID.Kind == "Certificate"
-		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) || !strings.Contains(o.JSON(), ".svc") {
+		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) || !holdsAddress(o.Object) {
 			continue
 		}
 		manifest.Leaves(o.shown().Content(), func(field string, leaf any) bool {
@@ -43,6 +43,17 @@ func danglingAddress(c *Cluster) {
 		})
 	}
 }
+
+var holdsAddress = manifest.Derive(func(o *manifest.Object) (holds bool) {
+	if strings.Contains(o.JSON(), ".svc") {
+		manifest.Leaves(o.Content(), func(_ string, leaf any) bool {
+			text, _ := leaf.(string)
+			holds = holds || len(servicesIn(text)) > 0
+			return !holds
+		})
+	}
+	return holds
+})
 
 // servicesIn returns those that a text has the addresses of, outside comments.
 func servicesIn(text string) (found []manifest.ID) {

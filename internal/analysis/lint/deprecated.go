@@ -103,15 +103,38 @@ func (c *Cluster) warnDeprecated(o *object, v reference.Value, hint string) {
 // versionWithDeprecations returns an entry of a CRD's versions, or nil if the CRD deprecates nothing.
 func (c *Cluster) versionWithDeprecations(key store.Key) any {
 	crd := kinds.Definition(c.Store.Reader(manifest.ID{}).In(key.Target), key.ID.GroupKind())
-	if crd == nil || !strings.Contains(crd.JSON(), "eprecated") && !strings.Contains(crd.JSON(), "DEPRECATED") {
+	if crd == nil {
 		return nil
 	}
-	for _, version := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
-		if manifest.Field[string](version, "name") == key.ID.Name {
-			return version
-		}
+	return deprecatingVersions(crd)[key.ID.Name]
+}
+
+func mentionsDeprecation(text string) bool {
+	return strings.Contains(text, "eprecated") || strings.Contains(text, "DEPRECATED")
+}
+
+// deprecatingVersions returns those of a CRD by name, with no more of their schemas than may deprecate something.
+var deprecatingVersions = manifest.Derive(func(crd *manifest.Object) map[string]any {
+	if !mentionsDeprecation(crd.JSON()) {
+		return nil
 	}
-	return nil
+	versions := map[string]any{}
+	for _, version := range manifest.Field[[]any](crd.Copy(), "spec", "versions") {
+		pruneSchema(manifest.Field[map[string]any](version, "schema", "openAPIV3Schema"))
+		versions[manifest.Field[string](version, "name")] = version
+	}
+	return versions
+})
+
+// pruneSchema removes the properties in which no description mentions a deprecation, and reports whether anything is left.
+func pruneSchema(schema map[string]any) bool {
+	if schema == nil {
+		return false
+	}
+	properties := manifest.Field[map[string]any](schema, "properties")
+	maps.DeleteFunc(properties, func(_ string, property any) bool { return !pruneSchema(manifest.Field[map[string]any](property)) })
+	inItems := pruneSchema(manifest.Field[map[string]any](schema, "items"))
+	return inItems || len(properties) > 0 || mentionsDeprecation(manifest.Field[string](schema, "description"))
 }
 
 func (c *Cluster) checkVersion(o *object, version any) {
@@ -132,7 +155,7 @@ var notice = regexp.MustCompile(`(?s)(?:^|[.\n] *)\(?((?:Deprecated|DEPRECATED)[
 
 func (c *Cluster) checkFields(o *object, field string, value, schema any) {
 	description := manifest.Field[string](schema, "description")
-	if strings.Contains(description, "eprecated") || strings.Contains(description, "DEPRECATED") {
+	if mentionsDeprecation(description) {
 		if match := notice.FindStringSubmatch(description); match != nil && field != "spec" {
 			advice, _, _ := strings.Cut(strings.Join(strings.Fields(match[1]+match[2]), " "), ". +")
 			c.warnDeprecated(o, reference.Value{Field: field}, "its CRD says: "+advice[:min(len(advice), 200)])

@@ -43,8 +43,10 @@ func hintID(id string) string {
 	return cmp.Or(suggest.Hint(id, ids), "flate test --list-warnings shows the ids")
 }
 
+var mentionsLevels = manifest.Derive(func(o *manifest.Object) bool { return strings.Contains(o.JSON(), `"flate/`) })
+
 func levelsOf(o *manifest.Object) Levels {
-	if o == nil || !strings.Contains(o.JSON(), `"flate/`) {
+	if o == nil || !mentionsLevels(o) {
 		return Levels{}
 	}
 	list := func(annotation string) []string {

@@ -182,6 +182,8 @@ func References(o *manifest.Object) []reference.Reference {
 
 var builtInTable = sync.OnceValue(func() *reference.Table { return reference.NewTable(nil) })
 
+var builtInReferences = manifest.Derive(func(o *manifest.Object) []reference.Reference { return builtInTable().Of(o) })
+
 // references yields those of all objects, but for the ones whose target is not known.
 func (c *Cluster) references() iter.Seq2[*object, reference.Reference] {
 	return func(yield func(*object, reference.Reference) bool) {
@@ -201,7 +203,11 @@ func (c *Cluster) referencesOf(o *object) []reference.Reference {
 		if len(o.Secrets) > 0 {
 			readable = o.shown()
 		}
-		o.listed, o.references = true, slices.DeleteFunc(c.table().Of(readable), func(r reference.Reference) bool {
+		all := builtInReferences
+		if len(c.linter.References[c.Name]) > 0 {
+			all = c.table().Of
+		}
+		o.listed, o.references = true, slices.DeleteFunc(slices.Clone(all(readable)), func(r reference.Reference) bool {
 			selects := r.Selector != nil && unknown(r.Selector.String()+strings.Join(r.Namespaces, ""))
 			return selects || unknown(r.Target.NamespacedName())
 		})

@@ -179,7 +179,7 @@ func (e *editor) patch(field string, patch types.Patch) {
 		return
 	}
 	l := e.layer
-	documents := passages([]byte(patch.Patch), func() Position { return l.at(field) })
+	documents := passages(rootsIn([]byte(patch.Patch)), func() Position { return l.at(field) })
 	var file string
 	if patch.Path != "" {
 		file = path.Join(l.dir, patch.Path)

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/controllers/kustomization"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 )
@@ -46,7 +48,7 @@ func (f *Finder) layout(u *scheduler.Unit, detail *kustomization.Detail) []decla
 	if known || f.files(detail.Source) == nil {
 		return found
 	}
-	w := walk{Finder: f, source: detail.Source, open: map[string]bool{}}
+	w := walk{Finder: f, source: detail.Source, entered: map[string]bool{}}
 	spec := f.specLayer(u)
 	spec.source, spec.dir = detail.Source, detail.Dir
 	top := w.load(detail.Dir)
@@ -55,7 +57,7 @@ func (f *Finder) layout(u *scheduler.Unit, detail *kustomization.Detail) []decla
 		top.Resources = w.scan(detail.Dir)
 	}
 	// The spec is merged into the top file, whose own settings it replaces.
-	top.Components = append(top.Components, spec.Components...)
+	top.Components = slices.Concat(top.Components, spec.Components)
 	spec.NamePrefix, top.NamePrefix = cmp.Or(spec.NamePrefix, top.NamePrefix), ""
 	spec.NameSuffix, top.NameSuffix = cmp.Or(spec.NameSuffix, top.NameSuffix), ""
 	found = under(w.accumulate(top, nil), spec)
@@ -65,25 +67,38 @@ func (f *Finder) layout(u *scheduler.Unit, detail *kustomization.Detail) []decla
 
 // specLayer reads a Flux Kustomization as a kustomization file.
 func (f *Finder) specLayer(u *scheduler.Unit) *layer {
-	var typed struct{ Spec types.Kustomization }
-	_ = yaml.Unmarshal([]byte(u.Object.JSON()), &typed) // what does not fit changes nothing
-	spec := u.Object.Content()["spec"]
-	l := &layer{Kustomization: typed.Spec}
-	l.Namespace = manifest.Field[string](spec, "targetNamespace")
-	l.Labels = []types.Label{{Pairs: manifest.Strings(spec, "commonMetadata", "labels")}}
-	l.CommonAnnotations = manifest.Strings(spec, "commonMetadata", "annotations")
-	names := strings.NewReplacer("^namespace", "targetNamespace", "^labels[0].pairs", "commonMetadata.labels", "^commonAnnotations", "commonMetadata.annotations", "^", "")
-	l.at = func(field string) Position { return f.Unit(u.ID, "spec."+names.Replace("^"+field)) }
-	return l
+	at := func(field string) Position { return f.Unit(u.ID, "spec."+specNames.Replace("^"+field)) }
+	return &layer{Kustomization: specOf(u.Object), at: at}
 }
+
+// specNames leads from the fields of a kustomization file, marked with ^, to those of a Kustomization.
+var specNames = strings.NewReplacer(
+	"^namespace", "targetNamespace", "^labels[0].pairs", "commonMetadata.labels",
+	"^commonAnnotations", "commonMetadata.annotations", "^", "",
+)
+
+var specOf = manifest.Derive(func(o *manifest.Object) types.Kustomization {
+	var typed struct{ Spec types.Kustomization }
+	_ = json.Unmarshal([]byte(o.JSON()), &typed) // what does not fit changes nothing
+	k, spec := typed.Spec, o.Content()["spec"]
+	k.Namespace = manifest.Field[string](spec, "targetNamespace")
+	k.Labels = []types.Label{{Pairs: manifest.Strings(spec, "commonMetadata", "labels")}}
+	k.CommonAnnotations = manifest.Strings(spec, "commonMetadata", "annotations")
+	return k
+})
+
+var kustomizationIn = filetree.Parse(func(data []byte) (k types.Kustomization) {
+	_ = yaml.Unmarshal(manifest.Text(data), &k) // what does not fit changes nothing
+	return k
+})
 
 // A walk follows the resources and components of one build.
 type walk struct {
 	*Finder
 	source manifest.ID
-	// open holds the directories on the way here, and visits counts all so far.
-	open   map[string]bool
-	visits int
+	// entered holds the directories on the way here, and visits counts all so far.
+	entered map[string]bool
+	visits  int
 }
 
 // load returns nil for a directory without a kustomization file.
@@ -93,7 +108,7 @@ func (w *walk) load(dir string) *layer {
 			continue
 		}
 		file, l := w.file(w.source, path.Join(dir, name)), &layer{source: w.source, dir: dir, file: path.Join(dir, name)}
-		_ = yaml.Unmarshal(w.read(file), &l.Kustomization) // what does not fit changes nothing
+		l.Kustomization = kustomizationIn(w.open(file))
 		l.at = func(field string) Position {
 			if documents := w.parse(file); len(documents) > 0 {
 				return documents[0].find(manifest.PathSteps(nil, field), true).at
@@ -124,11 +139,11 @@ func (w *walk) scan(dir string) (resources []string) {
 // accumulate adds the declarations of a layer to found, which it changes too if it is a component.
 func (w *walk) accumulate(l *layer, found []declaration) []declaration {
 	const mostVisits = 10_000
-	if w.visits++; l == nil || w.open[l.dir] || w.visits > mostVisits {
+	if w.visits++; l == nil || w.entered[l.dir] || w.visits > mostVisits {
 		return found
 	}
-	w.open[l.dir] = true
-	defer delete(w.open, l.dir)
+	w.entered[l.dir] = true
+	defer delete(w.entered, l.dir)
 	for i, resource := range slices.Concat(l.Resources, l.Bases) { //nolint:staticcheck // kustomize still reads bases
 		name := path.Join(l.dir, resource)
 		switch info, err := fs.Stat(w.files(w.source), name); {

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"flate/internal/diag"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/store"
@@ -209,15 +210,24 @@ func (f *Finder) files(source manifest.ID) fs.FS {
 }
 
 // read returns the text of a position's file, or nothing if it cannot be read.
-func (f *Finder) read(p Position) []byte {
-	var data []byte
-	var err error
-	if files := f.files(p.Source); files != nil {
-		data, _ = fs.ReadFile(files, p.File)
-	} else if p.Own() {
-		if data, err = fs.ReadFile(f.checkout, p.File); err != nil {
-			data, _ = os.ReadFile(p.File)
+func (f *Finder) read(p Position) []byte { return textOf(f.open(p)) }
+
+var textOf = filetree.Parse(manifest.Text)
+
+// open returns a position's file. One that is not there is empty.
+func (f *Finder) open(p Position) *filetree.Tree {
+	files := f.files(p.Source)
+	if p.Own() {
+		files = f.checkout
+	}
+	if files != nil {
+		if file, err := filetree.FromFS(files).At(p.File); err == nil && !file.IsDir() {
+			return file
 		}
 	}
-	return manifest.Text(data)
+	var data []byte
+	if p.Own() {
+		data, _ = os.ReadFile(p.File) // a flag has named it
+	}
+	return filetree.Text("", data)
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 )
 
@@ -17,8 +18,8 @@ type passage struct {
 	start func() Position
 }
 
-// passages returns the documents of text up to the first malformed one, with lists flattened.
-func passages(text []byte, start func() Position) (found []passage) {
+// rootsIn returns the documents of text up to the first malformed one, with lists flattened.
+func rootsIn(text []byte) (found []*yaml.Node) {
 	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if stream.Decode(&document) != nil {
@@ -28,17 +29,24 @@ func passages(text []byte, start func() Position) (found []passage) {
 		if _, items := entry(roots[0], "items"); items != nil && strings.HasSuffix(scalar(roots[0], "kind"), "List") {
 			roots = items.Content
 		}
-		for _, root := range roots {
-			found = append(found, passage{resolve(root), start})
-		}
+		found = append(found, roots...)
 	}
+}
+
+var rootsOf = filetree.Parse(func(data []byte) []*yaml.Node { return rootsIn(manifest.Text(data)) })
+
+func passages(roots []*yaml.Node, start func() Position) (found []passage) {
+	for _, root := range roots {
+		found = append(found, passage{resolve(root), start})
+	}
+	return found
 }
 
 // parse returns the documents of a file.
 func (f *Finder) parse(file Position) []passage {
 	documents, known := f.documents[file]
 	if !known {
-		documents = passages(f.read(file), func() Position { return file })
+		documents = passages(rootsOf(f.open(file)), func() Position { return file })
 		f.documents[file] = documents
 	}
 	return documents

@@ -89,7 +89,8 @@ func (f *Finder) valuesOf(u *scheduler.Unit) (texts []valuesText) {
 func (f *Finder) Value(id manifest.ID, key string, steps []manifest.Step) Position {
 	start := f.Unit(id, "data["+key+"]")
 	if claims := f.result.Store.Claims(store.Key{ID: id}); len(claims) > 0 && id.Is(manifest.ConfigMap) {
-		if documents := passages([]byte(claims[0].Object.Data()[key]), func() Position { return start }); len(documents) > 0 {
+		documents := passages(rootsIn([]byte(claims[0].Object.Data()[key])), func() Position { return start })
+		if len(documents) > 0 {
 			return documents[0].find(steps, true).at
 		}
 	}

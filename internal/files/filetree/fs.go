@@ -165,3 +165,17 @@ func (d *openDir) ReadDir(n int) ([]fs.DirEntry, error) {
 	d.rest = d.rest[n:]
 	return list, nil
 }
+
+// Parse returns a function that makes something of a file once, and keeps it as long as the file. What it returns is shared.
+func Parse[T any](parse func(content []byte) T) func(file *Tree) T {
+	key := new(byte)
+	return func(file *Tree) T {
+		value, known := file.parsed.Load(key)
+		if !known {
+			data, _ := file.Bytes() // what cannot be read is empty
+			value, _ = file.parsed.LoadOrStore(key, parse(data))
+		}
+		result, _ := value.(T)
+		return result
+	}
+}

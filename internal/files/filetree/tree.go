@@ -28,6 +28,8 @@ type Tree struct {
 	// loaded and asked tell whether anyone has seen the content or the entries, and whether it is hidden.
 	loaded, asked *atomic.Bool
 	serial        uint64
+	// parsed holds what [Parse] has made of a file.
+	parsed *sync.Map
 }
 
 // lazily returns a function that loads a value once, and a flag that is set from then on.
@@ -41,14 +43,14 @@ func lazily[T any](load func() (T, error)) (func() (T, error), *atomic.Bool) {
 
 // File returns a file whose content comes from read.
 func File(name string, read func() ([]byte, error)) *Tree {
-	file := &Tree{name: name}
+	file := &Tree{name: name, parsed: new(sync.Map)}
 	file.content, file.loaded = lazily(read)
 	return file
 }
 
 // Text returns a file whose content is at hand.
 func Text(name string, data []byte) *Tree {
-	return &Tree{name: name, content: func() ([]byte, error) { return data, nil }}
+	return &Tree{name: name, parsed: new(sync.Map), content: func() ([]byte, error) { return data, nil }}
 }
 
 // Link returns a symbolic link whose target comes from read.

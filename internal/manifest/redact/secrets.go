@@ -24,7 +24,7 @@ func Marks(o *manifest.Object) []manifest.Mark {
 		// Flux moves stringData to data, and with it any key that is secret.
 		moved := Moved(o.Secrets, []string{"stringData"}, []string{"data"})
 		return slices.Concat(dataMarks(o.Content(), nil, isUnknown), o.Secrets, moved)
-	case o.ID.IsFlux() && secretKind.MatchString(o.JSON()):
+	case o.ID.IsFlux() && spellsOutSecret(o):
 		// A patch that is printed again must not bring back a value that was substituted into it.
 		return slices.Concat(spelledOut(Decoys{}.Value(o.Content(), o.Secrets), nil), o.Secrets)
 	}
@@ -33,6 +33,8 @@ func Marks(o *manifest.Object) []manifest.Mark {
 
 // secretKind matches the kind of a Secret in JSON, or in YAML or JSON that is a string of it.
 var secretKind = regexp.MustCompile(`kind\\?"?: *\\?["']?Secret\b`)
+
+var spellsOutSecret = manifest.Derive(func(o *manifest.Object) bool { return secretKind.MatchString(o.JSON()) })
 
 // dataMarks marks the values of the Secret at path, but for those that are public.
 func dataMarks(secret map[string]any, path []string, public func(string) bool) []manifest.Mark {

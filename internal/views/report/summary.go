@@ -68,7 +68,7 @@ func (v view) count(s *Summary) {
 		} else {
 			s.WithoutSchema++
 		}
-		if o.Defines == nil && placeholder.In(o.JSON()) {
+		if holdsUnknown(o) {
 			s.WithUnknownValues++
 		}
 		if slices.Contains(unconsulted, o.ID.Kind) {
@@ -85,6 +85,8 @@ func (v view) count(s *Summary) {
 		s.Checked += len(refused)
 	}
 }
+
+var holdsUnknown = manifest.Derive(func(o *manifest.Object) bool { return o.Defines == nil && placeholder.In(o.JSON()) })
 
 func aboutAnObject(d diag.Diagnostic) bool { return d.Object != nil }
 
