@@ -34,7 +34,7 @@ func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[m
 	}
 	kustomizations := &kustomization.Controller{
 		Facts: c.Facts, Builder: r.builder, Applier: applier, Readiness: checker, Keys: keys,
-		Scan: discovery.Objects, Prefetch: sources.Prefetch,
+		Pool: r.pool, Scan: discovery.Objects, Prefetch: sources.Prefetch,
 	}
 	releases := &helmrelease.Controller{
 		Renderer: r.renderer, Facts: c.Facts, Kinds: c.Kinds, Applier: applier, Checker: checker,

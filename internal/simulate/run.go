@@ -36,6 +36,7 @@ type run struct {
 	progress func(cluster string, settled, known int)
 	pins     fetch.Answers
 	memory   *Memory
+	pool     *manifest.Pool
 
 	// installed holds the FluxInstance and the controllers' Deployments, as far as they are known.
 	installed    []*manifest.Object

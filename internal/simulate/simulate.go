@@ -133,6 +133,10 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 
 func (o Options) runs(shared *Shared) ([]*run, error) {
 	runs, scripts := make([]*run, len(o.Entries)), &once.Map[string, string]{}
+	var pool *manifest.Pool
+	if len(runs) > 1 {
+		pool = &manifest.Pool{}
+	}
 	for i, entry := range o.Entries {
 		settings, err := o.Settings(entry)
 		if err != nil {
@@ -141,7 +145,7 @@ func (o Options) runs(shared *Shared) ([]*run, error) {
 		settings.Mappings = settings.Mappings.For(o.Checkout)
 		runs[i] = &run{
 			Shared: shared, Settings: settings,
-			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts, memory: o.Memory,
+			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts, memory: o.Memory, pool: pool,
 		}
 	}
 	return runs, nil
@@ -150,6 +154,8 @@ func (o Options) runs(shared *Shared) ([]*run, error) {
 func (o Options) settle(ctx context.Context, runs []*run) (*Result, error) {
 	result := &Result{Checkout: o.Checkout, Clusters: make([]*Cluster, len(runs))}
 	group, ctx := errgroup.WithContext(ctx)
+	// More at once would hold the state of their schedulers for nothing. These are enough to overlap downloads.
+	group.SetLimit(runtime.GOMAXPROCS(0) + 4)
 	for i, r := range runs {
 		group.Go(func() (err error) {
 			result.Clusters[i], err = r.settle(ctx)

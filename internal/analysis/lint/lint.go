@@ -105,6 +105,7 @@ func (l *Linter) Check(cluster *simulate.Cluster) []diag.Diagnostic {
 			c.code, c.said = rule.Code, map[remark]bool{}
 			rule.Check(c)
 		}
+		clear(c.worlds) // A fleet has many clusters, and only its own rules look there.
 		return c.found
 	})
 }

@@ -35,6 +35,8 @@ type Controller struct {
 	Builder   *kustomize.Builder
 	Applier   *apply.Applier
 	Readiness *readiness.Checker
+	// Pool, if set, is shared with the other clusters of a run.
+	Pool *manifest.Pool
 	// Keys holds the user's own SOPS keys, if they may be used.
 	Keys sops.Keys
 	// Scan returns the objects that the files below a directory spell out, for a guess at what a failed build holds.

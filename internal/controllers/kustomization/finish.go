@@ -120,5 +120,6 @@ func (k *reconciliation) prepare(draft *apply.Draft, from *manifest.Object) (*ma
 		})
 	}
 	draft.Secrets = slices.Concat(redact.OwnerLabels(k.object, group), redact.CommonMetadata(k.object), draft.Secrets)
-	return draft.Object(from.Origin)
+	o, err := draft.Object(from.Origin)
+	return k.Pool.Share(o), err
 }
