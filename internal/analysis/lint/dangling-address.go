@@ -29,6 +29,9 @@ func danglingAddress(c *Cluster) {
 		}
 		manifest.Leaves(o.shown().Content(), func(field string, leaf any) bool {
 			text, _ := leaf.(string)
+			if strings.Contains(text, `"panels"`) {
+				return true // a dashboard shows names, and connects to none
+			}
 			for _, id := range servicesIn(text) {
 				name := id.Name + "." + id.Namespace + ".svc"
 				if c.world(o).get(id) != nil || unknown(name) || !c.isEditable(o, name) {

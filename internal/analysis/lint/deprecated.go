@@ -88,7 +88,7 @@ var listIndex = regexp.MustCompile(`\[\d+\]`)
 
 func (c *Cluster) warnDeprecated(o *object, v reference.Value, hint string) {
 	field := listIndex.ReplaceAllString(v.Field, "")
-	message, word := fmt.Sprintf("%s of a %s is deprecated", field, o.ID.Kind), field[strings.LastIndex(field, ".")+1:]
+	message, word := fmt.Sprintf("the %s field %s is deprecated", o.ID.Kind, field), field[strings.LastIndex(field, ".")+1:]
 	if _, key, bracketed := strings.Cut(field, "["); bracketed {
 		word = strings.TrimSuffix(key, "]")
 	}

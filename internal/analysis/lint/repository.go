@@ -19,8 +19,8 @@ type repository struct {
 	tree fs.FS
 	// files holds the YAML files and the kustomization files, in order.
 	files []string
-	// read holds those that a cluster has built.
-	read map[string]bool
+	// read holds those that a cluster has built, and inUse the directories above those.
+	read, inUse map[string]bool
 	// kustomizations leads from a directory to its kustomization file, and charts holds the directories of charts.
 	kustomizations map[string]string
 	charts         map[string]bool
@@ -33,12 +33,15 @@ type repository struct {
 
 func (l *Linter) readRepository() *repository {
 	r := &repository{
-		tree: l.result.Checkout.Tree(), read: map[string]bool{},
+		tree: l.result.Checkout.Tree(), read: map[string]bool{}, inUse: map[string]bool{},
 		kustomizations: map[string]string{}, charts: map[string]bool{}, texts: map[string]string{},
 	}
 	for _, c := range l.clusters {
 		for file := range c.readers() {
 			r.read[file] = true
+			for _, dir := range dirsAbove(file) {
+				r.inUse[dir] = true
+			}
 		}
 	}
 	_ = fs.WalkDir(r.tree, ".", func(file string, entry fs.DirEntry, err error) error {

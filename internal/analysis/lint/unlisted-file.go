@@ -13,41 +13,55 @@ import (
 
 // unlistedFile finds the manifests and directories beside or below a kustomization file that no file names.
 func unlistedFile(c *Cluster) {
-	r := c.linter.repository()
-	for _, file := range r.files {
+	for _, file := range c.linter.repository().files {
 		name, list := c.unlisted(file)
-		if u := c.readers()[list]; u != nil {
+		if u := c.readers()[list]; u != nil && c.first(u, name) {
+			entry := strings.TrimPrefix(name, path.Dir(list)+"/")
 			c.raise(diag.Diagnostic{
 				Unit: u.ID, File: file, Line: 1, Message: fmt.Sprintf("nothing lists %s, so it is never applied", name),
-				Hint: fmt.Sprintf("add %s to the resources of %s, if only as a comment, or delete it", strings.TrimPrefix(name, path.Dir(list)+"/"), list),
+				Hint: fmt.Sprintf("add %s to the resources of %s, if only as a comment, or delete it", entry, list),
 			})
 		}
 	}
 }
 
-// unlisted returns a file, or the directory of a kustomization file, with the kustomization file that should list it.
-// Both are empty if there is nothing to list.
+// unlisted returns a file, or the highest directory above it of which nothing is built, with the
+// kustomization file that should list it. Both are empty if there is nothing to list.
 func (c *Cluster) unlisted(file string) (name, list string) {
 	r := c.linter.repository()
-	if r.read[file] {
+	dirs := dirsAbove(file)
+	isKustomization := r.kustomizations[dirs[0]] == file
+	if r.read[file] || isKustomization && r.inUse[dirs[0]] {
 		return "", ""
 	}
-	name = file
-	if r.kustomizations[path.Dir(file)] == file {
-		name = path.Dir(file)
-	}
-	dirs := dirsAbove(name)
-	i := slices.IndexFunc(dirs, func(dir string) bool { return r.kustomizations[dir] != "" })
+	i := slices.IndexFunc(dirs, func(dir string) bool { return r.kustomizations[dir] != "" && r.kustomizations[dir] != file })
 	// Below the root of a repository lies all else that it has.
 	if i < 0 || dirs[i] == "." && i > 0 || !r.read[r.kustomizations[dirs[i]]] {
 		return "", ""
 	}
-	isMeant := r.isManifest(file) || name != file && !strings.Contains(r.text(file), "kind: Component")
-	if !isMeant || discovery.Shelved(strings.TrimPrefix(file, dirs[i]+"/")) || c.isIgnored(file) || c.linter.isInput(file) ||
-		r.claims().names(name) || slices.ContainsFunc(dirs[:i], r.claims().names) {
+	between := dirs[:i]
+	isMeant := r.isManifest(file) || isKustomization && listsResources(r.text(file))
+	if !isMeant || isSetAside(strings.TrimPrefix(file, dirs[i]+"/")) || c.isIgnored(file) || c.linter.isInput(file) ||
+		r.claims().names(file) || slices.ContainsFunc(between, r.claims().names) {
 		return "", ""
 	}
+	name = file
+	for _, dir := range between {
+		if !r.inUse[dir] {
+			name = dir
+		}
+	}
 	return name, r.kustomizations[dirs[i]]
+}
+
+// listsResources is false for a component, and for the generators of Secrets that people apply by hand.
+func listsResources(kustomization string) bool {
+	return strings.Contains(kustomization, "resources:") && !strings.Contains(kustomization, "kind: Component")
+}
+
+// isSetAside reports whether a path says that a file is not in use, or is applied by flux bootstrap.
+func isSetAside(file string) bool {
+	return discovery.Shelved(file) || strings.Contains("/"+file, "/_") || strings.HasPrefix(file, "flux-system/")
 }
 
 // isIgnored reports whether the root source leaves a file of the checkout out.

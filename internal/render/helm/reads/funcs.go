@@ -116,6 +116,8 @@ func (w *walk) applyToTable(name string, args []value) (result value, ok bool) {
 		result = listOf(either(args...).field(wildcard))
 	case "values", "uniq", "compact", "without", "rest", "initial", "reverse", "slice", "sortAlpha":
 		result = listOf(first.field(wildcard))
+	case "splitList", "split":
+		result = w.split(first, last)
 	case "first":
 		result = first.field("0")
 	case "last":
@@ -124,6 +126,21 @@ func (w *walk) applyToTable(name string, args []value) (result value, ok bool) {
 		return value{}, false
 	}
 	return result, true
+}
+
+// split follows the paths that some charts write as "auth.password".
+func (w *walk) split(separator, whole value) value {
+	whole.useAsText()
+	list, separators := newTable(), separator.asKeys()
+	for _, text := range whole.asKeys() {
+		if text == wildcard || len(separators) > 1 || separators[0] == wildcard {
+			return listOf(anyText)
+		}
+		for i, part := range strings.SplitN(text, separators[0], mostTexts) {
+			w.set(list, textOf(strconv.Itoa(i)), textOf(part))
+		}
+	}
+	return list
 }
 
 func lookUp(v value, keys []value) value {
@@ -142,9 +159,7 @@ func (w *walk) set(target, key, item value) {
 			w.change(t)
 			t.entries[name] = either(t.entries[name], item)
 		}
-		for _, p := range target.places {
-			item.copyTo(p.child(name), 0)
-		}
+		w.copy(item, value{places: target.places}.field(name).places, 0)
 	}
 }
 
@@ -156,10 +171,31 @@ func (w *walk) merge(target, source value) value {
 		w.change(t)
 		t.bases = either(t.bases, source.structure())
 	}
-	for _, p := range target.places {
-		source.copyTo(p, 0)
-	}
+	w.copy(source, target.places, 0)
 	return target
+}
+
+// copy notes that a template has put v into some places of the values.
+func (w *walk) copy(v value, targets []*place, depth int) {
+	const deepest, mostTargets, mostCopies = 3, 8, 2000
+	if len(targets) == 0 {
+		return
+	}
+	v.useAsText()
+	v = v.flatten()
+	w.copies += len(targets) * v.size()
+	if depth > deepest || len(targets) > mostTargets || w.copies > mostCopies {
+		v.use(nil)
+		return
+	}
+	for _, p := range v.places {
+		p.copies = join(p.copies, targets)
+	}
+	for _, t := range v.tables {
+		for _, key := range sortedKeys(t.entries) {
+			w.copy(t.entries[key], value{places: targets}.field(key).places, depth+1)
+		}
+	}
 }
 
 // change forgets the calls that saw a scope as it was.

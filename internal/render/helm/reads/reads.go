@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+	"time"
 
 	"flate/internal/render/helm/engine"
 )
@@ -44,7 +45,7 @@ type analysis struct {
 func Of(chart *engine.Chart, texts []string, parser *engine.Parser) *Reads {
 	a := &analysis{parser: parser, Reads: Reads{root: &place{}}}
 	a.templates, a.open, a.called = map[string]*parse.Tree{}, map[*parse.Tree]int{}, map[scopedCall]value{}
-	a.inline = slices.Clone(texts)
+	a.inline, a.deadline = slices.Clone(texts), time.Now().Add(mostTime)
 	a.collect(chart, chart.Name, a.root)
 	slices.SortFunc(a.pages, func(x, y page) int { return engine.ComparePaths(x.name, y.name) })
 	for _, p := range a.pages {

@@ -2,6 +2,7 @@ package reads
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -207,23 +208,18 @@ func (v value) use(skip func(*table) bool) {
 // place expects either a string or a map there, and does not mean to print the map.
 func (v value) useAsText() { value{encoded: v.encoded}.use(nil) }
 
-// copyTo notes that a template has put v into the values.
-func (v value) copyTo(target *place, depth int) {
-	const deepest = 4
-	if depth > deepest {
-		v.use(nil)
-		return
+// items returns those of a list whose positions are all known, or nil.
+func (v value) items() (items []value) {
+	if len(v.places) > 0 || len(v.tables) != 1 || v.tables[0].bases.size() > 0 {
+		return nil
 	}
-	v.useAsText()
-	v = v.flatten()
-	for _, p := range v.places {
-		if p != target {
-			p.copies = join(p.copies, []*place{target})
+	entries := v.tables[0].entries
+	for i := range len(entries) {
+		item, found := entries[strconv.Itoa(i)]
+		if !found {
+			return nil
 		}
+		items = append(items, item)
 	}
-	for _, t := range v.tables {
-		for key, entry := range t.entries {
-			entry.copyTo(target.child(key), depth+1)
-		}
-	}
+	return items
 }

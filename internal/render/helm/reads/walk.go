@@ -7,10 +7,14 @@ import (
 	"strconv"
 	"strings"
 	"text/template/parse"
+	"time"
 )
 
-// mostSteps bounds the work for one chart, at many times what the largest public ones need.
-const mostSteps = 5_000_000
+// These bound the work for one chart, at many times what the largest public ones need.
+const (
+	mostSteps = 1_000_000
+	mostTime  = 10 * time.Second
+)
 
 // A walk follows templates through every branch, with a [value] in place of their data.
 type walk struct {
@@ -18,8 +22,9 @@ type walk struct {
 	// open counts the calls of each template that have not returned.
 	open map[*parse.Tree]int
 	// called holds the results of calls whose argument was a chart's scope.
-	called map[scopedCall]value
-	steps  int
+	called        map[scopedCall]value
+	steps, copies int
+	deadline      time.Time
 
 	// inline holds the texts that tpl may be given, and inlineData all that it was given with one.
 	inline     []string
@@ -35,9 +40,11 @@ type scopedCall struct {
 type frame struct {
 	*walk
 	variables []variable
-	// printed is what the output is the YAML of, unless it is mixed with other text.
+	// printed is what the actions have printed, and mixed tells that there is text around it.
 	printed value
 	mixed   bool
+	// texts counts the actions that print something other than YAML.
+	texts int
 }
 
 type variable struct {
@@ -45,7 +52,7 @@ type variable struct {
 	value value
 }
 
-func (w *walk) exhausted() bool { return w.steps > mostSteps }
+func (w *walk) exhausted() bool { return w.steps > mostSteps || time.Now().After(w.deadline) }
 
 // call returns the output of a template.
 func (w *walk) call(tree *parse.Tree, data value) value {
@@ -67,7 +74,7 @@ func (w *walk) call(tree *parse.Tree, data value) value {
 	f.list(tree.Root, data)
 	w.open[tree]--
 	output := f.printed
-	if f.mixed {
+	if f.mixed || f.texts > 1 || f.texts > 0 && output.encoded != nil {
 		output.use(nil)
 		output = anyText
 	}
@@ -109,24 +116,29 @@ func (f *frame) list(list *parse.ListNode, dot value) {
 		case *parse.TemplateNode:
 			f.print(f.include(textOf(n.Name), f.pipe(n.Pipe, dot)))
 		case *parse.IfNode:
-			f.branch(&n.BranchNode, dot, func() value { f.pipe(n.Pipe, dot); return dot })
+			f.branch(&n.BranchNode, dot)
 		case *parse.WithNode:
-			f.branch(&n.BranchNode, dot, func() value { return f.pipe(n.Pipe, dot) })
+			f.branch(&n.BranchNode, dot)
 		case *parse.RangeNode:
-			f.branch(&n.BranchNode, dot, func() value { return f.item(n.Pipe, dot) })
+			f.loop(&n.BranchNode, dot)
 		}
 	}
 }
 
 func (f *frame) print(v value) {
 	f.printed = either(f.printed, value{encoded: v.encoded})
-	f.mixed = f.mixed || v.size() > 0 || slices.ContainsFunc(v.texts, func(text string) bool { return text != "" })
+	if v.size() > 0 || slices.ContainsFunc(v.texts, func(text string) bool { return text != "" }) {
+		f.printed, f.texts = either(f.printed, value{texts: v.asTexts()}), f.texts+1
+	}
 }
 
-// branch takes both ways. enter returns the dot of the first.
-func (f *frame) branch(n *parse.BranchNode, dot value, enter func() value) {
+// branch takes both ways of an if or a with.
+func (f *frame) branch(n *parse.BranchNode, dot value) {
 	outside := len(f.variables)
-	inner := enter()
+	inner := f.pipe(n.Pipe, dot)
+	if n.NodeType == parse.NodeIf {
+		inner = dot
+	}
 	declared := len(f.variables)
 	f.list(n.List, inner)
 	f.variables = f.variables[:declared]
@@ -134,18 +146,33 @@ func (f *frame) branch(n *parse.BranchNode, dot value, enter func() value) {
 	f.variables = f.variables[:outside]
 }
 
-// item returns what a range goes over, and binds its variables.
-func (f *frame) item(pipe *parse.PipeNode, dot value) value {
-	all := f.commands(pipe, dot)
-	item := all.field(wildcard)
-	for i := range pipe.Decl {
-		if i < len(pipe.Decl)-1 {
-			f.bind(pipe, i, all.keys())
-		} else {
-			f.bind(pipe, i, item)
+// loop takes a turn for each item of a list that is written out. Over anything else it takes one for
+// all items, and a second if that has led a variable to new places.
+func (f *frame) loop(n *parse.BranchNode, dot value) {
+	all, outside := f.commands(n.Pipe, dot), len(f.variables)
+	turn := func(key, item value) (reached value) {
+		before := slices.Clone(f.variables)
+		for i, bound := range []value{key, item}[2-min(len(n.Pipe.Decl), 2):] {
+			f.bind(n.Pipe, i, bound)
 		}
+		f.list(n.List, item)
+		f.variables = f.variables[:outside]
+		for i, old := range before {
+			reached = either(reached, value{places: f.variables[i].value.places[len(old.value.places):]})
+		}
+		return reached
 	}
-	return item
+	const mostTurns = 8
+	if items := all.items(); items != nil && len(items) <= mostTurns {
+		for i, item := range items {
+			turn(textOf(strconv.Itoa(i)), item)
+		}
+	} else if turn(all.keys(), all.field(wildcard)).size() > 0 {
+		turn(all.keys(), all.field(wildcard)).use(nil) // it may go on to any depth
+	}
+	f.mixed = f.mixed || f.texts > 0
+	f.list(n.ElseList, dot)
+	f.variables = f.variables[:outside]
 }
 
 func (f *frame) pipe(pipe *parse.PipeNode, dot value) value {
