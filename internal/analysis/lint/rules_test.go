@@ -10,6 +10,7 @@ import (
 
 	"flate/internal/analysis/lint"
 	"flate/internal/diag"
+	"flate/internal/simulate"
 	"flate/internal/simulate/simtest"
 )
 
@@ -27,6 +28,9 @@ func TestRules(t *testing.T) {
 				t.Fatal(err)
 			}
 			result := simtest.Shop(t, string(txtar.Format(archive))).Masked()
+			if result.Verdict() == simulate.Red {
+				t.Fatal(result.Clusters[0].Causes()[0].Status.Message)
+			}
 			var got strings.Builder
 			for _, d := range lint.New(result, lint.Options{}).Check(result.Clusters[0]) {
 				if d.Code != diag.BootstrapOrder {

@@ -141,14 +141,15 @@ func explainTarget(s setting) string {
 		}
 		return found
 	}
-	if found := without(func(*types.Selector) {}); len(found) > 0 && s.Target.Name != "" {
-		return "a patch sees only the objects below its own file, before that gives them a prefix or a namespace"
-	}
 	if found := without(func(t *types.Selector) { t.Group, t.Version = "", "" }); len(found) > 0 && s.Target.Group+s.Target.Version != "" {
 		return fmt.Sprintf("the apiVersion of %s is %s", found[0].ID, found[0].APIVersion)
 	}
 	if found := without(func(t *types.Selector) { t.Namespace = "" }); len(found) > 0 && s.Target.Namespace != "" && s.Target.Name != "" {
 		return "leave out the namespace, which the object does not have when the patch is applied"
+	}
+	renamed := without(func(t *types.Selector) { t.Name = "(.+-)?(" + t.Name + ")" })
+	if len(renamed) > 0 && s.Target.Name != "" {
+		return "a patch sees only the objects below its own file, before that gives them a prefix"
 	}
 	var names, kinds []string
 	for _, o := range without(func(t *types.Selector) { t.Name = "" }) {

@@ -92,7 +92,11 @@ func TestHover(t *testing.T) {
 }
 
 func TestDefinition(t *testing.T) {
-	c := connect(t)
+	c := connect(t, "platform/ingress.yaml", `apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: shop, namespace: shop}
+spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}
+`)
 	for _, at := range [][3]string{
 		{web, "${DOM", "platform/settings.yaml:7"},
 		{apps, "name: platf", "clusters/prod/platform.yaml:4"},
@@ -101,6 +105,7 @@ func TestDefinition(t *testing.T) {
 		{apps, "interval: 1", ""},
 		{release, "name: cache-val", "apps/base/kustomization.yaml:7"},
 		{"apps/prod/kustomization.yaml", "../ba", "apps/base/kustomization.yaml:1"},
+		{"platform/ingress.yaml", "service: {name: w", "apps/base/web.yaml:25"},
 		{"apps/base/kustomization.yaml", "=cache", "apps/base/cache-values.yaml:1"},
 	} {
 		params := &protocol.DefinitionParams{TextDocumentPositionParams: c.at(at[0], at[1])}

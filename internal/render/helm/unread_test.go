@@ -54,7 +54,7 @@ func TestUnreadValues(t *testing.T) {
 		`{{ (index (list . .Values.a) 1).b }}`:                                                        "a.c",
 		`{{ toJson .Values | sha256sum }}`:                                                            "a",
 		`{{ .Values.YAML }}`:                                                                          "",
-		`{{ tpl "{{ .Values.a.b }}" . }}`:                                                             "a.c",
+		`{{ tpl "{{ .Values.a.b }}" . }}`:                                                             "", // with the file
 		`{{ tpl (.Files.Get "conf") . }}`:                                                             "a.b",
 		`{{ $_ := merge .Values.x .Values.a }}{{ .Values.x.b }}`:                                      "a.c",
 		`{{ $_ := set .Values "x" .Values.a }}{{ .Values.x.b }}`:                                      "a.c",
@@ -129,7 +129,13 @@ func TestUnreadValuesOfRealChartsChangeNothing(t *testing.T) {
 			}
 			changed, own := map[string]any{}, map[string]any{}
 			for _, leaf := range leaves {
-				setAt(changed, leaf.Path, "changed")
+				switch value := leaf.Value.(type) {
+				case map[string]any: // any key makes an empty map true
+				case bool:
+					setAt(changed, leaf.Path, !value)
+				default:
+					setAt(changed, leaf.Path, "changed")
+				}
 				if leaf.Field != "" {
 					setAt(own, leaf.Path, leaf.Value)
 				}

@@ -3,8 +3,11 @@ package editor
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
+	"flate/internal/analysis/lint"
+	"flate/internal/analysis/lint/reference"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
 	"flate/internal/store"
@@ -38,7 +41,7 @@ func (at *cursor) reference() (manifest.ID, bool) {
 	last := len(at.steps) - 1
 	kind, isFlux := fluxReferences[index.ReplaceAllString(fieldOf(at.steps[:last]), "[]")]
 	if !isFlux || !at.id().IsFlux() || at.steps[last] != "name" {
-		return manifest.ID{}, false
+		return at.wiredReference()
 	}
 	ref := at.parents[last]
 	kind = cmp.Or(kind, at.id().GroupKind())
@@ -47,6 +50,23 @@ func (at *cursor) reference() (manifest.ID, bool) {
 		kind = manifest.KindOf(apiVersion, kind.Kind)
 	}
 	return kind.Named(scalar(ref, "namespace"), at.node.Value), true
+}
+
+// wiredReference looks among the references that the checks of wiring know.
+func (at *cursor) wiredReference() (manifest.ID, bool) {
+	objects, _ := manifest.ParseNode(at.root) // what is no object names none
+	for _, o := range objects {
+		for _, ref := range lint.References(o) {
+			if !slices.Equal(manifest.PathKeys(o.Content(), ref.Field), manifest.PathKeys(o.Content(), at.field())) {
+				continue
+			}
+			if ref.Target.Namespace == o.ID.Namespace {
+				ref.Target.Namespace = ""
+			}
+			return ref.Target, true
+		}
+	}
+	return manifest.ID{}, false
 }
 
 // A target is an object that a reference can name.
@@ -69,7 +89,7 @@ func (v *View) targets(at *cursor, ref manifest.ID) (found []target) {
 		}
 		for _, key := range r.cluster.Store.Keys() {
 			// A document that is not rendered yet may end up in any namespace.
-			if key.ID.Is(ref.GroupKind()) && (namespaces[key.ID.Namespace] || len(namespaces) == 1) {
+			if reference.Covers(ref.GroupKind(), key.ID.GroupKind()) && (namespaces[key.ID.Namespace] || len(namespaces) == 1) {
 				found = append(found, target{r.cluster, r.cluster.Store.Claims(key)[0]})
 			}
 		}
