@@ -100,7 +100,7 @@ func TestRealServerAgreesOnUpdates(t *testing.T) {
 		if len(known) > 0 {
 			t.Logf("%s is stored otherwise: %s", live.ID, strings.Join(known, "; "))
 			// An older server drops more fields behind gates, and prints a null time in every template.
-			if strings.HasPrefix(facts.DefaultKube, tr.version()) {
+			if tr.version() == fmt.Sprint("1.", facts.Default().KubeMinor()) {
 				t.Fail()
 			}
 		}
