@@ -6,6 +6,7 @@ package kustomize
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -151,10 +152,17 @@ func (b *build) objects() ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if objects, ok := b.inParts(dir, top); ok {
-		return objects, nil
-	}
+	b.view.tally.size = small
 	built, err := b.kustomize(file, top)
+	if errors.Is(err, errNotSmall) {
+		b.view.restart(split)
+		if objects, err := b.inParts(dir, partSize); err == nil {
+			b.view.lastRead = ""
+			return objects, nil
+		}
+		b.view.restart(whole)
+		built, err = b.kustomize(file, top)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("kustomize build failed: %w", err)
 	}

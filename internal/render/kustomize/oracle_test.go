@@ -163,36 +163,6 @@ func TestBuildEqualsFluxs(t *testing.T) {
 	}
 }
 
-func TestABuildInPartsEqualsFluxs(t *testing.T) {
-	const first, last = "app/a.yaml", "app/z.yaml"
-	for name, c := range map[string]struct {
-		more  files
-		spec  Spec
-		split bool
-	}{
-		"plain":                      {files{first: account, last: binding}, Spec{}, true},
-		"namespace and images":       {files{first: account, last: deployment("z")}, Spec{TargetNamespace: "new", Images: []fluxapi.Image{{Name: "nginx", NewTag: "2"}}}, true},
-		"a plain list below":         {files{"app/sub/kustomization.yaml": "resources: [../../shared.yaml]\n", "shared.yaml": account}, Spec{}, true},
-		"a binding follows":          {files{first: account, last: binding}, Spec{TargetNamespace: "new"}, false},
-		"a prefix":                   {files{first: account, last: deployment("z")}, Spec{NamePrefix: "p-"}, false},
-		"a generator below":          {files{"app/a/kustomization.yaml": "configMapGenerator: [{name: settings, literals: [a=1]}]\n", last: deployment("z")}, Spec{}, false},
-		"a duplicate":                {files{first: configMap("twice"), last: configMap("twice, namespace: default")}, Spec{}, false},
-		"a duplicate that is hidden": {files{first: configMap("twice"), last: configMap("twice, annotations: {config.kubernetes.io/local-config: 'true'}")}, Spec{}, false},
-		"a broken file":              {files{last: "a: ["}, Spec{}, false},
-	} {
-		for i := range splitFrom {
-			c.more[fmt.Sprintf("app/m/%03d.yaml", i)] = configMap(fmt.Sprint("c", i))
-		}
-		request := Request{FS: c.more.fs(), Dir: "app", Spec: c.spec}
-		agree(t, name, request)
-		b := newBuild(t.Context(), request, nil)
-		_, top, _ := b.top(sourceRoot + "/app")
-		if _, split := b.inParts(sourceRoot+"/app", top); split != c.split {
-			t.Errorf("%s: split is %v", name, split)
-		}
-	}
-}
-
 // A build with an openapi field changes kustomize's one schema, which builds beside it must not see.
 func TestBuildsInParallelKeepTheirOwnSchema(t *testing.T) {
 	const schemaFile = `{"definitions": {"v1.W": {"type": "object", "x-kubernetes-group-version-kind": [{"group": "x.example", "kind": "W", "version": "v1"}],

@@ -66,7 +66,8 @@ func run(v *view, dir string) (resmap.ResMap, error) {
 		schema.parsed = false
 	}()
 	openapi.Schema()
-	v.alone, v.abort, v.tally = true, nil, tally{}
+	v.restart(whole)
+	v.alone = true
 	return runKrusty(v, dir)
 }
 

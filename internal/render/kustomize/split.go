@@ -1,137 +1,257 @@
 package kustomize
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
 	"path"
-	"reflect"
 	"runtime"
 	"slices"
-	"strconv"
+	"strings"
 	"testing/fstest"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
 
 	"flate/internal/manifest"
-	"flate/internal/manifest/yamlguard"
 )
 
-// One run of kustomize is quadratic in its objects. A build of many files is
-// run in parts where no object can affect another, which holds if:
+// One run of kustomize is quadratic in its objects, so a large build is run in parts. Each part is
+// the same tree of directories with a few of the objects in it, and kustomize itself builds it.
 //
-//   - the top file sets nothing but resources, labels, annotations, images and namespace;
-//   - the files below it only list resources;
-//   - no object has one of kustomize's own annotations, which can rename or drop it;
-//   - with a namespace, no object names another together with its namespace.
-//
-// After any failure, or with an object that is there twice, the build runs
-// whole, so that the error is kustomize's own.
+// That is sound because objects affect one another only through their names: by a reference, by a generator
+// that merges, or by a patch that must find just one. A part therefore also gets the objects that its own
+// may name, and their results are dropped. The [outline] refuses a build in which anything else can link two
+// objects. Then, and after any failure, the build runs whole, so that an error is kustomize's own.
 const (
 	splitFrom = 150
 	partSize  = 25
+	// largestParts bounds their average size with all that they need. Beyond it they gain little.
+	largestParts = 5 * partSize
 )
 
-// linking holds the kinds whose references follow an object into a new namespace.
-var linking = []string{"RoleBinding", "ClusterRoleBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", manifest.CRD.Kind}
+// errWhole says that a build cannot be split.
+var errWhole = errors.New("the build must run whole")
 
-// inParts returns the objects of a build, and whether it could be split.
-func (b *build) inParts(dir string, top *types.Kustomization) ([]*manifest.Object, bool) {
-	each := types.Kustomization{
-		TypeMeta: top.TypeMeta, MetaData: top.MetaData, Resources: top.Resources, Namespace: top.Namespace, Images: top.Images,
-		Labels: top.Labels, CommonLabels: top.CommonLabels, CommonAnnotations: top.CommonAnnotations, //nolint:staticcheck // still in use
+// inParts returns the objects of the build whose top file is in dir. Each part gives size of them.
+func (b *build) inParts(dir string, size int) ([]*manifest.Object, error) {
+	o := newOutline(b)
+	var err error
+	Shared(func() { err = o.read(dir) })
+	if err != nil {
+		return nil, err
 	}
-	if !reflect.DeepEqual(&each, top) {
-		return nil, false
+	parts, err := o.parts(size)
+	if err != nil {
+		return nil, err
 	}
-	files, ok := b.leaves(dir, top.Resources)
-	if !ok || len(files) < splitFrom {
-		return nil, false
-	}
-	parts := make([][]*manifest.Object, (len(files)+partSize-1)/partSize)
-	var budget yamlguard.Budget
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(b.ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range parts {
-		part, k := newBuild(b.ctx, Request{FS: fstest.MapFS{}}, nil), each
-		k.Resources = nil
-		for j, file := range files[i*partSize : min(len(files), (i+1)*partSize)] {
-			data, err := b.view.raw(file)
-			if ok = err == nil && !bytes.Contains(data, []byte("config.k")) && budget.Check(data) == nil && b.ctx.Err() == nil; !ok {
-				break
-			}
-			name := strconv.Itoa(j) + ".yaml"
-			part.view.made[path.Join(sourceRoot, name)], k.Resources = data, append(k.Resources, name)
-		}
-		if !ok {
-			break
-		}
+	for _, p := range parts {
 		group.Go(func() error {
-			built, err := part.kustomize(path.Join(sourceRoot, konfig.DefaultKustomizationFileName()), &k)
-			if err == nil {
-				parts[i], err = part.convert(built)
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
-			return err
+			return o.build(p)
 		})
 	}
-	if group.Wait() != nil || !ok {
-		return nil, false
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
-	objects := slices.Concat(parts...)
-	return objects, independent(objects, top.Namespace != "")
+	var objects []*manifest.Object
+	for _, it := range o.items {
+		if it.result != nil {
+			objects = append(objects, it.result)
+		} else if it.isWitness {
+			return nil, errWhole // a patch has deleted it, and another might have taken its place
+		}
+	}
+	return objects, nil
 }
 
-// leaves returns the files that entries lead to, and reports whether only plain lists lie on the way.
-func (b *build) leaves(dir string, entries []string) ([]string, bool) {
-	var files []string
-	const mostNested, mostEntries = 32, 100_000
-	walked := 0
-	var walk func(dir string, entries []string, depth int) bool
-	walk = func(dir string, entries []string, depth int) bool {
-		for _, text := range entries {
-			_, remote := parseRemote(text)
-			target := path.Join(dir, text)
-			if walked++; remote || isHTTP(text) || b.confine(dir, entry{text: text}) != nil || depth > mostNested || walked > mostEntries {
-				return false
-			}
-			if b.view.isFile(target) {
-				files = append(files, target)
-			} else if below := b.plainList(target); len(below) == 0 || !walk(target, below, depth+1) {
-				return false
+// A part is one run of kustomize.
+type part struct {
+	// own holds the items whose results count, and all those with what they need.
+	own []*item
+	all map[*item]bool
+	// extras holds what it gets whatever its items are.
+	extras []*setting
+}
+
+func (o *outline) parts(size int) ([]part, error) {
+	var parts []part
+	built := 0
+	for own := range slices.Chunk(o.items, size) {
+		p := part{own: own, all: map[*item]bool{}, extras: o.everywhere}
+		if parts == nil {
+			p.extras = slices.Concat(o.everywhere, o.once)
+		}
+		for _, it := range own {
+			p.add(it)
+			o.addNamed(p, it)
+		}
+		built += len(p.all) + len(p.extras)
+		if built > largestParts*(1+len(o.items)/size) {
+			return nil, errWhole
+		}
+		parts = append(parts, p)
+	}
+	if parts == nil {
+		return nil, errWhole
+	}
+	return parts, nil
+}
+
+// add adds an item with those that cannot be built without it.
+func (p part) add(it *item) {
+	if p.all[it] {
+		return
+	}
+	p.all[it] = true
+	for _, group := range it.groups {
+		for _, other := range group {
+			p.add(other)
+		}
+	}
+}
+
+// addNamed adds the items that a field of one may refer to.
+func (o *outline) addNamed(p part, it *item) {
+	words := slices.Concat(it.words, it.dir.inheritedWords(o))
+	for _, s := range it.settings {
+		words = append(words, s.words...)
+	}
+	// A RoleBinding also sees the namespaces of its subjects.
+	namespaces := []string{it.final.Namespace, clusterScope}
+	if it.final.Kind == "RoleBinding" {
+		namespaces = append(namespaces, words...)
+	}
+	seen := map[string]bool{}
+	for ; len(words) > 0; words = words[1:] {
+		byNamespace := o.referable[words[0]]
+		if byNamespace == nil || seen[words[0]] {
+			continue
+		}
+		seen[words[0]] = true
+		if it.final.Namespace == clusterScope {
+			namespaces = slices.Collect(maps.Keys(byNamespace))
+		}
+		for _, namespace := range namespaces {
+			for _, other := range byNamespace[namespace] {
+				p.add(other)
+				words = append(words, other.final.Name) // a field that has been renamed is looked at again
 			}
 		}
-		return true
 	}
-	ok := walk(dir, entries, 0)
-	return files, ok
 }
 
-// plainList returns the resources of a directory whose one kustomization file has nothing else.
-func (b *build) plainList(dir string) []string {
-	names := slices.DeleteFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return !b.view.isFile(path.Join(dir, name)) })
-	if len(names) != 1 {
-		return nil
+// build runs a part, and gives each of its own items its result.
+func (o *outline) build(p part) error {
+	files, err := p.files()
+	if err != nil {
+		return err
 	}
-	var k types.Kustomization
-	data, err := b.view.raw(path.Join(dir, names[0]))
-	if err != nil || yamlguard.Check(data) != nil || k.Unmarshal(data) != nil || k.Kind == types.ComponentKind || len(k.EnforceFields()) > 0 ||
-		!reflect.DeepEqual(k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) {
-		return nil
+	built, err := run(newBuild(o.b.ctx, Request{FS: files}, nil).view, path.Join(sourceRoot, o.top.name))
+	if err != nil {
+		return err
 	}
-	return k.Resources
-}
-
-func independent(objects []*manifest.Object, moved bool) bool {
-	seen := make(map[manifest.ID]bool, len(objects))
-	distinct := true
-	Shared(func() {
-		for _, o := range objects {
-			group, version := resid.ParseGroupVersion(o.APIVersion)
-			id := o.ID
-			id.Namespace = resid.NewResIdWithNamespace(resid.NewGvk(group, version, id.Kind), id.Name, id.Namespace).EffectiveNamespace()
-			distinct, seen[id] = distinct && !seen[id] && (!moved || !slices.Contains(linking, id.Kind)), true
+	objects, err := o.b.convert(built)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		it := o.itemOf(object)
+		if it == nil || !p.all[it] {
+			return errWhole
 		}
-	})
-	return distinct
+		if slices.Contains(p.own, it) {
+			it.result = object
+		}
+	}
+	return nil
+}
+
+// itemOf returns the item that an object was made of, or nil.
+func (o *outline) itemOf(object *manifest.Object) (it *item) {
+	var id identity
+	Shared(func() { id = identify(object.APIVersion, object.ID.Kind, object.ID.Namespace, object.ID.Name) })
+	if it = o.byFinal[id]; it != nil {
+		return it
+	}
+	id.Name = id.Name[:max(strings.LastIndex(id.Name, "-"), 0)] // without a generator's hash
+	return o.byFinal[id]
+}
+
+// A draft is a part's copy of a directory.
+type draft struct {
+	types.Kustomization
+	files map[string][]byte
+}
+
+// settings returns, in order, all that goes into the kustomization files of a part.
+func (p part) settings() []*setting {
+	settings := slices.Clone(p.extras)
+	for it := range p.all {
+		settings = append(append(settings, &it.setting), it.settings...)
+	}
+	reached := map[*directory]bool{}
+	var reach func(d *directory)
+	reach = func(d *directory) {
+		if d == nil || reached[d] {
+			return
+		}
+		reached[d], settings = true, append(settings, d.general...)
+		reach(d.parent)
+		for _, component := range d.components {
+			reach(component)
+		}
+	}
+	for _, s := range settings {
+		reach(s.dir)
+	}
+	slices.SortFunc(settings, func(a, b *setting) int { return cmp.Compare(a.order, b.order) })
+	return slices.Compact(settings)
+}
+
+// files returns the tree of a part. Its directories lie side by side, so a base that is used twice has two copies.
+func (p part) files() (fstest.MapFS, error) {
+	drafts := map[*directory]*draft{}
+	var open func(d *directory) *draft
+	open = func(d *directory) *draft {
+		if drafts[d] != nil {
+			return drafts[d]
+		}
+		own := &draft{Kustomization: d.plain, files: map[string][]byte{}}
+		drafts[d] = own
+		if d.parent != nil {
+			if parent := open(d.parent); !d.isComponent {
+				parent.Resources = append(parent.Resources, "../"+d.name)
+			}
+		}
+		for _, component := range d.components {
+			own.Components = append(own.Components, "../"+component.name)
+			open(component)
+		}
+		return own
+	}
+	for _, s := range p.settings() {
+		into := open(s.dir)
+		maps.Copy(into.files, s.files)
+		s.add(&into.Kustomization)
+	}
+	files := fstest.MapFS{}
+	for d, draft := range drafts {
+		text, err := yaml.Marshal(draft.Kustomization)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", d.name, err)
+		}
+		files[path.Join(d.name, konfig.DefaultKustomizationFileName())] = &fstest.MapFile{Data: text}
+		for name, data := range draft.files {
+			files[path.Join(d.name, name)] = &fstest.MapFile{Data: data}
+		}
+	}
+	return files, nil
 }
