@@ -6,7 +6,6 @@ package kustomize
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -70,6 +69,8 @@ type build struct {
 	remotes Remotes
 	view    *view
 
+	// isLarge has it run in parts if it can.
+	isLarge bool
 	// generated is set when the directory has no kustomization file.
 	generated bool
 	// mentions holds, by path, the entry that names it, and origins the repository behind each mount.
@@ -120,6 +121,7 @@ func (builder *Builder) Build(ctx context.Context, request Request) Output {
 		files, recorded := memo.Record(trouble.Files(ctx, request.FS)), request
 		recorded.FS = files
 		b := newBuild(ctx, recorded, builder.Remotes)
+		b.isLarge = isLarge(request.FS, request.Dir) // It changes no result, so its reads are not recorded.
 		out = b.run()
 		data, _ := json.Marshal(out) // strings and numbers
 		return &memo.Entry{
@@ -152,17 +154,12 @@ func (b *build) objects() ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.view.tally.size = small
-	built, err := b.kustomize(file, top)
-	if errors.Is(err, errNotSmall) {
-		b.view.restart(split)
-		if objects, err := b.inParts(dir, partSize); err == nil {
-			b.view.lastRead = ""
+	if b.isLarge {
+		if objects, err := b.inParts(file, top, partSize); err == nil {
 			return objects, nil
 		}
-		b.view.restart(whole)
-		built, err = b.kustomize(file, top)
 	}
+	built, err := b.kustomize(file, top)
 	if err != nil {
 		return nil, fmt.Errorf("kustomize build failed: %w", err)
 	}

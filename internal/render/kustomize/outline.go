@@ -36,6 +36,8 @@ type outline struct {
 	// witnessed holds pairs of an original and a final namespace.
 	witnessed map[[2]string]bool
 	count     int
+	// mayMerge is set if a patch may read the schema.
+	mayMerge bool
 }
 
 // A directory is one use of a kustomization file.
@@ -155,6 +157,7 @@ func (o *outline) readKustomization(dir string) (*types.Kustomization, error) {
 	if len(found) != 1 || o.b.view.abort != nil || k.Unmarshal(found[0]) != nil || k.CheckEmpty() != nil {
 		return nil, errWhole
 	}
+	o.mayMerge = o.mayMerge || mayMerge(k)
 	return k, nil
 }
 

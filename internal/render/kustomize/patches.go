@@ -64,11 +64,8 @@ func (o *outline) readPatch(d *directory, patch types.Patch, add func(*types.Kus
 		return errWhole
 	}
 	newSetting := func(text []byte, words []string) *setting {
-		s, copied := o.newSetting(d), patch
-		// A JSON patch stays inline, where it shows that the build needs no schema.
-		if patch.Target == nil || patch.Path != "" {
-			copied = types.Patch{Path: s.attach(text), Target: patch.Target}
-		}
+		s := o.newSetting(d)
+		copied := types.Patch{Path: s.attach(text), Target: patch.Target}
 		s.words, s.add = words, func(k *types.Kustomization) { add(k, copied) }
 		return s
 	}

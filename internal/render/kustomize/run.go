@@ -66,8 +66,7 @@ func run(v *view, dir string) (resmap.ResMap, error) {
 		schema.parsed = false
 	}()
 	openapi.Schema()
-	v.restart(whole)
-	v.alone = true
+	v.alone, v.abort, v.tally = true, nil, tally{}
 	return runKrusty(v, dir)
 }
 

@@ -79,6 +79,7 @@ func (b *build) trace(objects []*manifest.Object) []*manifest.Object {
 		request.Spec = b.twinSpec(decoys)
 		twin := newBuild(b.ctx, request, b.remotes)
 		twin.decoys = &decoys
+		twin.isLarge = b.isLarge
 		twins, _ := twin.objects() // without a twin all is masked
 		return withHashesOf(objects, twins)
 	})

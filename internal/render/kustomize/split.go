@@ -1,9 +1,11 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"runtime"
@@ -17,6 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"flate/internal/manifest"
+	"flate/internal/manifest/quickyaml"
+	"flate/internal/manifest/yamlguard"
 )
 
 // One run of kustomize is quadratic in its objects, so a large build is run in parts. Each part is
@@ -27,20 +31,71 @@ import (
 // may name, and their results are dropped. The [outline] refuses a build in which anything else can link two
 // objects. Then, and after any failure, the build runs whole, so that an error is kustomize's own.
 const (
-	splitFrom = 150
-	partSize  = 25
+	splitFrom = 300
+	partSize  = 40
 	// largestParts bounds their average size with all that they need. Beyond it they gain little.
-	largestParts = 5 * partSize
+	largestParts = 4 * partSize
 )
 
 // errWhole says that a build cannot be split.
 var errWhole = errors.New("the build must run whole")
 
-// inParts returns the objects of the build whose top file is in dir. Each part gives size of them.
-func (b *build) inParts(dir string, size int) ([]*manifest.Object, error) {
+// isLarge reports whether a build seems to have enough objects to gain from parts.
+func isLarge(tree fs.FS, dir string) bool {
+	objects, visits := 0, 0
+	var count func(name string)
+	count = func(name string) {
+		visits++
+		if objects > splitFrom || visits > 4*splitFrom {
+			return
+		}
+		if data, err := fs.ReadFile(tree, name); err == nil {
+			objects += 1 + bytes.Count(data, []byte("\n---"))
+			return
+		}
+		entries, generators := entriesIn(tree, name)
+		objects += generators
+		for _, entry := range entries {
+			count(path.Join(name, entry))
+		}
+	}
+	count(dir)
+	return objects > splitFrom
+}
+
+// entriesIn returns the files and directories that a directory builds, and how many generators it has.
+func entriesIn(tree fs.FS, dir string) (entries []string, generators int) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		data, err := fs.ReadFile(tree, path.Join(dir, name))
+		if err != nil || yamlguard.Check(data) != nil {
+			continue
+		}
+		k, _ := quickyaml.Unmarshal(string(data)) // the build reports a broken one
+		list := func(field string) []any { return manifest.Field[[]any](k, field) }
+		for _, entry := range slices.Concat(list("resources"), list("bases"), list("components")) {
+			entries = append(entries, manifest.Field[string](entry))
+		}
+		return entries, len(list("configMapGenerator")) + len(list("secretGenerator"))
+	}
+	listed, _ := fs.ReadDir(tree, dir) // a remote entry is no directory here
+	for _, entry := range listed {
+		if extension := path.Ext(entry.Name()); entry.IsDir() || extension == ".yaml" || extension == ".yml" {
+			entries = append(entries, entry.Name())
+		}
+	}
+	return entries, 0
+}
+
+// inParts builds the directory of file as if top were its content. Each part gives size objects.
+func (b *build) inParts(file string, top *types.Kustomization, size int) ([]*manifest.Object, error) {
+	data, err := yaml.Marshal(top)
+	if err != nil {
+		return nil, err
+	}
 	o := newOutline(b)
-	var err error
-	Shared(func() { err = o.read(dir) })
+	b.view.made[file], b.view.tally = data, tally{inParts: true}
+	Shared(func() { err = o.read(path.Dir(file)) })
+	b.view.abort, b.view.lastRead, b.view.tally = nil, "", tally{}
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +209,14 @@ func (o *outline) build(p part) error {
 	if err != nil {
 		return err
 	}
-	built, err := run(newBuild(o.b.ctx, Request{FS: files}, nil).view, path.Join(sourceRoot, o.top.name))
+	v := newView(files)
+	v.filter = func(_ string, data []byte) ([]byte, error) { // The outline has read the files through the real one.
+		if o.mayMerge {
+			requireSchema()
+		}
+		return data, nil
+	}
+	built, err := run(v, path.Join(sourceRoot, o.top.name))
 	if err != nil {
 		return err
 	}

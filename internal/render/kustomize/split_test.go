@@ -11,7 +11,6 @@ import (
 
 	fluxapi "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/google/go-cmp/cmp"
-	"sigs.k8s.io/yaml"
 
 	"flate/internal/manifest"
 )
@@ -24,8 +23,7 @@ func splitBuild(t *testing.T, request Request, size int) ([]*manifest.Object, er
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.view.made[file], _ = yaml.Marshal(top)
-	return b.inParts(dir, size)
+	return b.inParts(file, top, size)
 }
 
 func TestWhatIsBuiltInParts(t *testing.T) {
@@ -58,7 +56,7 @@ func TestWhatIsBuiltInParts(t *testing.T) {
 		for i := range partSize {
 			tree["app/m.yaml"] += "---\n" + configMap(fmt.Sprint("c", i))
 		}
-		tree["app/n.yaml"] = strings.Repeat("# metadata\n---\n", splitFrom) // It counts as large, and is quick to build.
+		tree["app/n.yaml"] = strings.Repeat("\n---", splitFrom) // It counts as large, and is quick to build.
 		request := Request{FS: tree.fs(), Dir: "app", Spec: c.spec}
 		agree(t, name, request)
 		if _, err := splitBuild(t, request, partSize); (err == nil) != c.split {

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"errors"
 
 	"flate/internal/manifest/yamlguard"
 )
@@ -16,22 +15,10 @@ const (
 	mostObjects = 20_000
 )
 
-// A size says how much a run may read.
-type size int
-
-const (
-	whole size = iota
-	// small ends with [errNotSmall] as soon as the build is worth splitting.
-	small
-	// split is for an outline, whose cost grows only in step with the files.
-	split
-)
-
-var errNotSmall = errors.New("the build is not small")
-
 // A tally counts what one run has read.
 type tally struct {
-	size           size
+	// inParts is set for an outline, whose cost grows only in step with its files.
+	inParts        bool
 	budget         yamlguard.Budget
 	files, objects int
 	uses           map[string]int
@@ -47,7 +34,7 @@ func (t *tally) charge(name string, data []byte, isText bool) error {
 	switch {
 	case t.uses[name] > mostUses:
 		return yamlguard.TooLarge("%d uses of one file in one kustomize build", mostUses)
-	case t.files > mostFiles && (t.size != split || t.files > 2*mostFiles):
+	case t.files > mostFiles && (!t.inParts || t.files > 2*mostFiles):
 		return yamlguard.TooLarge("%d files in one kustomize build", mostFiles)
 	case isText:
 		return t.budget.CheckText(data)
@@ -56,13 +43,10 @@ func (t *tally) charge(name string, data []byte, isText bool) error {
 	if !bytes.Contains(data, []byte("List")) {
 		objects = min(objects, 1+bytes.Count(data, []byte("---")))
 	}
-	if t.size == split {
+	if t.inParts {
 		objects--
 	}
 	t.objects += objects
-	if t.size == small && (t.objects > splitFrom || t.files > 2*splitFrom) {
-		return errNotSmall
-	}
 	if t.objects > mostObjects {
 		return yamlguard.TooLarge("%d objects in one kustomize build", mostObjects)
 	}

@@ -46,9 +46,6 @@ func newView(source fs.FS) *view {
 	return &view{mounts: map[string]fs.FS{sourceRoot: source}, made: map[string][]byte{}, onlyText: map[string]bool{}}
 }
 
-// restart prepares for reading all files again.
-func (v *view) restart(size size) { v.abort, v.tally = nil, tally{size: size} }
-
 var errOutside = errors.New("the path leaves the source")
 
 // resolve returns the mount that holds name, and the path within it.
