@@ -1,12 +1,12 @@
 package fetch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -213,12 +213,15 @@ func (c *Client) downloadManifest(ctx context.Context, to target, tagOrDigest st
 	return found.Manifest, nil
 }
 
-func (c *Client) downloadLayer(ctx context.Context, to target, digest string) ([]byte, error) {
+// usualLayer bounds the memory that a manifest's word alone can claim.
+const usualLayer = 32 << 20
+
+func (c *Client) downloadLayer(ctx context.Context, to target, stated descriptor) ([]byte, error) {
 	s, err := c.session(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	layer, err := s.Layer(ctx, s.repository.Digest(digest))
+	layer, err := s.Layer(ctx, s.repository.Digest(stated.Digest))
 	if err != nil {
 		return nil, registryError(err)
 	}
@@ -227,8 +230,11 @@ func (c *Client) downloadLayer(ctx context.Context, to target, digest string) ([
 		return nil, registryError(err)
 	}
 	defer func() { _ = content.Close() }()
-	data, _ := io.ReadAll(content) // It is in memory, so only its digest can be wrong, which the caller checks.
-	return data, nil
+	// It is in memory, so only its digest can be wrong, which the caller checks.
+	var data bytes.Buffer
+	data.Grow(int(min(max(stated.Size, 0), usualLayer)) + bytes.MinRead)
+	_, _ = data.ReadFrom(content)
+	return data.Bytes(), nil
 }
 
 func (c *Client) manifest(ctx context.Context, r request, digest string) (*ociManifest, error) {
@@ -270,7 +276,7 @@ func (i *Image) layer(ctx context.Context, mediaType string, limit transport.Lim
 			return Blob{}, fmt.Errorf("%s: %w", i.request.ref, err)
 		}
 		return i.client.blob(ctx, i.request, layer.Digest, func(ctx context.Context, to target) ([]byte, error) {
-			return i.client.downloadLayer(ctx, to, layer.Digest)
+			return i.client.downloadLayer(ctx, to, layer)
 		})
 	}
 	return Blob{}, fmt.Errorf("failed to find layer with media type '%s' in artifact", mediaType)
