@@ -208,19 +208,3 @@ func TestATreeMergedOntoItselfHasNoEffect(t *testing.T) {
 		}
 	}
 }
-
-func TestTheREADMEShowsARealComment(t *testing.T) {
-	before, after := exampleCopy(t), exampleCopy(t)
-	edits := strings.NewReplacer("1.0.0", "1.1.0", "1.27", "1.29", "app:", "app.kubernetes.io/name:")
-	for _, file := range []string{"charts/hello/Chart.yaml", "charts/hello/templates/deployment.yaml"} {
-		writeFile(t, after, file, edits.Replace(readText(t, filepath.Join(before, file))))
-	}
-	var quoted strings.Builder
-	comment := transcribe(t, "diff", after, "--path-orig", before, "--no-cache", "-o", "markdown").Stdout
-	for line := range strings.Lines(strings.TrimSpace(comment)) {
-		quoted.WriteString(strings.TrimSpace("> "+line) + "\n")
-	}
-	if !strings.Contains(readText(t, "../../README.md"), quoted.String()) {
-		t.Errorf("README.md does not show:\n%s", &quoted)
-	}
-}

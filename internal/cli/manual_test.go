@@ -45,7 +45,7 @@ func blocksOf(t *testing.T, page, language string) []string {
 
 // The commands of a page's console blocks run in order, in a Git repository that
 // holds the example. The lines shown after one must be in its output, in that
-// order. "…" stands for anything.
+// order. "…" stands for anything. A page that starts with cp starts outside that, beside a clone of flate.
 func TestConsoleBlocksShowWhatFlatePrints(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the blocks are for a POSIX shell")
@@ -61,12 +61,22 @@ func TestConsoleBlocksShowWhatFlatePrints(t *testing.T) {
 			for _, args := range []string{"init -b main", "add .", "commit -m example"} {
 				hosttest.Git(t, dir, strings.Fields(args)...)
 			}
+			if strings.HasPrefix(steps[0], "cp -R flate/") {
+				dir = besideClone(t)
+			}
 			for _, step := range steps {
 				command, shown, _ := strings.Cut(strings.ReplaceAll(step, "\\\n", " "), "\n")
+				if below, moves := strings.CutPrefix(command, "cd "); moves {
+					dir = filepath.Join(dir, below)
+					continue
+				}
 				cmd := exec.Command("sh", "-c", command)
 				cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}
+				for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+					cmd.Env = append(cmd.Env, role+"_NAME=test", role+"_EMAIL=test@example.com")
+				}
 				output, err := cmd.CombinedOutput()
-				if err != nil && !strings.Contains(shown, "error") {
+				if err != nil && !strings.Contains(shown, "error") && !strings.Contains(command, "--fail-on") {
 					t.Fatalf("%s: %v\n%s", command, err, output)
 				}
 				rest := strings.Split(string(output), "\n")
@@ -81,6 +91,18 @@ func TestConsoleBlocksShowWhatFlatePrints(t *testing.T) {
 			}
 		})
 	}
+}
+
+func besideClone(t *testing.T) string {
+	dir := t.TempDir()
+	clone, err := filepath.Abs("../..")
+	if err == nil {
+		err = os.Symlink(clone, filepath.Join(dir, "flate"))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
 }
 
 var flateLine = regexp.MustCompile(`(?m)(?:^ *(?:- )?(?:run: )?(?:bin/)?|` + "`" + `)flate ([a-z][^` + "`" + `|;>#\n]*)`)

@@ -95,6 +95,8 @@ type comparison struct {
 	pairs, shown []pair
 	// uncompared holds the objects of the work tree whose owner does not render in the baseline.
 	uncompared []item
+	// reinstalled holds the HelmReleases that a danger says to be installed again.
+	reinstalled map[store.Key]bool
 	// bumped names the releases whose chart changes.
 	bumped []manifest.ID
 }

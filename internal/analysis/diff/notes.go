@@ -48,7 +48,7 @@ func (c *comparison) findNotes() {
 // noteEffect says what neither a danger nor the change of an object does. removed tells that it leaves the tree.
 func (c *comparison) noteEffect(e simulate.Effect, removed bool) {
 	switch {
-	case e.Destroys() && c.holdsData(e.Before):
+	case e.Destroys() && (c.holdsData(e.Before) || c.reinstalled[e.Key]): // a danger says it
 	case e.Type == simulate.Orphaned:
 		c.note(NoteLeftBehind, c.about(e, c.fate(e), ""))
 	case e.Type == simulate.Recreated && e.Race:

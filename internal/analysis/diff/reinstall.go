@@ -13,6 +13,7 @@ func reinstalls(c *comparison) (found []Finding) {
 	const hint = "all its objects are deleted in between; to keep one, first merge a change that only gives it " +
 		"the annotation helm.sh/resource-policy: keep, and then this one"
 	var paired []manifest.ID
+	c.reinstalled = map[store.Key]bool{}
 	for _, gone := range c.actions {
 		if gone.Verb != "uninstall" || c.Before.Unit(gone.By.ID) == nil || slices.Contains(paired, gone.By.ID) {
 			continue
@@ -31,6 +32,7 @@ func reinstalls(c *comparison) (found []Finding) {
 			come := c.actions[i].By
 			paired = append(paired, gone.By.ID, come.ID)
 			verb, advice := "would", hint
+			c.reinstalled[store.Key{ID: come.ID}] = true
 			if e := c.effectOn[store.Key{ID: come.ID}]; e.Race && e.Destroys() {
 				verb, advice = "could", c.rescue(e.Removal)
 			}

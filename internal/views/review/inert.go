@@ -1,6 +1,7 @@
 package review
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -35,9 +36,12 @@ func prose(text string) string {
 	words := strings.Fields(text)
 	for i, word := range words {
 		bare := strings.TrimRight(word, ",;.")
-		endsSetting := i == len(words)-1 && len(span) > 0 && strings.HasSuffix(span[len(span)-1], ":")
+		if !isSetting(words[i:]) {
+			bare = strings.TrimSuffix(bare, ":")
+		}
+		endsSetting := len(span) > 0 && isSetting(words[i-1:])
 		switch {
-		case isPlain(word, i == 0) && !endsSetting:
+		case isPlain(word, i == 0) && !endsSetting && !isSetting(words[i:]):
 			flush("")
 			out = append(out, word)
 		case bare == "" || bare == word:
@@ -49,6 +53,18 @@ func prose(text string) string {
 	}
 	flush("")
 	return strings.Join(out, " ")
+}
+
+// settingValues holds the values of the settings that hints name.
+var settingValues = []string{"true", "false", "enabled", "disabled", "keep", "Orphan", "IfNotPresent", "Ignore", "Skip", "Revision"}
+
+// isSetting reports whether some words start with a key and its value, which then share a code span.
+func isSetting(words []string) bool {
+	if len(words) < 2 || !strings.HasSuffix(words[0], ":") {
+		return false
+	}
+	endsPhrase := len(words) == 2 || strings.ContainsAny(words[1], ",;.")
+	return endsPhrase && slices.Contains(settingValues, strings.TrimRight(words[1], ",;."))
 }
 
 // isPlain reports whether a word means nothing to Markdown. At the start of a line, "1." would begin a list.

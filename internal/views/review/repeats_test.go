@@ -57,3 +57,10 @@ HelmRelease shop3/shop3: Deployment shop3/shop3 changed
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestASettingStaysInOnePiece(t *testing.T) {
+	const want = "keep Namespace `a/b`: give it `example.com/prune: disabled`, or set `prune: false`"
+	if got := prose("keep Namespace a/b: give it example.com/prune: disabled, or set prune: false"); got != want {
+		t.Error(got)
+	}
+}
