@@ -112,7 +112,9 @@ func TestThePageInChromium(t *testing.T) {
 		if requests.Add(1); r.URL.Path == "/hostile" {
 			extra = strings.Join(hostile, "") + `"><img src=/stolen onerror="window.broken=1"><script>window.broken=1</script>`
 		}
-		_ = Write(w, sample(extra), Options{Format: HTML, Context: 3}) // the checks below tell
+		review := sample(extra)
+		review.Count()
+		_ = Write(w, review, Options{Format: HTML, Context: 3}) // the checks below tell
 	}))
 	defer server.Close()
 	open := func(path string) {
