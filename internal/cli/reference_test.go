@@ -33,21 +33,27 @@ func checkGenerated(t *testing.T, name, want string) {
 
 func TestReferenceOfWarningsIsCurrent(t *testing.T) {
 	var page strings.Builder
-	page.WriteString(`# Warnings
+	page.WriteString(`# Warnings and dangers
 
-<!-- "make docs" writes this page from the warnings' declarations. -->
+<!-- "make docs" writes this page from the declarations in internal/diag. -->
 
 A warning is something that Flux would accept but that you may not have meant, or that cannot be decided offline.
-You can [silence one, or make it an error](test.md#warnings). ` + "`flate test --list-warnings`" + ` prints this table.
-
-| Id | Meaning |
-| --- | --- |
+You can [silence one, or make it an error](test.md#warnings). A danger is something that [a change](diff.md) would do to the
+running cluster and that is hard to undo. ` + "`flate explain ID`" + ` prints the section of either.
 `)
-	for i, kind := range diag.Catalogue {
-		if i > 0 && kind.ID <= diag.Catalogue[i-1].ID {
-			t.Errorf("%s is declared twice or out of order", kind.ID)
+	escape := strings.NewReplacer("$", `\$`, "*", `\*`, "[", `\[`, "_", `\_`).Replace
+	for _, part := range []struct {
+		title string
+		kinds diag.Kinds
+	}{{"Warnings", diag.Catalogue}, {"Dangers", diag.Dangers}} {
+		fmt.Fprintf(&page, "\n## %s\n", part.title)
+		for i, kind := range part.kinds {
+			if i > 0 && kind.ID == part.kinds[i-1].ID || slices.Contains([]string{kind.Summary, kind.Example, kind.Effect, kind.Fix}, "") {
+				t.Errorf("%s is declared twice, or lacks a text", kind.ID)
+			}
+			fmt.Fprintf(&page, "\n### %s\n\n%s\n\n- **Example:** %s\n- **In the cluster:** %s\n- **Fix:** %s\n",
+				kind.ID, escape(kind.Summary), escape(kind.Example), escape(kind.Effect), escape(kind.Fix))
 		}
-		fmt.Fprintf(&page, "| `%s` | %s |\n", kind.ID, kind.Summary)
 	}
 	checkGenerated(t, "warnings.md", page.String())
 }

@@ -1,132 +1,122 @@
 package diag
 
-// The warnings, sorted by id. Each is the [Diagnostic.Code] of those who raise it,
+// The warnings about how Flux reads and applies a tree. Each is the [Diagnostic.Code] of those who raise it,
 // and "make docs" writes docs/warnings.md from them.
 var (
-	AssumedAPI = declare("assumed-api",
-		"A chart needs an API that nothing defines, which is taken as served.")
-	AssumedDefault = declare("assumed-default",
-		"A variable is taken to have its default, although an object whose keys are not known may set it.")
-	AssumedSecret = declare("assumed-secret",
-		"An absent Secret or ConfigMap is taken to exist outside Git.")
-	BootstrapOrder = declare("bootstrap-order",
-		"Something needs a namespace, a CRD or optional data that no dependsOn orders before it.")
-	CopyOfCheckout = declare("copy-of-checkout",
-		"A source that is fetched seems to be this repository, whose edits are then not seen.")
-	DanglingAddress = declare("dangling-address",
-		"A text holds the DNS name of a Service that nothing provides.")
-	DanglingReference = declare("dangling-reference",
-		"An object names another, or a key of one, that nothing provides or promises.")
-	Deprecated = declare("deprecated",
-		"Kubernetes, Flux or a CRD marks a kind, version or field as deprecated.")
-	DroppedField = declare("dropped-field",
-		"A field is dropped without an error, often because it is misspelt or misplaced.")
-	DuplicateRoute = declare("duplicate-route",
-		"Two Ingresses or routes send one host and path to different backends.")
-	EmptySelector = declare("empty-selector",
-		"The selector of a Service, budget, monitor or dashboard matches nothing.")
-	EmptyVariable = declare("empty-variable",
-		"A variable is not set, and becomes empty.")
-	FeatureGate = declare("feature-gate",
-		"Only an API server with a feature gate that is off by default accepts an object.")
-	HeldInCluster = declare("held-in-cluster",
-		"The cluster state fixes a source at a commit or digest that its manifest lacks.")
-	IgnoredTestFailure = declare("ignored-test-failure",
-		"A Helm test would be refused, and the release ignores failed tests.")
-	InvalidImage = declare("invalid-image",
-		"The name of an image cannot be parsed.")
-	LabelsLost = declare("labels-lost",
-		"A label or annotation is not a string, so Flux drops them all.")
-	LocalRevision = declare("local-revision",
-		"A revision was read from your clone, because its host could not be asked.")
-	MissingCredentials = declare("missing-credentials",
-		"Nothing provides the credentials that a source names, or the key for decryption.")
-	MissingGrant = declare("missing-grant",
-		"A route or Gateway names something of another namespace, and no ReferenceGrant allows that.")
-	MissingImage = declare("missing-image",
-		"With --check-images, a registry does not have an image.")
-	MissingImagePolicy = declare("missing-image-policy",
-		"A marker for image automation names no ImagePolicy.")
-	MissingNamespace = declare("missing-namespace",
-		"Nothing in the tree creates a namespace that is used.")
-	MissingObject = declare("missing-object",
-		"Nothing in the tree creates a class or a policy parameter that admission needs.")
-	MissingPermission = declare("missing-permission",
-		"No role in the tree lets the impersonated service account apply, read or delete an object.")
-	MissingPort = declare("missing-port",
-		"A backend, monitor, Service or probe names a port that its target does not have.")
-	NodePortRange = declare("node-port-range",
-		"A node port lies outside the default range.")
-	NotChecked = declare("not-checked",
-		"A signature, a cloud login, a rule of Kyverno or a kind of a catalogue cannot be checked.")
-	NotDecrypted = declare("not-decrypted",
-		"An object is encrypted whole, and is left out for want of its key.")
-	OddAPIVersion = declare("odd-api-version",
-		"One object of a kind that nothing defines has another version than all the rest.")
-	OwnLogin = declare("own-login",
-		"A source was fetched with your own login, which the cluster lacks.")
-	PartialObject = declare("partial-object",
-		"An object is valid only if it is merged into one that exists outside the tree.")
-	PodSecurity = declare("pod-security",
-		"The namespace's Pod Security level would refuse a workload's pods.")
-	PolicyWarning = declare("policy-warning",
-		"A ValidatingAdmissionPolicy that is bound with Warn objects, or a rule of Kyverno that only audits.")
-	RemovedAPI = declare("removed-api",
-		"A later Kubernetes or Flux no longer serves an API version.")
-	RootPathDiffers = declare("root-path-differs",
-		"The root builds another path than the one that was named.")
-	RootUser = declare("root-user",
-		"A container that must not run as root is given the user ID 0.")
-	Schedule = declare("schedule",
-		"A new input provider exports nothing until its next window.")
-	SeededValues = declare("seeded-values",
-		"A chart draws random, time or key values, which differ in the cluster.")
-	SelfSeeded = declare("self-seeded",
-		"A Kustomization needs something that only it applies.")
-	SOPSCiphertext = declare("sops-ciphertext",
-		"A SOPS-encrypted object would be applied as ciphertext.")
-	StaleChart = declare("stale-chart",
-		"A change edits a chart in Git and not its version, so Flux does not package it again.")
-	StuckRollout = declare("stuck-rollout",
-		"A Deployment's rollout may wait for a ReadWriteOnce volume that its old pod holds.")
-	SuspendedDependency = declare("suspended-dependency",
-		"Something waits for a suspended object.")
-	TwoOwners = declare("two-owners",
-		"Two Flux objects apply the same object.")
-	UnattachedRoute = declare("unattached-route",
-		"No listener of its Gateway takes a route.")
-	Uncertain = declare("uncertain",
-		"An object would be refused, but a value that is unknown offline may be the cause.")
-	UncheckedHealth = declare("unchecked-health",
-		"A health check needs a live controller, and is taken as met.")
-	UncheckedValues = declare("unchecked-values",
-		"Values cannot be checked against a chart's schema offline.")
-	Undecided = declare("undecided",
-		"The state of a Flux object cannot be decided offline.")
-	UnknownCopySource = declare("unknown-copy-source",
-		"A ResourceSet reads an object that nothing in the tree creates.")
-	UnknownKind = declare("unknown-kind",
-		"Nothing in the tree defines a kind that is used.")
-	UnknownShard = declare("unknown-shard",
-		"An object names a shard that the FluxInstance does not have.")
-	UnknownValues = declare("unknown-values",
-		"A chart is rendered without values that are not known offline.")
-	UnknownWarningID = declare("unknown-warning-id",
-		"An annotation silences or raises a warning that does not exist.")
-	UnlistedFile = declare("unlisted-file",
-		"A manifest lies beside or below a kustomization file, and nothing lists it.")
-	UnmatchedImage = declare("unmatched-image",
-		"An entry of images matches no container.")
-	UnmatchedPatch = declare("unmatched-patch",
-		"The target of a patch matches no object.")
-	UnreadEdit = declare("unread-edit",
-		"A change edits a manifest that no cluster reads.")
-	UnreadValue = declare("unread-value",
-		"A HelmRelease sets a value that its chart does not read.")
-	UnusedSource = declare("unused-source",
-		"A --source names no source of the tree.")
-	UnusedVariable = declare("unused-variable",
-		"Nothing reads a variable of postBuild.substitute.")
-	VersionDependent = declare("version-dependent",
-		"The assumed version of Kubernetes or Flux refuses an object that another accepts, or that a later one may.")
+	BootstrapOrder = declare(Kind{
+		ID:      "bootstrap-order",
+		Summary: "Something needs a namespace, a CRD or optional data that no dependsOn orders before it.",
+		Example: "One Kustomization applies a Certificate, another installs cert-manager, and neither depends on the " +
+			"other.",
+		Effect: "A running cluster is not affected. " +
+			"On a fresh one a Kustomization fails until a later retry, and a HelmRelease may stay failed.",
+		Fix: "Add the dependsOn that the hint spells out. flate test -v lists each place.",
+	})
+	DroppedField = declare(Kind{
+		ID:      "dropped-field",
+		Summary: "A field is dropped without an error, often because it is misspelt or misplaced.",
+		Example: "A kustomization.yaml has the key patchs in place of patches.",
+		Effect:  "The field is ignored, and nothing fails.",
+		Fix:     "Correct its spelling or its indentation.",
+	})
+	EmptyVariable = declare(Kind{
+		ID:      "empty-variable",
+		Summary: "A variable is not set, and becomes empty.",
+		Example: "A manifest has host: shop.${DOMAIN}, and nothing in postBuild sets DOMAIN.",
+		Effect:  "Flux puts in an empty string, or fails the build if substitution is strict.",
+		Fix:     "Set the variable, give it a default as in ${DOMAIN:=example.com}, or write $${DOMAIN} to keep the text.",
+	})
+	IgnoredTestFailure = declare(Kind{
+		ID:      "ignored-test-failure",
+		Summary: "A Helm test would be refused, and the release ignores failed tests.",
+		Example: "A test pod of a chart breaks the Pod Security level, and the release has test.ignoreFailures: true.",
+		Effect:  "The release becomes ready, and the test never runs.",
+		Fix:     "Repair the test, or turn it off.",
+	})
+	LabelsLost = declare(Kind{
+		ID:      "labels-lost",
+		Summary: "A label or annotation is not a string, so Flux drops them all.",
+		Example: "An object has the label version: 1.2, without quotes.",
+		Effect:  "Flux applies the object without any of its own labels, or without any of its annotations.",
+		Fix:     "Quote the value. If a variable makes it, the quotes must be part of the variable's value.",
+	})
+	PolicyWarning = declare(Kind{
+		ID:      "policy-warning",
+		Summary: "A ValidatingAdmissionPolicy that is bound with Warn objects, or a rule of Kyverno that only audits.",
+		Example: "A policy that is bound with Warn wants a team label, and a Deployment has none.",
+		Effect:  "The object is admitted. It will be refused once the policy is enforced.",
+		Fix:     "Change the object as the policy's message says.",
+	})
+	RootPathDiffers = declare(Kind{
+		ID:      "root-path-differs",
+		Summary: "The root builds another path than the one that was named.",
+		Example: "clusters/staging was copied from clusters/prod, and its gotk-sync.yaml still has the old path.",
+		Effect:  "The cluster builds the other directory, and so runs the other cluster's objects.",
+		Fix:     "Correct spec.path of the root Kustomization, or name the path that it builds.",
+	})
+	SeededValues = declare(Kind{
+		ID:      "seeded-values",
+		Summary: "A chart draws random, time or key values, which differ in the cluster.",
+		Example: "A chart makes a password with randAlphaNum.",
+		Effect: "The cluster draws another value, and a new one at each upgrade unless the chart looks the old one up. " +
+			"flate's value is predictable.",
+		Fix: "Never apply flate's output of such an object. To keep the value fixed, give it to the chart.",
+	})
+	SelfSeeded = declare(Kind{
+		ID:      "self-seeded",
+		Summary: "A Kustomization needs something that only it applies.",
+		Example: "A Kustomization has substituteFrom a ConfigMap that lies in its own path.",
+		Effect:  "It works while the object is there. On a fresh cluster it never starts.",
+		Fix:     "Move the object to a Kustomization of its own, or make the reference optional.",
+	})
+	SOPSCiphertext = declare(Kind{
+		ID:      "sops-ciphertext",
+		Summary: "A SOPS-encrypted object would be applied as ciphertext.",
+		Example: "A Kustomization without spec.decryption builds an encrypted file.",
+		Effect:  "The cluster gets the text ENC[...] in place of the values.",
+		Fix:     "Set spec.decryption.provider: sops on the Kustomization.",
+	})
+	StaleChart = declare(Kind{
+		ID:      "stale-chart",
+		Summary: "A change edits a chart in Git and not its version, so Flux does not package it again.",
+		Example: "A change edits charts/shop/templates, and Chart.yaml keeps its version.",
+		Effect:  "The release is not upgraded, so the edit has no effect.",
+		Fix:     "Raise the version in Chart.yaml, or set spec.chart.spec.reconcileStrategy: Revision.",
+	})
+	SuspendedDependency = declare(Kind{
+		ID:      "suspended-dependency",
+		Summary: "Something waits for a suspended object.",
+		Example: "A Kustomization has dependsOn one with suspend: true.",
+		Effect: "It goes on only if the suspended object was ready when it was suspended. " +
+			"On a fresh cluster it waits for ever.",
+		Fix: "Resume the object, or stop waiting for it.",
+	})
+	TwoOwners = declare(Kind{
+		ID:      "two-owners",
+		Summary: "Two Flux objects apply the same object.",
+		Example: "Two Kustomizations both list the same Namespace.",
+		Effect:  "Each overwrites the other's version, and one may prune the object while the other still wants it.",
+		Fix:     "Leave it to one of them, and have the others depend on that one.",
+	})
+	UnknownShard = declare(Kind{
+		ID:      "unknown-shard",
+		Summary: "An object names a shard that the FluxInstance does not have.",
+		Example: "A HelmRelease has the label sharding.fluxcd.io/key: shard3, and the FluxInstance has two shards.",
+		Effect:  "No controller reconciles the object.",
+		Fix:     "Correct the label, or add the shard to spec.sharding.shards.",
+	})
+	UnknownWarningID = declare(Kind{
+		ID:      "unknown-warning-id",
+		Summary: "An annotation silences or raises a warning that does not exist.",
+		Example: "An object has the annotation flate/silence: two-owner.",
+		Effect:  "The cluster is not affected. The annotation silences nothing.",
+		Fix:     "Correct the id. flate test --list-warnings prints them all.",
+	})
+	UnusedSource = declare(Kind{
+		ID:      "unused-source",
+		Summary: "A --source names no source of the tree.",
+		Example: "flate runs with --source chart=./charts, and the source is called charts.",
+		Effect:  "The cluster is not affected. flate fetches the source that you meant to replace.",
+		Fix:     "Correct the name in --source or in .flate.yaml.",
+	})
 )

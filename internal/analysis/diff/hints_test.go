@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"flate/internal/analysis/diff"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 )
 
@@ -24,7 +25,7 @@ func (r repo) annotate(kind, name, annotation string) repo {
 }
 
 func losses(r *diff.Review) []diff.Finding {
-	return slices.DeleteFunc(r.Dangers, func(f diff.Finding) bool { return f.Code != diff.DangerDataLoss })
+	return slices.DeleteFunc(r.Dangers, func(f diff.Finding) bool { return f.Code != diag.DataLoss })
 }
 
 func TestTheStepsOfAHintKeepTheData(t *testing.T) {

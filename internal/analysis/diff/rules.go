@@ -5,32 +5,24 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 )
 
-// A Rule finds one sort of danger. Each is in the file of its code.
+// A Rule finds one sort of danger. Each is in the file of its code, which [diag.Dangers] declares.
 type Rule struct {
 	Code  string
 	Check func(*comparison) []Finding
 }
 
-// The codes of dangers.
-const (
-	DangerDataLoss  = "data-loss"
-	DangerImmutable = "immutable-field"
-	DangerNewSecret = "new-secret"
-	DangerReinstall = "reinstall"
-	DangerSuspended = "suspended"
-)
-
 // Rules lists them all.
 var Rules = []Rule{
-	{DangerDataLoss, dataLoss},
-	{DangerImmutable, immutableFields},
-	{DangerNewSecret, newSecrets},
-	{DangerReinstall, reinstalls},
-	{DangerSuspended, suspended},
+	{diag.DataLoss, dataLoss},
+	{diag.ImmutableField, immutableFields},
+	{diag.NewSecret, newSecrets},
+	{diag.Reinstall, reinstalls},
+	{diag.Suspended, suspended},
 }
 
 func (c *comparison) finding(about manifest.ID, owner *scheduler.Unit, message, hint string) Finding {
@@ -46,10 +38,7 @@ func (f Finding) Key() string { return f.Code + ":" + f.Object.Kind + "/" + f.Ob
 
 // CheckKeys refuses a text that is not the key of any danger.
 func CheckKeys(keys []string) error {
-	var codes []string
-	for _, rule := range Rules {
-		codes = append(codes, rule.Code)
-	}
+	codes := diag.Dangers.IDs()
 	for _, key := range keys {
 		code, object, _ := strings.Cut(key, ":")
 		parts := strings.Split(object, "/")

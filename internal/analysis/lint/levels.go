@@ -28,7 +28,7 @@ type Levels struct{ Silence, ErrorOn []string }
 // Validate reports an id that is not in the catalogue.
 func (l Levels) Validate() error {
 	for _, id := range slices.Concat(l.Silence, l.ErrorOn) {
-		if _, known := diag.Lookup(id); !known && id != All {
+		if _, known := diag.Catalogue.Lookup(id); !known && id != All {
 			return fmt.Errorf("there is no warning %q: %s", id, hintID(id))
 		}
 	}
@@ -36,10 +36,7 @@ func (l Levels) Validate() error {
 }
 
 func hintID(id string) string {
-	ids := []string{All}
-	for _, kind := range diag.Catalogue {
-		ids = append(ids, kind.ID)
-	}
+	ids := append(diag.Catalogue.IDs(), All)
 	return cmp.Or(suggest.Hint(id, ids), "flate test --list-warnings shows the ids")
 }
 

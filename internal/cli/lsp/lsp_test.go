@@ -91,6 +91,14 @@ func TestHover(t *testing.T) {
 	}
 }
 
+func TestHoverExplainsAWarning(t *testing.T) {
+	c := connect(t)
+	c.edit(web, "selector: {app: web}", "selector: {app: wbe}")
+	if got := c.hover(web, "selector: {app: wb"); !strings.HasPrefix(got, "empty-selector: ") || !strings.Contains(got, "\nFix: ") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestDefinition(t *testing.T) {
 	c := connect(t, "platform/ingress.yaml", `apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -5,13 +5,25 @@ import (
 	"strings"
 
 	"flate/internal/analysis/locate"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
 	"flate/internal/views/stream"
 )
 
-// Hover returns plain text about what stands at a point, or "".
+// Hover returns plain text about what stands at a point and about the warnings on its line, or "".
 func (v *View) Hover(f File, p Point) string {
+	parts := []string{v.describe(f, p)}
+	for _, finding := range v.Report.Findings {
+		kind, isWarning := diag.Catalogue.Lookup(finding.ID)
+		if at := finding.Place(); isWarning && at.File == f.Name && max(at.Line, 1)-1 == p.Line {
+			parts = append(parts, strings.TrimSpace(kind.Guide()))
+		}
+	}
+	return strings.TrimSpace(strings.Join(once(parts), "\n\n"))
+}
+
+func (v *View) describe(f File, p Point) string {
 	if name, ok := f.variableAt(p); ok {
 		return titled("${"+f.text(name)+"}", v.describeVariable(f.Name, f.text(name)))
 	}

@@ -32,6 +32,7 @@ type (
 	sarifRule struct {
 		ID          string    `json:"id"`
 		Description sarifText `json:"shortDescription"`
+		Help        sarifText `json:"help,omitzero"`
 	}
 	sarifResult struct {
 		RuleID    string          `json:"ruleId"`
@@ -57,13 +58,20 @@ type (
 // sarifEscapes keep brackets from starting a link in a message, and braces from marking a placeholder.
 var sarifEscapes = strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}")
 
+func ruleOf(id string) sarifRule {
+	kind, isWarning := diag.Catalogue.Lookup(id)
+	if !isWarning {
+		return sarifRule{ID: id, Description: sarifText{"Flux would report " + id + "."}}
+	}
+	return sarifRule{id, sarifText{kind.Summary}, sarifText{sarifEscapes.Replace(kind.Guide())}}
+}
+
 func (r *Report) sarif() sarifLog {
 	run := sarifRun{Results: []sarifResult{}}
 	rules := []sarifRule{}
 	for _, f := range r.Findings {
 		if !slices.ContainsFunc(rules, func(rule sarifRule) bool { return rule.ID == f.ID }) {
-			kind, _ := diag.Lookup(f.ID)
-			rules = append(rules, sarifRule{f.ID, sarifText{cmp.Or(kind.Summary, "Flux would report "+f.ID+".")}})
+			rules = append(rules, ruleOf(f.ID))
 		}
 		// Code scanning drops a result without a place, so the entry point stands in.
 		entry := r.Clusters[slices.IndexFunc(r.Clusters, func(c Cluster) bool { return c.Name == f.Clusters[0] })].Path

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/html"
 
 	"flate/internal/analysis/diff"
+	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/simulate"
 )
@@ -40,7 +41,7 @@ func sample(extra string) *diff.Review {
 	volume := map[string]any{"kind": "PersistentVolumeClaim", "spec": map[string]any{"accessModes": []any{"ReadWriteOnce" + extra}}}
 	return &diff.Review{
 		Clusters:    both.Clusters,
-		Dangers:     []diff.Finding{{Code: diff.DangerDataLoss, Object: claim, Message: "holds data and would be deleted" + extra, Hint: extra + "annotate it", Scope: prod}},
+		Dangers:     []diff.Finding{{Code: diag.DataLoss, Object: claim, Message: "holds data and would be deleted" + extra, Hint: extra + "annotate it", Scope: prod}},
 		NewFailures: []diff.Failure{{Object: release, Reason: "InstallFailed", Message: "no values" + extra, Location: "a.yaml:3" + extra, Blocks: 2, Scope: prod}},
 		Charts:      []diff.Bump{{Name: extra + "podinfo", From: "6.9.2", To: "6.14.1" + extra, Owners: []manifest.ID{release}, Scope: both}},
 		Notes:       []diff.Finding{{Code: diff.NoteRestart, Object: web, Message: "would restart", Scope: both}},

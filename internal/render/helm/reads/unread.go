@@ -65,8 +65,12 @@ func (m *matcher) visit(value any, path []string, places []*place) {
 			inner, below := slices.Concat(path, []string{key}), m.below(places, key)
 			if len(below) > 0 {
 				m.visit(value[key], inner, below)
-			} else if setsSomething(value[key]) {
-				m.found = append(m.found, Unread{inner, m.meant(inner, places)})
+				continue
+			}
+			// An empty list is of use only to replace a default, which a misspelt key fails to do.
+			meant := m.meant(inner, places)
+			if setsSomething(value[key], meant != nil) {
+				m.found = append(m.found, Unread{inner, meant})
 			}
 		}
 	}
@@ -74,12 +78,12 @@ func (m *matcher) visit(value any, path []string, places []*place) {
 
 func isWhole(p *place) bool { return p.whole }
 
-func setsSomething(value any) bool {
+func setsSomething(value any, emptyListCounts bool) bool {
 	switch value := value.(type) {
 	case map[string]any:
-		return slices.ContainsFunc(sortedKeys(value), func(key string) bool { return setsSomething(value[key]) })
+		return slices.ContainsFunc(sortedKeys(value), func(key string) bool { return setsSomething(value[key], emptyListCounts) })
 	case []any:
-		return len(value) > 0
+		return emptyListCounts || len(value) > 0
 	}
 	return value != nil
 }
