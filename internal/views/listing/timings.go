@@ -51,19 +51,20 @@ func WriteTimings(out io.Writer, result *simulate.Result) {
 
 // workOf says in a word what a unit spent its time on.
 func workOf(u *scheduler.Unit) string {
+	rendered := u.Applies
 	switch detail := u.Detail.(type) {
 	case *kustomization.Detail:
-		if !detail.Rendered {
-			return "remembered"
-		}
+		rendered = detail.Rendered
 	case *helmrelease.Detail:
-		if !detail.Rendered {
-			return "remembered"
-		}
-	default:
-		if u.ID.Group == manifest.SourceGroup || u.ID.Is(manifest.InputProvider) {
-			return "fetched"
-		}
+		rendered = detail.Rendered
 	}
-	return "rendered"
+	switch {
+	case u.Recalled, u.Applies && !rendered:
+		return "remembered"
+	case rendered:
+		return "rendered"
+	case u.ID.Group == manifest.SourceGroup, u.ID.Is(manifest.InputProvider):
+		return "fetched"
+	}
+	return "reconciled"
 }
