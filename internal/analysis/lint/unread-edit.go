@@ -3,13 +3,16 @@ package lint
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
-	"flate/internal/simulate/discovery"
 )
+
+// sample matches the paths of files that are meant to be read by people or by other tools.
+var sample = regexp.MustCompile(`(?i)example|sample|template|fixture|(^|/)(docs?|tests?|bootstrap)/`)
 
 // unreadEdit finds the manifests that a change adds or edits and that no cluster reads.
 func unreadEdit(c *Cluster) {
@@ -19,13 +22,14 @@ func unreadEdit(c *Cluster) {
 	}
 	r := l.repository()
 	for _, file := range r.files {
-		if r.read[file] || discovery.Shelved(file) || l.isInput(file) || !r.isManifest(file) && r.kustomizations[path.Dir(file)] != file {
+		isKustomization := r.kustomizations[path.Dir(file)] == file
+		if r.read[file] || sample.MatchString(file) || l.isInput(file) || !isKustomization && !r.isManifest(file) {
 			continue
 		}
 		before, err := fs.ReadFile(l.result.Baseline.Checkout.Tree(), file)
 		_, list := c.unlisted(file)
-		// A new file is reported as unlisted, or has been named for later.
-		isAccountedFor := err != nil && (list != "" || r.claims().listed[file])
+		// A new file is reported as unlisted, or has been put aside for later.
+		isAccountedFor := err != nil && (list != "" || r.claims().listed[file] || isSetAside(file))
 		if !isAccountedFor && string(manifest.Text(before)) != r.text(file) {
 			c.raise(diag.Diagnostic{
 				Unit: c.Root, File: file, Line: 1, Message: "this change edits " + file + ", which no cluster reads",
