@@ -34,7 +34,7 @@ schemas: ## generate the CRDs of Flux's kinds from its API modules, over the net
 	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas $(FLUX)
 
 race: ## the engine, and real controllers on recorded cases, under the race detector, which needs a C compiler
-	CGO_ENABLED=1 $(GO) test -race -short . $(addprefix ./internal/,store emit scheduler cache/... fetch files/...)
+	CGO_ENABLED=1 $(GO) test -race -short . $(addprefix ./internal/,store emit scheduler cache/... fetch files/... workspace cli/lsp)
 	CGO_ENABLED=1 $(GO) test -race -short -timeout 30m ./internal/cli -run Recordings
 
 fuzz: ## each fuzz target for FUZZTIME; FUZZ chooses some by a pattern

@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -14,8 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 
+	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
@@ -61,16 +63,21 @@ func (r *repo) save(name, text string) {
 
 func (r *repo) open(kept *workspace.Resident) *workspace.Workspace {
 	w, err := workspace.Open(r.dir, workspace.Options{
-		Resident: kept, NoConfig: true, Getenv: os.Getenv, Now: time.Now,
+		Resident: kept, NoConfig: true, Cluster: workspace.ClusterOptions{State: []string{"testdata/settings.yaml"}},
+		Getenv: os.Getenv, Now: time.Now,
 		Fetch: workspace.FetchOptions{NoCache: true, Offline: true, Timeout: time.Second, Refresh: time.Hour},
 	})
 	r.must(err)
 	return w
 }
 
-// answer returns all that test and build would print.
+// answer returns all that test and build would print. In a clone, that is for a merge onto HEAD.
 func answer(ctx context.Context, w *workspace.Workspace) (string, *simulate.Result) {
-	result, err := w.Run(ctx, workspace.Task{Admit: true})
+	task := workspace.Task{Admit: true}
+	if w.Checkout.IsGit() && len(w.Checkout.Remotes) > 0 {
+		task.Base = &workspace.Base{Revision: "HEAD"}
+	}
+	result, err := w.Run(ctx, task)
 	if err != nil {
 		return err.Error(), nil
 	}
@@ -98,11 +105,16 @@ func mutate(random *rand.Rand, text string) string {
 }
 
 func TestAfterAnyEditsAResidentAnswersAsAColdRun(t *testing.T) {
-	for seed := range uint64(4) {
-		fixture := []string{"shop", "example"}[seed%2]
+	for i, fixture := range []string{"shop", "example", "starter", "shop", "example"} {
+		seed, merges := uint64(i), i == 4
 		t.Run(fmt.Sprint(fixture, seed), func(t *testing.T) {
 			t.Parallel()
 			r, random, kept := copyOf(t, fixture), rand.New(rand.NewPCG(seed, 17)), &workspace.Resident{}
+			if merges {
+				for _, args := range []string{"init -b main", "remote add origin https://git.example.com/fleet", "add .", "commit -m first"} {
+					hosttest.Git(t, r.dir, strings.Fields(args)...)
+				}
+			}
 			original, unsaved := maps.Clone(r.texts), map[string][]byte{}
 			names := append(slices.Sorted(maps.Keys(original)), ".sourceignore", "clusters/prod/new.yaml")
 			extra := map[string]string{
@@ -139,10 +151,11 @@ func TestAfterAnyEditsAResidentAnswersAsAColdRun(t *testing.T) {
 				}
 				want, _ := answer(t.Context(), cold)
 				got, result := answer(t.Context(), w)
-				if d := cmp.Diff(want, got); d != "" {
+				if d := gocmp.Diff(want, got); d != "" {
 					t.Fatalf("step %d, after an edit of %s (-cold +resident):\n%s", step, name, d)
 				}
 				if result != nil {
+					result = cmp.Or(result.Baseline, result)
 					recalled += len(result.Clusters[0].Units) - len(reconciled(result))
 				}
 			}
