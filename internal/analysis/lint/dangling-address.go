@@ -29,7 +29,7 @@ func danglingAddress(c *Cluster) {
 		}
 		manifest.Leaves(o.shown().Content(), func(field string, leaf any) bool {
 			text, _ := leaf.(string)
-			if strings.Contains(text, `"panels"`) {
+			if !strings.Contains(text, ".svc") || strings.Contains(text, `"panels"`) {
 				return true // a dashboard shows names, and connects to none
 			}
 			for _, id := range servicesIn(text) {

@@ -62,7 +62,6 @@ func deprecated(c *Cluster) {
 }
 
 func (c *Cluster) checkOwnDeprecations(o *object) {
-	pod, isPod := reference.PodOf(o.Object)
 	isOwn := !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") || o.ID.IsFlux()
 	for _, d := range deprecations {
 		var found []reference.Value
@@ -70,8 +69,8 @@ func (c *Cluster) checkOwnDeprecations(o *object) {
 		case !isOwn || c.Facts.KubeMinor() < d.since:
 		case d.kind == o.ID.Kind:
 			found = o.find(d.field)
-		case d.kind == "pod" && isPod:
-			found = pod.Spec.Find(d.field)
+		case d.kind == "pod" && o.pod() != nil:
+			found = o.pod().Spec.Find(d.field)
 		}
 		for _, v := range found {
 			// kubectl prints the old alias beside the new field, and a controller may still want the old annotation.

@@ -93,9 +93,11 @@ func (w *world) labels(kind string) *labelIndex {
 	index := &labelIndex{with: map[string][]labelled{}, values: map[string]map[string]bool{}, unknown: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(w.byKind)) {
 		for _, o := range w.byKind[name] {
-			if pod, ok := reference.PodOf(o.Object); ok && kind == podKind {
+			switch {
+			case kind == podKind && reference.IsWorkload(o.ID):
+				pod, _ := reference.PodOf(o.Object) // without a template it has no labels
 				index.add(labelled{o, pod.Labels})
-			} else if name == kind {
+			case name == kind:
 				index.add(labelled{o, o.Labels()})
 			}
 		}

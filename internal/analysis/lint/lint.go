@@ -155,7 +155,9 @@ type object struct {
 	*manifest.Object
 	unit *scheduler.Unit
 
+	// These depend on the object alone, and are worked out when first asked for.
 	masked     *manifest.Object
+	template   *reference.Pod
 	references []reference.Reference
 	listed     bool
 }
@@ -220,14 +222,21 @@ func (c *Cluster) referencesOf(o *object) []reference.Reference {
 func (c *Cluster) pods() iter.Seq2[*object, reference.Pod] {
 	return func(yield func(*object, reference.Pod) bool) {
 		for _, o := range c.objects {
-			if _, ok := reference.PodOf(o.Object); !ok {
-				continue
-			}
-			if pod, ok := reference.PodOf(o.shown()); ok && !yield(o, pod) {
+			if pod := o.pod(); pod != nil && !yield(o, *pod) {
 				return
 			}
 		}
 	}
+}
+
+// pod returns the pod or the template of a workload as it may be printed, or nil.
+func (o *object) pod() *reference.Pod {
+	if o.template == nil && reference.IsWorkload(o.ID) {
+		if pod, ok := reference.PodOf(o.shown()); ok {
+			o.template = &pod
+		}
+	}
+	return o.template
 }
 
 // warn raises a warning about a field of an object.

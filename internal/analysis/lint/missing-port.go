@@ -58,7 +58,7 @@ func texts(values []reference.Value) (found []string) {
 // portsOf returns the names of the ports of some pods, or the names and numbers of those of Services.
 func portsOf(targets []*object) (ports []string, known bool) {
 	for _, o := range targets {
-		if pod, ok := reference.PodOf(o.shown()); ok {
+		if pod := o.pod(); pod != nil {
 			ports = append(ports, texts(pod.Spec.Find("initContainers|containers.ports.name"))...)
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Nearest returns the candidate that word is most likely a misspelling of, or
@@ -17,7 +18,8 @@ func Nearest(word string, candidates []string) string {
 	}
 	best, least := "", min(1+len(word)/4, 3)+1
 	for _, candidate := range candidates {
-		if candidate == word || len(candidate) > longest {
+		gap := utf8.RuneCountInString(candidate) - utf8.RuneCountInString(word)
+		if candidate == word || len(candidate) > longest || max(gap, -gap) > least {
 			continue
 		}
 		d := distance([]rune(strings.ToLower(word)), []rune(strings.ToLower(candidate)))

@@ -9,14 +9,19 @@ import (
 // A step holds the keys that a path may take at one level.
 type step []string
 
-var (
-	stepText  = regexp.MustCompile(`\[[^\]]+\]|[^.\[]+`)
-	validPath = regexp.MustCompile(`^([\w/|-]+|\[[^\]\d*][^\]]*\])(\.[\w/|-]+|\[[^\]\d*][^\]]*\])*$`)
-)
+var validPath = regexp.MustCompile(`^([\w/|-]+|\[[^\]\d*][^\]]*\])(\.[\w/|-]+|\[[^\]\d*][^\]]*\])*$`)
 
 func parsePath(text string) (steps []step) {
-	for _, part := range stepText.FindAllString(text, -1) {
-		steps = append(steps, strings.Split(strings.Trim(part, "[]"), "|"))
+	for text != "" {
+		var keys string
+		if inside, isBracketed := strings.CutPrefix(text, "["); isBracketed {
+			keys, text, _ = strings.Cut(inside, "]")
+		} else if end := strings.IndexAny(text, ".["); end >= 0 {
+			keys, text = text[:end], text[end:]
+		} else {
+			keys, text = text, ""
+		}
+		steps, text = append(steps, strings.Split(keys, "|")), strings.TrimPrefix(text, ".")
 	}
 	return steps
 }

@@ -132,17 +132,22 @@ type Pod struct {
 	Spec   Value
 }
 
-// PodOf returns the pod of one of Kubernetes' own workloads, or of an Argo Rollout.
+// IsWorkload reports whether an object is of a kind that [PodOf] knows: one of Kubernetes' own, or an Argo Rollout.
+func IsWorkload(id manifest.ID) bool {
+	isCore := id.Group == "" && (id.Kind == "Pod" || id.Kind == "ReplicationController")
+	return isCore || id.Group == "apps" || id.Group == "batch" || id.Kind == "Rollout"
+}
+
+// PodOf returns the pod of a workload.
 func PodOf(o *manifest.Object) (Pod, bool) {
-	var steps []string
-	switch id := o.ID; {
-	case id.Group == "" && id.Kind == "Pod":
-	case id.Group == "batch" && id.Kind == "CronJob":
-		steps = []string{"spec", "jobTemplate", "spec", "template"}
-	case id.Group == "apps", id.Group == "batch", id.Kind == "ReplicationController", id.Kind == "Rollout":
-		steps = []string{"spec", "template"}
-	default:
+	steps := []string{"spec", "template"}
+	switch {
+	case !IsWorkload(o.ID):
 		return Pod{}, false
+	case o.ID.Kind == "Pod":
+		steps = nil
+	case o.ID.Kind == "CronJob":
+		steps = []string{"spec", "jobTemplate", "spec", "template"}
 	}
 	template := manifest.Field[map[string]any](o.Content(), steps...)
 	spec := withoutReplacedVolumes(manifest.Field[map[string]any](template, "spec"), o)
