@@ -15,8 +15,11 @@ type Kind struct {
 	Example, Effect, Fix string
 }
 
-// Catalogue lists every kind of warning by its id, and Dangers every kind of danger.
-var Catalogue, Dangers Kinds
+// Catalogue lists every kind of warning.
+var Catalogue Kinds
+
+// Dangers lists every kind of danger.
+var Dangers Kinds
 
 // Kinds is a list in the order of the ids.
 type Kinds []Kind

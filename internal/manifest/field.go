@@ -40,7 +40,9 @@ func leaves(path string, value any, visit func(string, any) bool) bool {
 		if path != "" {
 			path += "."
 		}
-		return !slices.ContainsFunc(slices.Sorted(maps.Keys(v)), func(key string) bool { return !leaves(path+key, v[key], visit) })
+		return !slices.ContainsFunc(slices.Sorted(maps.Keys(v)), func(key string) bool {
+			return !leaves(path+key, v[key], visit)
+		})
 	case []any:
 		for i, item := range v {
 			if !leaves(fmt.Sprintf("%s[%d]", path, i), item, visit) {

@@ -58,7 +58,8 @@ func nextStep(value any, path string) (step Step, rest string, ok bool) {
 		for end := len(path); end >= 0; end-- {
 			rest := path[end:]
 			if bracketed {
-				if rest, ok = strings.CutPrefix(rest, "]"); !ok {
+				rest, ok = strings.CutPrefix(rest, "]")
+				if !ok {
 					continue
 				}
 			}

@@ -7,7 +7,8 @@ import "strings"
 func (id ID) Generated() (name string, ok bool) {
 	const length, alphabet = 10, "2456789bcdfghkmt"
 	dash := len(id.Name) - length - 1
-	if !id.Is(ConfigMap) && !id.Is(Secret) || dash < 1 || id.Name[dash] != '-' || strings.Trim(id.Name[dash+1:], alphabet) != "" {
+	if !id.Is(ConfigMap) && !id.Is(Secret) || dash < 1 || id.Name[dash] != '-' ||
+		strings.Trim(id.Name[dash+1:], alphabet) != "" {
 		return id.Name, false
 	}
 	return id.Name[:dash], true

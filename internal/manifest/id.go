@@ -69,7 +69,8 @@ func (id ID) Is(kind GroupKind) bool { return id.GroupKind() == kind }
 
 // IsFlux reports whether the object is of a kind of Flux or Flux Operator.
 func (id ID) IsFlux() bool {
-	return strings.HasSuffix(id.Group, ".toolkit.fluxcd.io") || strings.HasSuffix(id.Group, ArtifactGenerator.Group) || strings.HasSuffix(id.Group, OperatorGroup)
+	return strings.HasSuffix(id.Group, ".toolkit.fluxcd.io") || strings.HasSuffix(id.Group, ArtifactGenerator.Group) ||
+		strings.HasSuffix(id.Group, OperatorGroup)
 }
 
 // IsZero reports whether id names nothing.

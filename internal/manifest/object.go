@@ -79,7 +79,8 @@ type Object struct {
 	Over *Object
 	// Mutation is what policies have made of the object as it landed. It is nil if none has changed it.
 	Mutation *Mutation
-	// Record is what a controller keeps in an Internal object for its later reconciliations. The content changes when it does.
+	// Record is what a controller keeps in an Internal object for its later reconciliations.
+	// The content changes when it does.
 	Record fmt.Stringer
 
 	body *body

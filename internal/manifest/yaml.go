@@ -175,10 +175,12 @@ func fitsPlain(text string) bool {
 	case strings.IndexByte("?:,[]{}#&*!|>'\"%@` ", first) >= 0:
 		return false
 	case first == '-' || first == '+' || first == '.' || first >= '0' && first <= '9':
-		if strings.HasPrefix(text, "- ") || strings.HasPrefix(text, "---") || strings.HasPrefix(text, "...") || numberLike.MatchString(text) {
+		if strings.HasPrefix(text, "- ") || strings.HasPrefix(text, "---") || strings.HasPrefix(text, "...") ||
+			numberLike.MatchString(text) {
 			return false
 		}
 	}
 	last := text[len(text)-1]
-	return last != ' ' && last != ':' && !strings.Contains(text, ": ") && !strings.Contains(text, " #") && allVisible(text, "")
+	return last != ' ' && last != ':' && !strings.Contains(text, ": ") && !strings.Contains(text, " #") &&
+		allVisible(text, "")
 }

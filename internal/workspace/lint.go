@@ -90,7 +90,8 @@ func (w *Workspace) absentImages(ctx context.Context, result *simulate.Result) m
 	}
 	if len(unchecked) > 0 {
 		first := unchecked[0]
-		w.note("%s could not be checked, such as %s: %v", english.Plural(len(unchecked), "image", ""), names[first], errs[first])
+		w.note("%s could not be checked, such as %s: %v", english.Plural(len(unchecked), "image", ""), names[first],
+			errs[first])
 	}
 	return absent
 }

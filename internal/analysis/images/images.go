@@ -22,7 +22,8 @@ import (
 // field named image, imageName or somethingImage that reads as a reference.
 // Flux's own objects name none: what their values mention counts once rendered.
 func Of(o *manifest.Object) []string {
-	if o.Defines != nil || o.ID.Is(manifest.ConfigMap) || o.ID.Is(manifest.Secret) || o.ID.IsFlux() || !strings.Contains(o.JSON(), "mage") {
+	if o.Defines != nil || o.ID.Is(manifest.ConfigMap) || o.ID.Is(manifest.Secret) || o.ID.IsFlux() ||
+		!strings.Contains(o.JSON(), "mage") {
 		return nil
 	}
 	f := finder{found: map[string]bool{}, custom: isCustom(o.ID.Group)}

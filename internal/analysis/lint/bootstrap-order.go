@@ -46,7 +46,8 @@ func (c order) namespaceAndKind(crd manifest.ID) {
 	id, target := c.object.ID, c.unit.Target
 	// A Flux object could not exist without its own namespace, so that one is its owner's concern.
 	if id.Namespace != "" && (id.Namespace != c.unit.ID.Namespace || target != "") {
-		c.ordered("metadata.namespace", store.Key{Target: target, ID: manifest.Namespace.Named("", id.Namespace)}, consequence)
+		c.ordered("metadata.namespace", store.Key{Target: target, ID: manifest.Namespace.Named("", id.Namespace)},
+			consequence)
 	}
 	if !crd.IsZero() && !id.IsFlux() {
 		c.ordered("kind", store.Key{Target: target, ID: crd}, consequence)
@@ -85,12 +86,14 @@ func (c order) ordered(field string, needed store.Key, consequence string) {
 	if provider != nil && c.first(c.unit, provider.ID.String()) {
 		c.raise(diag.Diagnostic{
 			Unit: c.unit.ID, Object: c.object, Field: field, Related: provider.ID, Hint: c.orderHint(provider),
-			Message: fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID, consequence),
+			Message: fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID,
+				consequence),
 		})
 	}
 }
 
-// orderHint returns the dependsOn that would put provider before the unit. That names objects of one's own kind, except in a ResourceSet.
+// orderHint returns the dependsOn that would put provider before the unit.
+// That names objects of one's own kind, except in a ResourceSet.
 func (c order) orderHint(provider *scheduler.Unit) string {
 	waiter, awaited := c.unit, provider
 	if waiter.ID.Kind != awaited.ID.Kind && !waiter.ID.Is(manifest.ResourceSet) {

@@ -23,7 +23,8 @@ func danglingAddress(c *Cluster) {
 	absences := absences{Cluster: c, known: map[absenceKey]absence{}}
 	for _, o := range c.objects {
 		// A release's values count once they are rendered, and a certificate lists names that it may never need.
-		isIdle := o.ID.Is(manifest.HelmRelease) || o.ID.Is(manifest.Kustomization) || o.ID.Is(manifest.ResourceSet) || o.ID.Kind == "Certificate"
+		isIdle := o.ID.Is(manifest.HelmRelease) || o.ID.Is(manifest.Kustomization) || o.ID.Is(manifest.ResourceSet) ||
+			o.ID.Kind == "Certificate"
 		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) || !holdsAddress(o.Object) {
 			continue
 		}

@@ -18,7 +18,8 @@ import (
 // keysOf returns those of a ConfigMap or Secret, or nil if it may have any.
 func keysOf(data *object) []string {
 	// A controller fills a Secret for a service account, and a program one that it is given empty.
-	if placeholder.HoldsAnyKey(data.Object) || manifest.Field[string](data.Content(), "type") == string(corev1.SecretTypeServiceAccountToken) {
+	if placeholder.HoldsAnyKey(data.Object) ||
+		manifest.Field[string](data.Content(), "type") == string(corev1.SecretTypeServiceAccountToken) {
 		return nil
 	}
 	var keys []string

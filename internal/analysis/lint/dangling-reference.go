@@ -103,7 +103,8 @@ func (c absences) judge(o *object, r reference.Reference) absence {
 	a := absence{hint: cmp.Or(hint, "add it to the tree or, if it is made elsewhere, to --cluster-state")}
 	if c.Before != nil {
 		claims := c.Before.Store.Claims(store.Key{Target: o.unit.Target, ID: id})
-		if a.removed = len(claims) > 0 && !claims[0].Owner.IsZero(); a.removed {
+		a.removed = len(claims) > 0 && !claims[0].Owner.IsZero()
+		if a.removed {
 			a.hint, e = withEffect(hint, "this change removes what it needs"), nearName
 		}
 	}
@@ -129,7 +130,8 @@ func (w *world) suspect(r reference.Reference) (hint string, e evidence) {
 		var names []string
 		for _, o := range w.byKind[id.Kind] {
 			shown := redact.ID(o.Object)
-			if names = append(names, shown.Namespace+"-"+shown.Name); shown.Name == id.Name && !unknown(shown.Namespace) {
+			names = append(names, shown.Namespace+"-"+shown.Name)
+			if shown.Name == id.Name && !unknown(shown.Namespace) {
 				return fmt.Sprintf("write its namespace first: %s-%s", shown.Namespace, id.Name), elsewhere
 			}
 		}
@@ -167,7 +169,9 @@ func (c *Cluster) managesKind(o *object, id manifest.ID) bool {
 // namesRelease reports whether a name starts with that of a release, whose controller may create a class.
 func (w *world) namesRelease(name string) bool {
 	first, _, _ := strings.Cut(name, "-")
-	return slices.ContainsFunc(w.byKind[manifest.HelmRelease.Kind], func(o *object) bool { return hasWord(strings.ReplaceAll(o.ID.Name, "-", " "), first) })
+	return slices.ContainsFunc(w.byKind[manifest.HelmRelease.Kind], func(o *object) bool {
+		return hasWord(strings.ReplaceAll(o.ID.Name, "-", " "), first)
+	})
 }
 
 // madeAtRunTime reports whether Kubernetes, Flux or an operator that copies objects makes id, or does without it.
@@ -175,14 +179,16 @@ func (c *Cluster) madeAtRunTime(o *object, id manifest.ID) bool {
 	w := c.world(o)
 	switch id.Kind {
 	case manifest.ServiceAccount.Kind:
-		return id.Namespace == c.Facts.Namespace && (strings.HasSuffix(id.Name, "-controller") || id.Name == "source-watcher" || id.Name == "flux-operator")
+		return id.Namespace == c.Facts.Namespace &&
+			(strings.HasSuffix(id.Name, "-controller") || id.Name == "source-watcher" || id.Name == "flux-operator")
 	case serviceKind.Kind:
 		ofFlux := []string{"webhook-receiver", "notification-controller", "source-controller", "flux-operator"}
 		return id.Namespace == c.Facts.Namespace && slices.Contains(ofFlux, id.Name) ||
 			slices.Contains([]string{"default/kubernetes", "kube-system/kube-dns"}, id.NamespacedName())
 	case claimKind.Kind:
 		return slices.ContainsFunc(phrases(id.Name), func(name string) bool {
-			return strings.Contains(id.Name, "-"+name+"-") && w.get(manifest.ID{Kind: "StatefulSet", Namespace: id.Namespace, Name: name}) != nil
+			return strings.Contains(id.Name, "-"+name+"-") &&
+				w.get(manifest.ID{Kind: "StatefulSet", Namespace: id.Namespace, Name: name}) != nil
 		})
 	case "StorageClass":
 		return slices.ContainsFunc(w.byKind["PersistentVolume"], func(volume *object) bool {

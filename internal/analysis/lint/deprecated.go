@@ -15,7 +15,8 @@ import (
 	"flate/internal/store"
 )
 
-// A deprecation is one of Kubernetes' or Flux's own. kind is "pod" for any pod spec, and field "apiVersion" for the whole kind.
+// A deprecation is one of Kubernetes' or Flux's own.
+// kind is "pod" for any pod spec, and field "apiVersion" for the whole kind.
 type deprecation struct {
 	kind, field string
 	// since is the minor version of Kubernetes, or 0.
@@ -26,17 +27,21 @@ type deprecation struct {
 var deprecations = []deprecation{
 	{"Endpoints", "apiVersion", 33, "use an EndpointSlice of discovery.k8s.io/v1"},
 	{"Ingress", "metadata.annotations[kubernetes.io/ingress.class]", 0, "use spec.ingressClassName"},
-	{"PersistentVolumeClaim", "metadata.annotations[volume.beta.kubernetes.io/storage-class]", 0, "use spec.storageClassName"},
-	{"PersistentVolume", "spec.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk", 0, "use a CSI driver"},
+	{"PersistentVolumeClaim", "metadata.annotations[volume.beta.kubernetes.io/storage-class]", 0,
+		"use spec.storageClassName"},
+	{"PersistentVolume", "spec.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk",
+		0, "use a CSI driver"},
 	{"Service", "metadata.annotations[service.kubernetes.io/topology-aware-hints]", 0, "use spec.trafficDistribution"},
 	{"Service", "spec.loadBalancerIP", 0, "use the annotation that your load balancer has for an address"},
 	{"Service", "spec.externalIPs", 36, "use a Service of type LoadBalancer, or a Gateway"},
 	{"pod", "serviceAccount", 0, "use serviceAccountName"},
 	{"pod", "nodeSelector[beta.kubernetes.io/os|beta.kubernetes.io/arch]", 0, "use kubernetes.io/os or kubernetes.io/arch"},
-	{"pod", "nodeSelector[failure-domain.beta.kubernetes.io/zone|failure-domain.beta.kubernetes.io/region]", 0, "use the labels of topology.kubernetes.io"},
+	{"pod", "nodeSelector[failure-domain.beta.kubernetes.io/zone|failure-domain.beta.kubernetes.io/region]", 0,
+		"use the labels of topology.kubernetes.io"},
 	{"pod", "nodeSelector[beta.kubernetes.io/instance-type]", 0, "use node.kubernetes.io/instance-type"},
 	{"pod", "volumes.gitRepo", 0, "clone into an emptyDir with an init container"},
-	{"pod", "volumes.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk", 0, "use a CSI driver"},
+	{"pod", "volumes.cephfs|rbd|glusterfs|flocker|quobyte|scaleIO|storageos|flexVolume|photonPersistentDisk", 0,
+		"use a CSI driver"},
 	{"HelmRelease", "spec.install.skipCRDs", 0, "use crds: Skip"},
 	{"Provider", "spec.interval", 0, "remove it"},
 }
@@ -131,7 +136,9 @@ func pruneSchema(schema map[string]any) bool {
 		return false
 	}
 	properties := manifest.Field[map[string]any](schema, "properties")
-	maps.DeleteFunc(properties, func(_ string, property any) bool { return !pruneSchema(manifest.Field[map[string]any](property)) })
+	maps.DeleteFunc(properties, func(_ string, property any) bool {
+		return !pruneSchema(manifest.Field[map[string]any](property))
+	})
 	inItems := pruneSchema(manifest.Field[map[string]any](schema, "items"))
 	return inItems || len(properties) > 0 || mentionsDeprecation(manifest.Field[string](schema, "description"))
 }

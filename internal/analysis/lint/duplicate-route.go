@@ -32,7 +32,8 @@ func duplicateRoute(c *Cluster) {
 			case first.object == nil:
 				taken[wanted] = own
 			case first.ID != o.ID && first.backend != own.backend && (first.unit != o.unit || c.isEditable(o, wanted.host)):
-				c.warnOnce(o, field, fmt.Sprintf("it and %s both serve %s, so only one of them gets the requests", first.ID, shown),
+				c.warnOnce(o, field,
+					fmt.Sprintf("it and %s both serve %s, so only one of them gets the requests", first.ID, shown),
 					"change the host or the path of one")
 			}
 		}
@@ -50,7 +51,8 @@ var sharingWords = []string{"canary", "mergeable-ingress-type", "router.priority
 
 // serverAnnotations holds those that give an Ingress to another server of its class.
 var serverAnnotations = []string{
-	"kubernetes.io/ingress.class", "traefik.ingress.kubernetes.io/router.entrypoints", "traefik.ingress.kubernetes.io/router.tls",
+	"kubernetes.io/ingress.class", "traefik.ingress.kubernetes.io/router.entrypoints",
+	"traefik.ingress.kubernetes.io/router.tls",
 	"alb.ingress.kubernetes.io/group.name", "alb.ingress.kubernetes.io/scheme", "alb.ingress.kubernetes.io/listen-ports",
 }
 
@@ -78,7 +80,8 @@ func ingressClaims(o *object, take func(wanted claim, field, shown string, backe
 			path := cmp.Or(manifest.Field[string](entry.Value, "path"), "/")
 			isExact := manifest.Field[string](entry.Value, "pathType") == "Exact"
 			shown := o.shownAt(host.Field) + cmp.Or(o.shownAt(entry.Field+".path"), "/")
-			take(claim{server, host.Text(), fmt.Sprint(path, isExact)}, host.Field, shown, manifest.Field[any](entry.Value, "backend"))
+			take(claim{server, host.Text(), fmt.Sprint(path, isExact)}, host.Field, shown,
+				manifest.Field[any](entry.Value, "backend"))
 		}
 	}
 }

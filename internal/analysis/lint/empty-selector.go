@@ -57,17 +57,22 @@ func (c *Cluster) mayMatch(o *object, r reference.Reference, e evidence) bool {
 	}
 	ofPlatform := func(phrase string) bool { return slices.Contains(platformWords, phrase) }
 	return slices.ContainsFunc(namespaces, func(namespace string) bool {
-		isPlatform := c.isPlatform(namespace) || (namespace == "" || namespace == "default") && slices.ContainsFunc(phrases(text), ofPlatform)
+		isPlatform := c.isPlatform(namespace) ||
+			(namespace == "" || namespace == "default") && slices.ContainsFunc(phrases(text), ofPlatform)
 		return w.mayHold(namespace, e) || !isCustom && e < nearName && (isPlatform || w.operated(namespace, text))
 	})
 }
 
 // platformWords occur in the labels of the control plane, of Flux and of what usually comes with a cluster.
-var platformWords = []string{"apiserver", "kube", "kubelet", "coredns", "etcd", "k8s-app", "flux", "source-controller", "traefik"}
+var platformWords = []string{
+	"apiserver", "kube", "kubelet", "coredns", "etcd", "k8s-app", "flux", "source-controller", "traefik",
+}
 
 func (c *Cluster) isEditableSelector(o *object, needed labels.Requirements) bool {
 	return slices.ContainsFunc(needed, func(r labels.Requirement) bool {
-		return c.isEditable(o, r.Key()) && slices.ContainsFunc(r.ValuesUnsorted(), func(value string) bool { return c.isEditable(o, value) })
+		return c.isEditable(o, r.Key()) && slices.ContainsFunc(r.ValuesUnsorted(), func(value string) bool {
+			return c.isEditable(o, value)
+		})
 	}) || c.isEditable(o, "")
 }
 
@@ -152,7 +157,8 @@ func (x *labelIndex) matching(needed labels.Requirements, namespaces []string, m
 	selector := labels.NewSelector().Add(needed...)
 	for _, o := range candidates {
 		if (namespaces == nil || slices.Contains(namespaces, o.ID.Namespace)) && selector.Matches(o.labels) {
-			if found = append(found, o); len(found) == most {
+			found = append(found, o)
+			if len(found) == most {
 				break
 			}
 		}
@@ -172,7 +178,8 @@ func (x *labelIndex) labelledAtRunTime(needed labels.Requirements, r reference.R
 	isForeign := false
 	rest := slices.DeleteFunc(slices.Clone(needed), func(need labels.Requirement) bool {
 		isNew := x.values[need.Key()] == nil && nearest(need.Key(), slices.Collect(maps.Keys(x.values))) == ""
-		isForeign = isForeign || isNew && strings.Contains(need.Key(), "/") && !strings.HasPrefix(need.Key(), "app.kubernetes.io/")
+		hasOtherDomain := strings.Contains(need.Key(), "/") && !strings.HasPrefix(need.Key(), "app.kubernetes.io/")
+		isForeign = isForeign || isNew && hasOtherDomain
 		return isNew || slices.Contains([]string{"role", "spilo-role", "redis-role"}, need.Key())
 	})
 	if r.Target.Kind != podKind || len(rest) == len(needed) {

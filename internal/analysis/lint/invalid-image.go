@@ -15,7 +15,8 @@ func invalidImage(c *Cluster) {
 				continue
 			}
 			if _, err := images.Parse(name); err != nil {
-				c.warnOnce(o, image.Field, fmt.Sprintf("the image %q cannot be parsed, so the pod stays in InvalidImageName", name),
+				c.warnOnce(o, image.Field,
+					fmt.Sprintf("the image %q cannot be parsed, so the pod stays in InvalidImageName", name),
 					"write registry/repository:tag, with the repository in lower case")
 			}
 		}

@@ -27,9 +27,10 @@ func missingGrant(c *Cluster) {
 		if slices.ContainsFunc(grants[w][r.Target.Namespace], opens) || w.mayHold(r.Target.Namespace, noEvidence) {
 			continue
 		}
-		c.warnOnce(o, r.Field, fmt.Sprintf("it names %s, of another namespace, and no ReferenceGrant there allows that", r.Target),
-			fmt.Sprintf("add one to namespace %s with from: [{group: %s, kind: %s, namespace: %s}] and to: [{group: \"\", kind: %s}]",
-				r.Target.Namespace, gatewayGroup, o.ID.Kind, o.shown().ID.Namespace, r.Target.Kind))
+		const message = "it names %s, of another namespace, and no ReferenceGrant there allows that"
+		const hint = `add one to namespace %s with from: [{group: %s, kind: %s, namespace: %s}] and to: [{group: "", kind: %s}]`
+		c.warnOnce(o, r.Field, fmt.Sprintf(message, r.Target),
+			fmt.Sprintf(hint, r.Target.Namespace, gatewayGroup, o.ID.Kind, o.shown().ID.Namespace, r.Target.Kind))
 	}
 }
 

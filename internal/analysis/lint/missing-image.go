@@ -20,12 +20,14 @@ func missingImage(c *Cluster) {
 			repository, _ := images.Split(image)
 			field := ""
 			manifest.Leaves(o.Content(), func(at string, leaf any) bool {
-				if text, _ := leaf.(string); text == image || field == "" && text != "" && strings.HasSuffix(repository, text) {
+				text, _ := leaf.(string)
+				if text == image || field == "" && text != "" && strings.HasSuffix(repository, text) {
 					field = at
 				}
 				return leaf != image
 			})
-			c.warnOnce(o, field, "its registry does not have the image "+image, "correct the tag or push it; until then the pod stays in ImagePullBackOff")
+			c.warnOnce(o, field, "its registry does not have the image "+image,
+				"correct the tag or push it; until then the pod stays in ImagePullBackOff")
 		}
 	}
 }

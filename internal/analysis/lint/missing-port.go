@@ -73,7 +73,8 @@ func portsOf(targets []*object) (ports []string, known bool) {
 
 func (c *Cluster) checkPort(o *object, port reference.Value, offered []string, holder, effect string) {
 	name := manifest.ScalarText(port.Value)
-	if name == "" || unknown(name) || slices.Contains(offered, name) || slices.ContainsFunc(offered, unknown) || !c.isEditable(o, name) {
+	if name == "" || unknown(name) || slices.Contains(offered, name) || slices.ContainsFunc(offered, unknown) ||
+		!c.isEditable(o, name) {
 		return
 	}
 	alike := slices.DeleteFunc(slices.Clone(offered), func(other string) bool { return isNumber(other) != isNumber(name) })
@@ -82,8 +83,10 @@ func (c *Cluster) checkPort(o *object, port reference.Value, offered []string, h
 	if !isNumber(name) {
 		hint = didYouMean(name, alike)
 	}
-	if alike = slices.Compact(alike); hint == "" && len(alike) > 0 {
+	alike = slices.Compact(alike)
+	if hint == "" && len(alike) > 0 {
 		hint = "it has " + strings.Join(alike[:min(len(alike), 8)], ", ")
 	}
-	c.warnOnce(o, port.Field, fmt.Sprintf("it names the port %s, which %s does not have", name, holder), withEffect(hint, effect))
+	c.warnOnce(o, port.Field, fmt.Sprintf("it names the port %s, which %s does not have", name, holder),
+		withEffect(hint, effect))
 }

@@ -28,13 +28,16 @@ func oddAPIVersion(c *Cluster) {
 		if len(versions) < 2 || versions[o.APIVersion] > 1 {
 			continue
 		}
-		if _, served := c.Kinds.Lookup(cluster.In(o.unit.Target), o.APIVersion, o.ID.Kind); served || !c.isEditable(o, o.APIVersion) {
+		_, served := c.Kinds.Lookup(cluster.In(o.unit.Target), o.APIVersion, o.ID.Kind)
+		if served || !c.isEditable(o, o.APIVersion) {
 			continue
 		}
 		for usual, count := range versions {
 			if count > 1 && len(versions) == 2 && !isPromotion(o.APIVersion, usual) && !isPromotion(usual, o.APIVersion) {
-				c.warn(o, "apiVersion", fmt.Sprintf("it is the only %s of %s, while all others are of %s", o.ID.Kind, o.APIVersion, usual),
-					"nothing in the tree says which are served; if both are, declare this one with --api-versions "+o.APIVersion)
+				c.warn(o, "apiVersion",
+					fmt.Sprintf("it is the only %s of %s, while all others are of %s", o.ID.Kind, o.APIVersion, usual),
+					"nothing in the tree says which are served; if both are, "+
+						"declare this one with --api-versions "+o.APIVersion)
 			}
 		}
 	}

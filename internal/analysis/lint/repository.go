@@ -46,7 +46,8 @@ func (l *Linter) readRepository() *repository {
 	}
 	_ = fs.WalkDir(r.tree, ".", func(file string, entry fs.DirEntry, err error) error {
 		switch name := path.Base(file); {
-		case err != nil: // what cannot be listed holds nothing to report
+		case err != nil:
+			return fs.SkipDir // what cannot be listed holds nothing to report
 		case entry.IsDir() && file != "." && (strings.HasPrefix(name, ".") || name == "node_modules"):
 			return fs.SkipDir
 		case name == "Chart.yaml":
@@ -120,7 +121,8 @@ func (r *repository) isManifest(file string) bool {
 	}
 	text := r.text(file)
 	apiVersion := apiVersionLine.FindStringSubmatch(text)
-	return apiVersion != nil && !toolGroups.MatchString(apiVersion[1]) && strings.Contains(text, "kind:") && strings.Contains(text, "metadata:")
+	return apiVersion != nil && !toolGroups.MatchString(apiVersion[1]) && strings.Contains(text, "kind:") &&
+		strings.Contains(text, "metadata:")
 }
 
 // claims holds the paths that some file names, whether or not a cluster of the run leads to that.
@@ -145,7 +147,8 @@ func (r *repository) findClaims() claims {
 				c.listed[path.Join(dir, word)] = true
 			}
 		}
-		if !strings.Contains(text, "fluxcd.") && !strings.Contains(text, "argoproj.io") && !strings.Contains(text, "kind: Kustomization") {
+		if !strings.Contains(text, "fluxcd.") && !strings.Contains(text, "argoproj.io") &&
+			!strings.Contains(text, "kind: Kustomization") {
 			continue
 		}
 		for _, match := range specPath.FindAllStringSubmatch(text, -1) {
@@ -167,7 +170,8 @@ func (r *repository) findClaims() claims {
 
 // names reports whether some file names a path. A spec.path may start in a directory of the checkout.
 func (c claims) names(name string) bool {
-	if c.listed[name] || slices.ContainsFunc(c.open, func(start string) bool { return start != "" && strings.Contains(name+"/", start) }) {
+	mayLeadThere := func(start string) bool { return start != "" && strings.Contains(name+"/", start) }
+	if c.listed[name] || slices.ContainsFunc(c.open, mayLeadThere) {
 		return true
 	}
 	for more := true; more; _, name, more = strings.Cut(name, "/") {

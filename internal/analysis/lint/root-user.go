@@ -21,7 +21,8 @@ func rootUser(c *Cluster) {
 				continue
 			}
 			name := manifest.Field[string](container.Value, "name")
-			c.warn(o, user.Field, fmt.Sprintf("container %s has runAsUser: 0 under runAsNonRoot: true, so it is not started", name),
+			c.warn(o, user.Field,
+				fmt.Sprintf("container %s has runAsUser: 0 under runAsNonRoot: true, so it is not started", name),
 				"choose another user, or set runAsNonRoot: false for this container")
 		}
 	}

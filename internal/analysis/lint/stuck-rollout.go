@@ -32,7 +32,8 @@ func stuckRollout(c *Cluster) {
 			} else if !slices.Equal(modes, []string{"ReadWriteOncePod"}) {
 				continue
 			}
-			message := fmt.Sprintf("its old pod holds the %s claim %s until the new one is ready, %s", modes[0], name.Text(), when)
+			message := fmt.Sprintf("its old pod holds the %s claim %s until the new one is ready, %s", modes[0],
+				name.Text(), when)
 			c.warn(o, name.Field, message, "set strategy: {type: Recreate}, or rollingUpdate.maxUnavailable: 1")
 			break
 		}
@@ -49,9 +50,11 @@ func keepsOldPods(o *object) bool {
 	if o.Decode(&typed) != nil || typed.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return false
 	}
-	replicas, update := ptr.Deref(typed.Spec.Replicas, 1), ptr.Deref(typed.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
+	replicas := ptr.Deref(typed.Spec.Replicas, 1)
+	update := ptr.Deref(typed.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
 	scaled := func(given *intstr.IntOrString, roundUp bool) int {
-		n, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(given, new(intstr.FromString("25%"))), replicas, roundUp) // admission has read it
+		// Admission has read it.
+		n, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(given, new(intstr.FromString("25%"))), replicas, roundUp)
 		return n
 	}
 	return replicas > 0 && scaled(update.MaxUnavailable, false) == 0 && scaled(update.MaxSurge, true) > 0
@@ -59,12 +62,15 @@ func keepsOldPods(o *object) bool {
 
 // isPinned reports whether all pods of a template may be meant for one node.
 func isPinned(pod reference.Pod) bool {
-	nodes := manifest.ScalarText([]any{manifest.Field[any](pod.Spec.Value, "nodeSelector"), manifest.Field[any](pod.Spec.Value, "affinity", "nodeAffinity")})
-	return strings.Contains(nodes, "kubernetes.io/hostname") || len(pod.Spec.Find("nodeName"))+len(pod.Spec.Find("affinity.podAffinity")) > 0
+	nodes := strings.Join(texts(append(pod.Spec.Find("nodeSelector"), pod.Spec.Find("affinity.nodeAffinity")...)), "")
+	return strings.Contains(nodes, "kubernetes.io/hostname") ||
+		len(pod.Spec.Find("nodeName"))+len(pod.Spec.Find("affinity.podAffinity")) > 0
 }
 
 // unattachedWords occur in the names of the classes and drivers whose volumes stay on one node, or are never attached to one.
-var unattachedWords = []string{"local", "hostpath", "host-path", "no-provisioner", "lvm", "zfs", "nfs", "smb", "cephfs", "efs", "azurefile", "file.csi"}
+var unattachedWords = []string{
+	"local", "hostpath", "host-path", "no-provisioner", "lvm", "zfs", "nfs", "smb", "cephfs", "efs", "azurefile", "file.csi",
+}
 
 // isAttached reports whether the volume of a claim may be a disk, which is attached to one node at a time and can move.
 func (w *world) isAttached(claim *object) bool {
@@ -82,5 +88,7 @@ func (w *world) isAttached(claim *object) bool {
 		}
 	}
 	described = strings.ToLower(described)
-	return !unknown(class) && !slices.ContainsFunc(unattachedWords, func(word string) bool { return strings.Contains(described, word) })
+	return !unknown(class) && !slices.ContainsFunc(unattachedWords, func(word string) bool {
+		return strings.Contains(described, word)
+	})
 }

@@ -30,7 +30,8 @@ func twoOwners(c *Cluster) {
 		if more := len(owners) - named; more > 0 {
 			names = append(names, fmt.Sprintf("%d more", more))
 		}
-		c.warn(o, "", "it is applied by "+english.WordSeries(names, "and")+", which overwrite and may prune one another's version",
+		const format = "it is applied by %s, which overwrite and may prune one another's version"
+		c.warn(o, "", fmt.Sprintf(format, english.WordSeries(names, "and")),
 			"leave it to one of them, and have the others depend on that one")
 	}
 }

@@ -75,5 +75,7 @@ func (c *Cluster) isIgnored(file string) bool {
 }
 
 func (l *Linter) isInput(file string) bool {
-	return slices.ContainsFunc(l.Inputs, func(input string) bool { return input == file || strings.HasPrefix(file, input+"/") })
+	return slices.ContainsFunc(l.Inputs, func(input string) bool {
+		return input == file || strings.HasPrefix(file, input+"/")
+	})
 }

@@ -79,7 +79,8 @@ func unmatchedPatch(c *Cluster) {
 		}
 		hint := explainTarget(s)
 		// A patch for all objects of a kind is a default, which may wait for the first of them.
-		if hint != "" || s.Target.Name != "" || asksForMark(s.Target.LabelSelector) || asksForMark(s.Target.AnnotationSelector) {
+		if hint != "" || s.Target.Name != "" || asksForMark(s.Target.LabelSelector) ||
+			asksForMark(s.Target.AnnotationSelector) {
 			message := "the target of a patch matches nothing: " + describeTarget(s.Target)
 			c.warnSetting(s, ".target", message, withEffect(hint, "the patch changes nothing"))
 		}
@@ -141,10 +142,12 @@ func explainTarget(s setting) string {
 		}
 		return found
 	}
-	if found := without(func(t *types.Selector) { t.Group, t.Version = "", "" }); len(found) > 0 && s.Target.Group+s.Target.Version != "" {
+	found := without(func(t *types.Selector) { t.Group, t.Version = "", "" })
+	if len(found) > 0 && s.Target.Group+s.Target.Version != "" {
 		return fmt.Sprintf("the apiVersion of %s is %s", found[0].ID, found[0].APIVersion)
 	}
-	if found := without(func(t *types.Selector) { t.Namespace = "" }); len(found) > 0 && s.Target.Namespace != "" && s.Target.Name != "" {
+	found = without(func(t *types.Selector) { t.Namespace = "" })
+	if len(found) > 0 && s.Target.Namespace != "" && s.Target.Name != "" {
 		return "leave out the namespace, which the object does not have when the patch is applied"
 	}
 	renamed := without(func(t *types.Selector) { t.Name = "(.+-)?(" + t.Name + ")" })

@@ -94,6 +94,7 @@ func (c *Cluster) mayRead(u *scheduler.Unit, value helm.Unread, at locate.Positi
 	}
 	return slices.ContainsFunc(manifest.Field[[]any](u.Object.Content(), "spec", "valuesFrom"), func(entry any) bool {
 		from := manifest.Strings(entry)
-		return from["name"] == value.Object.Name && from["kind"] == value.Object.Kind && cmp.Or(from["valuesKey"], "values.yaml") == value.Key
+		return from["name"] == value.Object.Name && from["kind"] == value.Object.Kind &&
+			cmp.Or(from["valuesKey"], "values.yaml") == value.Key
 	})
 }

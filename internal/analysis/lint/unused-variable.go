@@ -53,7 +53,8 @@ func unusedVariable(c *Cluster) {
 			}
 			// Without any variable Flux would not put in the defaults.
 			isSwitch := len(given) == 1 && (len(unset) > 0 || strings.Contains(strings.ToLower(name), "subst"))
-			if hint != "" || !isSwitch && !c.linter.usedVariables()[name] && !c.linter.repository().isInUnreadFile("${"+name) {
+			isHabit := c.linter.usedVariables()[name] || c.linter.repository().isInUnreadFile("${"+name)
+			if hint != "" || !isSwitch && !isHabit {
 				c.raise(diag.Diagnostic{
 					Unit: u.ID, Field: "spec.postBuild.substitute." + name, Hint: hint,
 					Message: fmt.Sprintf("nothing that it builds reads the variable %s", name),
@@ -80,7 +81,8 @@ func (c *Cluster) childWanting(u *scheduler.Unit, name string) *scheduler.Unit {
 		if child == nil || child == u {
 			continue
 		}
-		if detail, ok := child.Detail.(*kustomization.Detail); ok && detail.Variables[name].From.IsZero() && mentionsVariable(detail, name) {
+		detail, ok := child.Detail.(*kustomization.Detail)
+		if ok && detail.Variables[name].From.IsZero() && mentionsVariable(detail, name) {
 			return child
 		}
 	}

@@ -141,7 +141,8 @@ func (w *world) mayHold(namespace string, e evidence) bool {
 	return w.unfinished[""] && e < nearName || !w.populated[namespace] && e < elsewhere
 }
 
-// affords reports whether so many more names may be compared. A cluster with thousands of mistakes gets no suggestions for all.
+// affords reports whether so many more names may be compared.
+// A cluster with thousands of mistakes gets no suggestions for all.
 func (w *world) affords(comparisons int) bool {
 	const mostComparisons = 1_000_000
 	w.comparisons += comparisons
@@ -204,7 +205,9 @@ func (w *world) addOperator(id manifest.ID) {
 }
 
 // commonWords say nothing of who made a name.
-var commonWords = []string{"io", "com", "org", "dev", "net", "sh", "co", "k8s", "x-k8s", "kubernetes", "app", "apps", "cluster"}
+var commonWords = []string{
+	"io", "com", "org", "dev", "net", "sh", "co", "k8s", "x-k8s", "kubernetes", "app", "apps", "cluster",
+}
 
 // anyNamespace is the key of [world.operators] that has the words of all.
 const anyNamespace = "*"
@@ -229,7 +232,8 @@ func (w *world) operated(namespace, text string) bool {
 // phrases returns each run of the words of a name, such as "a", "a-b" and "b" for "a-b".
 func phrases(text string) (found []string) {
 	const mostWords = 16
-	for part := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(" ./=,()_", r) }) {
+	isBreak := func(r rune) bool { return strings.ContainsRune(" ./=,()_", r) }
+	for part := range strings.FieldsFuncSeq(strings.ToLower(text), isBreak) {
 		words := strings.SplitN(part, "-", mostWords)
 		for start := range words {
 			for end := start; end < len(words); end++ {

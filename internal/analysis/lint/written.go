@@ -34,7 +34,8 @@ func (c *Cluster) isEditable(o *object, text string) bool {
 // hasWord reports whether text holds a name, other than as a part of a longer one.
 func hasWord(text, word string) bool {
 	isInName := func(i int) bool {
-		return i >= 0 && i < len(text) && strings.IndexByte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_", text[i]) >= 0
+		return i >= 0 && i < len(text) &&
+			strings.IndexByte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_", text[i]) >= 0
 	}
 	for from := 0; word != ""; {
 		at := strings.Index(text[from:], word)

@@ -160,7 +160,8 @@ func (b *build) hasTarget(l *layer, s layerSetting) bool {
 	if s.patch.Path != "" {
 		text = string(b.read(Position{Source: l.source, File: path.Join(l.dir, s.patch.Path)}))
 	}
-	leavesNoTrace := strings.Contains(text, "$patch") || strings.Contains(text, "/metadata/") || strings.Contains(text, "allowNameChange")
+	leavesNoTrace := strings.Contains(text, "$patch") || strings.Contains(text, "/metadata/") ||
+		strings.Contains(text, "allowNameChange")
 	if !leavesNoTrace && !slices.ContainsFunc(b.objects, target.Marks) {
 		return false
 	}
@@ -227,8 +228,10 @@ func (b *build) hasImage(l *layer, image *types.Image) bool {
 		return true
 	}
 	// The new name may have been there anyway, so the old one must be written somewhere.
-	written, err := regexp.Compile(`(?:image|value)["']?: *(?:&\S+ +|[>|]-?\s+)?["']?(?:` + image.Name + `|` + regexp.QuoteMeta(image.Name) + `)(?:[:@"'\s,}]|$)`)
-	return err != nil || strings.Contains(b.unit.Object.JSON(), "image: "+image.Name) || slices.ContainsFunc(b.detail.Files, func(file string) bool {
-		return written.Match(b.read(Position{Source: b.detail.Source, File: file}))
-	})
+	written, err := regexp.Compile(`(?:image|value)["']?: *(?:&\S+ +|[>|]-?\s+)?["']?(?:` + image.Name + `|` +
+		regexp.QuoteMeta(image.Name) + `)(?:[:@"'\s,}]|$)`)
+	return err != nil || strings.Contains(b.unit.Object.JSON(), "image: "+image.Name) ||
+		slices.ContainsFunc(b.detail.Files, func(file string) bool {
+			return written.Match(b.read(Position{Source: b.detail.Source, File: file}))
+		})
 }

@@ -39,7 +39,8 @@ func Sketch(id manifest.ID, field string, value any) *manifest.Object {
 		apiVersion = id.Group + "/v1"
 	}
 	o, err := manifest.New(map[string]any{
-		"apiVersion": apiVersion, "kind": id.Kind, "metadata": map[string]any{"name": id.Name, "namespace": id.Namespace}, field: value,
+		"apiVersion": apiVersion, "kind": id.Kind,
+		"metadata": map[string]any{"name": id.Name, "namespace": id.Namespace}, field: value,
 	})
 	if err != nil {
 		panic(err)

@@ -27,7 +27,8 @@ func For(scope, key string) string {
 		}
 		return '-'
 	}, strings.ToLower(key))
-	if hint = strings.Trim(hint[:min(len(hint), longestHint)], "-"); hint != "" {
+	hint = strings.Trim(hint[:min(len(hint), longestHint)], "-")
+	if hint != "" {
 		hint += "-"
 	}
 	sum := sha256.Sum256([]byte(scope + "\x00" + key))
@@ -40,7 +41,8 @@ var encodedPrefix = base64.StdEncoding.EncodeToString([]byte(Prefix[:12]))
 // In reports whether text holds a placeholder: as it is, in capitals, or at the
 // start of something in base64.
 func In(text string) bool {
-	return strings.Contains(text, Prefix) || strings.Contains(text, strings.ToUpper(Prefix)) || strings.Contains(text, encodedPrefix)
+	return strings.Contains(text, Prefix) || strings.Contains(text, strings.ToUpper(Prefix)) ||
+		strings.Contains(text, encodedPrefix)
 }
 
 // AnyKey is the key of a stand-in that says: there may be others.
@@ -65,7 +67,8 @@ func Promise(standIn *manifest.Object) (*manifest.Object, error) {
 				if value == "" {
 					value = For(standIn.ID.String(), key)
 				}
-				if data[key] = value; standIn.ID.Is(manifest.Secret) {
+				data[key] = value
+				if standIn.ID.Is(manifest.Secret) {
 					data[key] = base64.StdEncoding.EncodeToString([]byte(value))
 				}
 			}

@@ -81,7 +81,8 @@ func (p *parser) flowPlain() string {
 	start := p.pos
 	for ; p.pos < len(p.src); p.pos++ {
 		c := p.src[p.pos]
-		if strings.IndexByte(",[]{}?\t\n", c) >= 0 || c == '#' && p.src[p.pos-1] == ' ' || c == ':' && blankAt(p.src, p.pos+1) {
+		if strings.IndexByte(",[]{}?\t\n", c) >= 0 || c == '#' && p.src[p.pos-1] == ' ' ||
+			c == ':' && blankAt(p.src, p.pos+1) {
 			break
 		}
 	}

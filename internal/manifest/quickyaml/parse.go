@@ -75,7 +75,8 @@ func withoutStart(doc string) string {
 		if line == "---\n" && ordinaryText(doc[:start]) {
 			return doc[start+len(line):]
 		}
-		if start += len(line); line[0] != '#' && line != "\n" {
+		start += len(line)
+		if line[0] != '#' && line != "\n" {
 			break
 		}
 	}
@@ -250,7 +251,8 @@ func (p *parser) mapping(key string) map[string]any {
 			return m
 		}
 		var ok bool
-		if key, ok = p.key(); !ok || p.indent > column {
+		key, ok = p.key()
+		if !ok || p.indent > column {
 			p.decline()
 			return m
 		}
@@ -259,7 +261,8 @@ func (p *parser) mapping(key string) map[string]any {
 
 func (p *parser) put(m map[string]any, key string, value any) {
 	size := len(m)
-	if m[key] = value; len(m) == size {
+	m[key] = value
+	if len(m) == size {
 		p.decline()
 	}
 }

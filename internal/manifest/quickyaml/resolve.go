@@ -86,7 +86,8 @@ func classifyNumber(s string) (class, int64, float64) {
 			return classFloat, 0, f
 		}
 	}
-	if rest := strings.TrimPrefix(digits, "-"); len(rest) > 2 && (rest[:2] == "0b" || rest[:2] == "0o") && (rest[2] == '-' || rest[2] == '+') {
+	rest := strings.TrimPrefix(digits, "-")
+	if len(rest) > 2 && (rest[:2] == "0b" || rest[:2] == "0o") && (rest[2] == '-' || rest[2] == '+') {
 		return classUnsure, 0, 0
 	}
 	return classString, 0, 0
@@ -96,7 +97,8 @@ func isTimestamp(s string) bool {
 	if len(s) < len("2000-1-1") || s[4] != '-' || leadingDigits(s) != 4 {
 		return false
 	}
-	for _, layout := range [...]string{"2006-1-2", "2006-1-2 15:4:5.999999999", "2006-1-2T15:4:5.999999999Z07:00", "2006-1-2t15:4:5.999999999Z07:00"} {
+	for _, layout := range [...]string{"2006-1-2", "2006-1-2 15:4:5.999999999", "2006-1-2T15:4:5.999999999Z07:00",
+		"2006-1-2t15:4:5.999999999Z07:00"} {
 		if _, err := time.Parse(layout, s); err == nil {
 			return true
 		}

@@ -87,7 +87,8 @@ func (p *parser) quoted() string {
 	quote := p.src[p.pos]
 	p.pos++
 	rest := p.src[p.pos:]
-	if n := strings.IndexByte(rest, quote); n >= 0 && !strings.ContainsAny(rest[:n], "\\\n") && !strings.HasPrefix(rest[n:], "''") {
+	n := strings.IndexByte(rest, quote)
+	if n >= 0 && !strings.ContainsAny(rest[:n], "\\\n") && !strings.HasPrefix(rest[n:], "''") {
 		p.pos += n + 1
 		return rest[:n]
 	}
@@ -163,7 +164,8 @@ func (p *parser) blockScalar(parent int) string {
 			spaces++
 		}
 		if column == 0 {
-			if widest = max(widest, spaces); spaces < len(line) {
+			widest = max(widest, spaces)
+			if spaces < len(line) {
 				column = max(widest, parent+1)
 				if line[spaces] == '\t' {
 					p.decline()
@@ -188,7 +190,8 @@ func (p *parser) blockScalar(parent int) string {
 			b = append(b, line[column:]...)
 			breaks, started, afterIndented = 0, true, indented
 		}
-		if p.pos += len(line); terminated {
+		p.pos += len(line)
+		if terminated {
 			p.pos++
 			breaks++
 		}

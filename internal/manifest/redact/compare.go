@@ -194,7 +194,8 @@ func (c *comparison) entries(entries, twin map[string]any, path []string) {
 		case shared:
 			c.value(entries[key], counterpart, at)
 		case len(spare) == 0:
-			c.missing = append(c.missing, manifest.Mark{Path: at, Key: true, Shown: Mask}, manifest.Mark{Path: at, Shown: Mask})
+			c.missing = append(c.missing, manifest.Mark{Path: at, Key: true, Shown: Mask},
+				manifest.Mark{Path: at, Shown: Mask})
 		default:
 			var renamed comparison
 			renamed, spare = takeClosest(spare, func(other string) comparison {

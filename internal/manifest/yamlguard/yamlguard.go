@@ -145,7 +145,8 @@ func survey(data []byte) shape {
 		case '*':
 			s.aliased = s.aliased || anchors[string(nameAt(data, i+1))]
 		}
-		if leading = leading && (c == ' ' || c == '-' || c == '?' || c == ':'); leading && (c == ' ' || i > 0 && data[i-1] == ' ') {
+		leading = leading && (c == ' ' || c == '-' || c == '?' || c == ':')
+		if leading && (c == ' ' || i > 0 && data[i-1] == ' ') {
 			column++
 		}
 		s.depth = max(s.depth, column+flow)
@@ -156,7 +157,8 @@ func survey(data []byte) shape {
 
 func nameAt(data []byte, start int) []byte {
 	end := start
-	for end < len(data) && (data[end] >= '0' && data[end] <= '9' || data[end]|0x20 >= 'a' && data[end]|0x20 <= 'z' || data[end] == '_' || data[end] == '-') {
+	for end < len(data) && (data[end] >= '0' && data[end] <= '9' || data[end]|0x20 >= 'a' && data[end]|0x20 <= 'z' ||
+		data[end] == '_' || data[end] == '-') {
 		end++
 	}
 	return data[start:end]
@@ -175,10 +177,12 @@ func (m *measurer) measure(node *yaml.Node, depth int) extent {
 	size := extent{nodes: 1 + len(node.Value)/64}
 	if node.Kind == yaml.AliasNode {
 		var known bool
-		if size, known = m.sizes[node.Alias]; !known { // it refers to a node that encloses it
+		size, known = m.sizes[node.Alias]
+		if !known { // it refers to a node that encloses it
 			size.height = MaxDepth + 1
 		}
-		if m.aliased += size.nodes; m.aliased > MaxAliased {
+		m.aliased += size.nodes
+		if m.aliased > MaxAliased {
 			m.err = &LimitError{fmt.Sprintf("%d nodes from the expansion of YAML aliases", MaxAliased)}
 		}
 	}

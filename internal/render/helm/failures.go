@@ -49,8 +49,10 @@ func schemaFailure(violations []chart.Violation, leaves []values.Leaf) *Failure 
 			v.Message = fmt.Sprintf("at '/%s': the value from %s is not allowed", strings.Join(v.Path, "/"), leaves[i].Object)
 		}
 		if i >= 0 && f.Field == "" {
-			if f.Field = leaves[i].Field; leaves[i].Object.IsZero() {
-				f.Field = strings.Join(slices.Concat([]string{f.Field}, leaves[i].Path[:min(len(leaves[i].Path), len(v.Path))]), ".")
+			f.Field = leaves[i].Field
+			if leaves[i].Object.IsZero() {
+				shared := leaves[i].Path[:min(len(leaves[i].Path), len(v.Path))]
+				f.Field = strings.Join(slices.Concat([]string{f.Field}, shared), ".")
 			}
 		}
 		lines = append(lines, v.String())
@@ -58,7 +60,8 @@ func schemaFailure(violations []chart.Violation, leaves []values.Leaf) *Failure 
 	if more := len(violations) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
-	f.Message = "values don't meet the specifications of the schema(s) in the following chart(s): " + strings.Join(lines, "; ")
+	f.Message = "values don't meet the specifications of the schema(s) in the following chart(s): " +
+		strings.Join(lines, "; ")
 	return f
 }
 
@@ -89,8 +92,10 @@ func templateFailure(err error) *Failure {
 // outputHints explain the complaints of the libraries that read a chart's
 // output, which give them only as text.
 var outputHints = []struct{ complaint, hint string }{
-	{"already defined", "Flux refuses a repeated key, which helm template lets pass; often the values add a label that the chart also sets"},
-	{"already registered id", "two templates render the same object; if one is a hook, set spec.postRenderStrategy to separate"},
+	{"already defined", "Flux refuses a repeated key, which helm template lets pass; " +
+		"often the values add a label that the chart also sets"},
+	{"already registered id", "two templates render the same object; if one is a hook, " +
+		"set spec.postRenderStrategy to separate"},
 	{"missing metadata.name", "every object needs a name, since Flux's post-renderers do not accept generateName"},
 	{"is not an object", "an object with a top-level field items is taken for a list of objects"},
 	{"cannot both be set", "remove generateName, which only a hook may have beside its name"},

@@ -104,7 +104,8 @@ type Found struct {
 type Result struct {
 	Account
 	CRDs, Pre, Objects, Post, Tests []*manifest.Object
-	// Later holds the hooks that a later uninstall, rollback or test may run, and SkippedCRDs what an upgrade leaves of crds/.
+	// Later holds the hooks that a later uninstall, rollback or test may run.
+	// SkippedCRDs holds what an upgrade leaves of crds/.
 	Later, SkippedCRDs []*manifest.Object
 	// Rendered is false for a result that was remembered.
 	Rendered bool

@@ -57,7 +57,8 @@ func (in *install) run(ctx context.Context, a *artifact.Artifact) {
 		func() *Failure { return in.render(ctx) },
 		in.checkRecord,
 	} {
-		if in.result.Failure = step(); in.result.Failure != nil {
+		in.result.Failure = step()
+		if in.result.Failure != nil {
 			in.result = Result{Account: in.result.Account, CRDs: in.result.CRDs, SkippedCRDs: in.result.SkippedCRDs}
 			return
 		}
@@ -98,7 +99,8 @@ func (in *install) setVersion() *Failure {
 	if in.Build != "" {
 		var err error
 		if in.settings.Version, err = chart.WithBuild(version, in.Build); err != nil {
-			return &Failure{Stage: StageVersion, Inherent: true, Diagnostic: diag.Diagnostic{Field: "spec.chartRef", Message: err.Error()}}
+			cause := diag.Diagnostic{Field: "spec.chartRef", Message: err.Error()}
+			return &Failure{Stage: StageVersion, Inherent: true, Diagnostic: cause}
 		}
 		in.result.Chart.Effective = in.settings.Version
 	}
@@ -136,9 +138,10 @@ func (in *install) checkKubeVersion() *Failure {
 			hint = "the vendor's suffix makes the version a pre-release, so the chart's range needs a -0"
 		}
 		return &Failure{Stage: StageCheck, Inherent: true, Diagnostic: diag.Diagnostic{
-			File:    in.result.Chart.Name + "/" + chart.MetadataFile,
-			Hint:    hint,
-			Message: fmt.Sprintf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, in.KubeVersion),
+			File: in.result.Chart.Name + "/" + chart.MetadataFile,
+			Hint: hint,
+			Message: fmt.Sprintf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted,
+				in.KubeVersion),
 		}}
 	}
 	return nil
@@ -151,14 +154,15 @@ func (in *install) validate() *Failure {
 		return nil
 	}
 	unreachable := false
-	violations, err := in.library.Validate(in.resolved, chart.Validation{Draft7: in.Draft7, Fetch: func(url string) ([]byte, error) {
+	fetch := func(url string) ([]byte, error) {
 		if in.NoRemoteSchemas {
 			return nil, errors.New("external schema $ref resolution is not supported")
 		}
 		data, err := in.asker.Fetch(url)
 		unreachable = unreachable || errors.Is(err, ErrUnreachable)
 		return data, err
-	}})
+	}
+	violations, err := in.library.Validate(in.resolved, chart.Validation{Draft7: in.Draft7, Fetch: fetch})
 	switch {
 	case unreachable:
 		in.transient = true

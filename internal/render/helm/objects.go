@@ -62,7 +62,9 @@ func (in *install) collect(docs []postrender.Document, seeded func(postrender.Do
 		}
 	}
 	slices.SortStableFunc(hooks, postrender.CompareHooks)
-	steps := map[string]*[]*manifest.Object{"pre-" + in.verb(): &result.Pre, "post-" + in.verb(): &result.Post, postrender.Test: &result.Tests}
+	steps := map[string]*[]*manifest.Object{
+		"pre-" + in.verb(): &result.Pre, "post-" + in.verb(): &result.Post, postrender.Test: &result.Tests,
+	}
 	for _, d := range hooks {
 		var groups []*[]*manifest.Object
 		for _, event := range d.Events {
@@ -123,7 +125,9 @@ func (in *install) own(content map[string]any) error {
 	}
 	return errors.Join(
 		postrender.SetMetadata(content, "labels", map[string]string{ManagedByLabel: "Helm"}),
-		postrender.SetMetadata(content, "annotations", map[string]string{ReleaseNameAnnotation: in.Name, ReleaseNamespaceAnnotation: in.Namespace}),
+		postrender.SetMetadata(content, "annotations", map[string]string{
+			ReleaseNameAnnotation: in.Name, ReleaseNamespaceAnnotation: in.Namespace,
+		}),
 	)
 }
 
@@ -186,7 +190,9 @@ func onlyNames(metadata map[string]any) bool {
 				return false
 			}
 		}
-		if names, tables := key == "name" || key == "namespace", key == "labels" || key == "annotations"; (!names || !isString) && (!tables || !isMap) {
+		isName := isString && (key == "name" || key == "namespace")
+		isTable := isMap && (key == "labels" || key == "annotations")
+		if !isName && !isTable {
 			return false
 		}
 	}

@@ -36,7 +36,8 @@ func (in *install) checkRecord() *Failure {
 	}
 	record := []any{in.loaded.Own(), in.settings.Values, string(manifests)}
 	for _, level := range []int{gzip.BestSpeed, gzip.BestCompression} {
-		if size = storedSize(record, level); size <= tolerated {
+		size = storedSize(record, level)
+		if size <= tolerated {
 			return nil
 		}
 	}

@@ -49,7 +49,8 @@ func (s *server) Lookup(apiVersion, kind, namespace, name string) (map[string]an
 	}
 	found := s.cluster.Lookup(apiVersion, kind, namespace, name)
 	if found.Unserved && !slices.Contains(s.apis, apiVersion) {
-		return nil, fmt.Errorf("unable to get apiresource from unstructured: %s, Kind=%s: the server could not find the requested resource", apiVersion, kind)
+		return nil, fmt.Errorf("unable to get apiresource from unstructured: %s, Kind=%s: "+
+			"the server could not find the requested resource", apiVersion, kind)
 	}
 	if found.Forbidden != "" {
 		return nil, fmt.Errorf("the request is forbidden: %s", found.Forbidden)

@@ -30,7 +30,8 @@ func (b *build) convert(built resmap.ResMap) ([]*manifest.Object, error) {
 			return nil, err
 		}
 		if resource.GetApiVersion() == "" || resource.GetKind() == "" || resource.GetName() == "" {
-			return nil, fmt.Errorf("failed to decode Kubernetes apiVersion, kind and name from: %s %s", resource.GetKind(), resource.GetName())
+			return nil, fmt.Errorf("failed to decode Kubernetes apiVersion, kind and name from: %s %s",
+				resource.GetKind(), resource.GetName())
 		}
 		objects = append(objects, object)
 	}
@@ -62,7 +63,8 @@ func plainValue(node *yaml.Node, inFlow bool) (any, bool) {
 	if node == nil || node.Style&yaml.TaggedStyle != 0 {
 		return nil, false
 	}
-	switch inFlow = inFlow || node.Style&yaml.FlowStyle != 0; node.Kind {
+	inFlow = inFlow || node.Style&yaml.FlowStyle != 0
+	switch node.Kind {
 	case yaml.MappingNode:
 		entries := make(map[string]any, len(node.Content)/2)
 		for i := 0; i+1 < len(node.Content); i += 2 {
@@ -79,7 +81,8 @@ func plainValue(node *yaml.Node, inFlow bool) (any, bool) {
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			var ok bool
-			if items[i], ok = plainValue(item, inFlow); !ok {
+			items[i], ok = plainValue(item, inFlow)
+			if !ok {
 				return nil, false
 			}
 		}
@@ -97,7 +100,8 @@ func plainScalar(node *yaml.Node, inFlow bool) (any, bool) {
 	case tag == yaml.NodeTagString:
 		// The printer does not always keep the line breaks of indented text.
 		indented := strings.Contains(text, "\n") && (strings.IndexByte(" \t\n", text[0]) >= 0 ||
-			node.Style&yaml.FoldedStyle != 0 && (strings.Contains(text, "\n ") || strings.Contains(text, "\n\t") || strings.HasSuffix(text, "\n\n")))
+			node.Style&yaml.FoldedStyle != 0 &&
+				(strings.Contains(text, "\n ") || strings.Contains(text, "\n\t") || strings.HasSuffix(text, "\n\n")))
 		return text, !indented && (text != "" || node.Tag != "" || node.Style != 0)
 	case node.Style != 0:
 		return nil, false

@@ -101,8 +101,10 @@ func (b *build) blameFile(d *diag.Diagnostic, file, message string) bool {
 	switch {
 	case problem != "":
 		d.Message = problem
-		if b.generated && !strings.HasPrefix(problem, "invalid YAML") && strings.HasPrefix(entry.text, "./") && !b.hasFile(entry.file) {
-			d.Hint = "without a kustomization.yaml Flux takes every YAML file below spec.path for manifests; add one that lists them, or put this file in .sourceignore"
+		if b.generated && !strings.HasPrefix(problem, "invalid YAML") && strings.HasPrefix(entry.text, "./") &&
+			!b.hasFile(entry.file) {
+			d.Hint = "without a kustomization.yaml Flux takes every YAML file below spec.path for manifests; " +
+				"add one that lists them, or put this file in .sourceignore"
 		}
 	case unknown != nil:
 		line = lineOf(data, unknown[1]+":")

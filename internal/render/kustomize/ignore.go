@@ -24,7 +24,9 @@ func CheckIgnoreRule(target *fluxapi.Selector, field string) *diag.Diagnostic {
 	if err == nil {
 		return nil
 	}
-	cause := &diag.Diagnostic{Field: field + ".target", Message: fmt.Sprintf("failed to create ignore rule selector: %v", err)}
+	cause := &diag.Diagnostic{
+		Field: field + ".target", Message: fmt.Sprintf("failed to create ignore rule selector: %v", err),
+	}
 	if patternErr != nil {
 		cause.Hint = "names and kinds here are regular expressions: write .* for *"
 	}

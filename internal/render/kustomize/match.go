@@ -36,7 +36,8 @@ func NewTarget(s *types.Selector) Target {
 func (t Target) Names(apiVersion string, ids ...manifest.ID) bool {
 	hasName := func(id manifest.ID) bool { return t.patterns.MatchName(id.Name) }
 	hasNamespace := func(id manifest.ID) bool { return t.patterns.MatchNamespace(cmp.Or(id.Namespace, "default")) }
-	return t.patterns != nil && t.patterns.MatchGvk(resid.Gvk{Group: ids[0].Group, Version: path.Base(apiVersion), Kind: ids[0].Kind}) &&
+	kind := resid.Gvk{Group: ids[0].Group, Version: path.Base(apiVersion), Kind: ids[0].Kind}
+	return t.patterns != nil && t.patterns.MatchGvk(kind) &&
 		slices.ContainsFunc(ids, hasName) && slices.ContainsFunc(ids, hasNamespace)
 }
 

@@ -169,7 +169,8 @@ func mayMerge(k *types.Kustomization) bool {
 			return true
 		}
 	}
-	return len(k.PatchesStrategicMerge)+len(k.Transformers)+len(k.Generators)+len(k.Validators) > 0 //nolint:staticcheck // still in use
+	//nolint:staticcheck // still in use
+	return len(k.PatchesStrategicMerge)+len(k.Transformers)+len(k.Generators)+len(k.Validators) > 0
 }
 
 //nolint:staticcheck // the deprecated fields are still in use

@@ -184,7 +184,8 @@ func answerRemote(ctx context.Context, remotes Remotes, question string) string 
 		return urlAnswer(remotes.File(ctx, text))
 	}
 	repository, _ := parseRemote(strings.TrimPrefix(question, askTree))
-	_, revision, _ := remotes.Tree(ctx, repository.url, repository.ref, repository.submodules) // a failure matches no revision
+	// A failure matches no revision.
+	_, revision, _ := remotes.Tree(ctx, repository.url, repository.ref, repository.submodules)
 	return revision
 }
 

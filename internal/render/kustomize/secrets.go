@@ -114,7 +114,8 @@ func disguiseKustomization(k *types.Kustomization, decoys redact.Decoys) {
 		k.Patches[i].Patch = decoys.Documents(patch.Patch, patchesSecret(patch))
 	}
 	for i, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // still in use
-		k.PatchesStrategicMerge[i] = types.PatchStrategicMerge(decoys.Documents(string(patch), false)) //nolint:staticcheck // still in use
+		//nolint:staticcheck // still in use
+		k.PatchesStrategicMerge[i] = types.PatchStrategicMerge(decoys.Documents(string(patch), false))
 	}
 }
 

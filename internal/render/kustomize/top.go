@@ -58,7 +58,9 @@ func (b *build) top(dir string) (string, *types.Kustomization, error) {
 			k.Namespace = "_placeholder" // kustomize refuses an empty file
 		}
 	}
-	return file, k, b.request.Spec.mergeInto(k, func(component string) bool { return b.view.Exists(path.Join(dir, component)) })
+	return file, k, b.request.Spec.mergeInto(k, func(component string) bool {
+		return b.view.Exists(path.Join(dir, component))
+	})
 }
 
 // kustomizationIn returns the kustomization file of dir, or the path that a generated one gets.

@@ -47,8 +47,9 @@ func Encrypt(content map[string]any, keys, recipients []string, now time.Time) e
 	s.tree(content, nil)
 	modified := now.UTC().Format(time.RFC3339)
 	content["sops"] = map[string]any{
-		"age": wrapped, "lastmodified": modified, "version": formatVersion, "encrypted_regex": "^(" + strings.Join(quoted, "|") + ")$",
-		"mac": s.seal(fmt.Sprintf("%X", s.sum.Sum(nil)), "str", modified),
+		"age": wrapped, "lastmodified": modified, "version": formatVersion,
+		"encrypted_regex": "^(" + strings.Join(quoted, "|") + ")$",
+		"mac":             s.seal(fmt.Sprintf("%X", s.sum.Sum(nil)), "str", modified),
 	}
 	return nil
 }
@@ -100,7 +101,8 @@ func (s *sealer) tree(value any, path []string) any {
 	case float64:
 		plain, kind = strconv.FormatFloat(v, 'f', -1, 64), "float"
 	case bool:
-		if plain, kind = "False", "bool"; v {
+		plain, kind = "False", "bool"
+		if v {
 			plain = "True"
 		}
 	}

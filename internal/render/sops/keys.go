@@ -54,7 +54,8 @@ func UserKeys(getenv func(string) string) (Keys, error) {
 	}
 	home, _ := os.UserHomeDir()
 	named := []string{getenv("SOPS_AGE_KEY_FILE"), getenv("SOPS_AGE_SSH_PRIVATE_KEY_FILE")}
-	usual := []string{filepath.Join(configuration, "sops", "age", "keys.txt"), filepath.Join(home, ".ssh", "id_ed25519"), filepath.Join(home, ".ssh", "id_rsa")}
+	usual := []string{filepath.Join(configuration, "sops", "age", "keys.txt"),
+		filepath.Join(home, ".ssh", "id_ed25519"), filepath.Join(home, ".ssh", "id_rsa")}
 	for i, file := range append(named, usual...) {
 		data, err := os.ReadFile(file)
 		if err == nil {
@@ -66,7 +67,8 @@ func UserKeys(getenv func(string) string) (Keys, error) {
 		}
 	}
 	if k.fingerprint == "" {
-		return k, errors.New("--decrypt found no key: set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, or put sops on PATH for other kinds of key")
+		return k, errors.New("--decrypt found no key: set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, " +
+			"or put sops on PATH for other kinds of key")
 	}
 	return k, nil
 }

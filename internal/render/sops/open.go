@@ -205,7 +205,8 @@ func (o *opener) scalar(n *yaml.Node, at place) error {
 type ClearValueError struct{ Field string }
 
 func (e *ClearValueError) Error() string {
-	return "the value of " + e.Field + " does not match sops' data format: it is in the clear, where the file's rule wants it encrypted"
+	return "the value of " + e.Field +
+		" does not match sops' data format: it is in the clear, where the file's rule wants it encrypted"
 }
 
 // standIn returns what takes the place of a value for want of a key.

@@ -43,7 +43,8 @@ func (l *recipientList) UnmarshalYAML(n *yaml.Node) error {
 		}
 	}
 	for _, item := range items {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			*l = append(*l, item)
 		}
 	}

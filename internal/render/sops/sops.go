@@ -127,9 +127,11 @@ func (k Keys) convert(ctx context.Context, scope string, data []byte, from, to F
 func Hint(err error) string {
 	switch {
 	case errors.Is(err, ErrNoKey):
-		return "encrypt it again for the cluster's key with sops updatekeys; Flux reads an age key only from an entry named *.agekey"
+		return "encrypt it again for the cluster's key with sops updatekeys; " +
+			"Flux reads an age key only from an entry named *.agekey"
 	case errors.As(err, new(*ClearValueError)):
-		return "edit the file with sops, and keep patches, labels and namespaces away from the part that its encrypted_regex covers"
+		return "edit the file with sops, and keep patches, labels and namespaces away " +
+			"from the part that its encrypted_regex covers"
 	case errors.As(err, new(*FormatError)):
 		return "Flux prints a file in the format of its key's name: give the key the file's extension"
 	}

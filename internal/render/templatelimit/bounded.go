@@ -14,7 +14,8 @@ import (
 // allocate. They refuse by a panic, which text/template turns into the call's error.
 func Bound(base template.FuncMap) template.FuncMap {
 	out := template.FuncMap{
-		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf, guardName: guard, countName: func(v any) any { return v },
+		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": printf,
+		guardName: guard, countName: func(v any) any { return v },
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	}
 	maps.Copy(out, base)
@@ -94,7 +95,8 @@ func fitText(count, size int) {
 func fitRange(start, stop, step int) {
 	const farthest = 1 << 62 // beyond it sprig's loop can overflow and never end
 	span, stride := float64(stop)-float64(start), float64(step)
-	if step != 0 && (span/stride > maxListLength || step == 1 && span < -maxListLength || max(span*span, stride*stride) > farthest*farthest ||
+	if step != 0 && (span/stride > maxListLength || step == 1 && span < -maxListLength ||
+		max(span*span, stride*stride) > farthest*farthest ||
 		start > farthest || start < -farthest) {
 		panic(errListLength)
 	}
@@ -181,7 +183,10 @@ func regexFuncs() template.FuncMap {
 		}
 		f["regex"+name], f["mustRegex"+name] = replace, replace
 	}
-	for name, find := range map[string]func(*regexp.Regexp, string, int) []string{"FindAll": (*regexp.Regexp).FindAllString, "Split": (*regexp.Regexp).Split} {
+	finders := map[string]func(*regexp.Regexp, string, int) []string{
+		"FindAll": (*regexp.Regexp).FindAllString, "Split": (*regexp.Regexp).Split,
+	}
+	for name, find := range finders {
 		list := func(pattern, text string, n int) ([]string, error) {
 			re, err := compile(pattern)
 			if err != nil {

@@ -138,7 +138,8 @@ func countMethods(pipe *parse.PipeNode) {
 			}
 			pos := arg.Position()
 			if method == "YAML" { // it would follow a value that shares its members without end
-				c.Args[j] = &parse.ChainNode{NodeType: parse.NodeChain, Pos: pos, Node: pipeOf(guardCommand(pos, receiver)), Field: []string{method}}
+				guarded := pipeOf(guardCommand(pos, receiver))
+				c.Args[j] = &parse.ChainNode{NodeType: parse.NodeChain, Pos: pos, Node: guarded, Field: []string{method}}
 			}
 			if count := newCommand(pos, parse.NewIdentifier(countName).SetPos(pos)); j == 0 {
 				pipe.Cmds = slices.Insert(pipe.Cmds, i+1, count)

@@ -95,7 +95,8 @@ func CheckText(size int) error {
 
 // Tidy removes what [Instrument] added from an error message that quotes a template.
 func Tidy(message string) string {
-	return strings.NewReplacer(guardName+" ", "", " | "+countName, "", "error calling "+guardName+": ", "", "error calling "+countName+": ", "").Replace(message)
+	return strings.NewReplacer(guardName+" ", "", " | "+countName, "", "error calling "+guardName+": ", "",
+		"error calling "+countName+": ", "").Replace(message)
 }
 
 // A Meter counts what one render has used. It belongs to one goroutine.
@@ -155,11 +156,13 @@ func (m *Meter) execute(t *template.Template, data any) (string, error) {
 // charge counts bytes that the render has made. Most become garbage at once, so
 // a render that has made its limit is judged by how much the heap has grown.
 func (m *Meter) charge(bytes int) error {
-	if m.made += bytes; m.made <= maxMemory {
+	m.made += bytes
+	if m.made <= maxMemory {
 		return nil
 	}
 	runtime.GC()
-	if m.made = liveHeap() - m.heap; m.made > maxMemory {
+	m.made = liveHeap() - m.heap
+	if m.made > maxMemory {
 		return ErrMemoryLimit
 	}
 	m.made = min(max(m.made, 0), maxMemory*7/8) // so that it does not look again at once

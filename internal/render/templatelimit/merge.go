@@ -16,7 +16,8 @@ func mergeFuncs(base template.FuncMap) template.FuncMap {
 				checkOverlap(dst, src)
 				var ok bool
 				result = merge(dst, src)
-				if dst, ok = result.(map[string]any); !ok {
+				dst, ok = result.(map[string]any)
+				if !ok {
 					break
 				}
 			}
@@ -46,7 +47,8 @@ func checkOverlap(dst, src map[string]any) {
 	visited := 0
 	var visit func(dst, src map[string]any, depth int)
 	visit = func(dst, src map[string]any, depth int) {
-		if visited += len(src); depth > maxValueDepth || visited > maxListLength {
+		visited += len(src)
+		if depth > maxValueDepth || visited > maxListLength {
 			panic(errValueDepth)
 		}
 		for key, value := range src {

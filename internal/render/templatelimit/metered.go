@@ -54,7 +54,8 @@ func measure(values ...any) int {
 	size := 0
 	var visit func(v any, depth int)
 	visit = func(v any, depth int) {
-		if size += 8 + 2*depth; size > MaxText {
+		size += 8 + 2*depth
+		if size > MaxText {
 			panic(errStringSize)
 		}
 		if depth > maxValueDepth {

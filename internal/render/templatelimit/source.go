@@ -22,7 +22,8 @@ type Size struct{ bytes, actions, code int }
 func SizeOf(text, left, right string) Size {
 	size := Size{bytes: len(text)}
 	for found := true; found; {
-		if _, text, found = strings.Cut(text, left); found {
+		_, text, found = strings.Cut(text, left)
+		if found {
 			var code int
 			code, text = action(text, right)
 			size.actions, size.code = size.actions+1, size.code+len(left)+code
@@ -33,7 +34,8 @@ func SizeOf(text, left, right string) Size {
 
 // Admit counts a template that is about to be parsed.
 func (m *Meter) Admit(size Size) error {
-	switch m.code += size.code; {
+	m.code += size.code
+	switch {
 	case size.bytes > maxTemplateSize || size.actions > maxActions:
 		return trouble.Note(m.ctx, errTemplateSize)
 	case m.code > maxCode:

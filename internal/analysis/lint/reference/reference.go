@@ -56,7 +56,8 @@ func (t *Table) Of(o *manifest.Object) (found []Reference) {
 }
 
 func (row parsedRow) references(from manifest.ID, v Value) (found []Reference) {
-	r := Reference{Row: row.Row, Value: v, Optional: v.Holder["optional"] == true, Keys: v.beside(row.key), Ports: v.beside(row.port)}
+	r := Reference{Row: row.Row, Value: v, Keys: v.beside(row.key), Ports: v.beside(row.port)}
+	r.Optional = v.Holder["optional"] == true
 	r.Target = row.To[0].Named(from.Namespace, "")
 	// AWS's controller takes such a backend from an annotation.
 	fromAnnotation := slices.ContainsFunc(r.Ports, func(port Value) bool { return port.Text() == "use-annotation" })

@@ -63,7 +63,8 @@ func (r Row) Excepts(name string) bool {
 func (r Row) Validate() error {
 	switch {
 	case len(r.From) == 0 || r.Field == "" || len(r.To) == 0:
-		return errors.New("a row needs from, field and to, such as {from: Backup.example.com, field: spec.secretName, to: Secret}")
+		return errors.New("a row needs from, field and to, such as " +
+			"{from: Backup.example.com, field: spec.secretName, to: Secret}")
 	case r.Selector && r.Key != "":
 		return errors.New("a row with selector: true has no key")
 	case slices.Contains(r.To, anyPod):
@@ -71,7 +72,8 @@ func (r Row) Validate() error {
 	}
 	for _, text := range []string{r.Field, r.Key, r.Port} {
 		if text != "" && !validPath.MatchString(text) {
-			return fmt.Errorf("%q is no path; write keys with dots between them and nothing for a list, such as spec.targets.name", text)
+			return fmt.Errorf("%q is no path; write keys with dots between them and nothing for a list, "+
+				"such as spec.targets.name", text)
 		}
 	}
 	return nil

@@ -117,11 +117,13 @@ func compile(text []byte, how Validation) *schema {
 		compiler.DefaultDraft(jsonschema.Draft7)
 	}
 	compiler.UseLoader(refLoader{s, how.Fetch})
-	if s.err = compiler.AddResource(schemaURL, document); s.err != nil {
+	s.err = compiler.AddResource(schemaURL, document)
+	if s.err != nil {
 		return s
 	}
 	compiled, err := compiler.Compile(schemaURL)
-	if s.err = err; err == nil {
+	s.err = err
+	if err == nil {
 		s.compiled = bound(compiled)
 	}
 	return s
@@ -135,7 +137,8 @@ func (s *schema) decode(text []byte) (any, error) {
 		return nil, err
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if s.objects += subschemas(document); s.objects > maxSchemaObjects {
+	s.objects += subschemas(document)
+	if s.objects > maxSchemaObjects {
 		return nil, trouble.Errorf("it passes the limit of %d subschemas", maxSchemaObjects)
 	}
 	return document, err

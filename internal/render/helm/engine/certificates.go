@@ -39,7 +39,8 @@ func (d *seededRandom) genPrivateKey(algorithm string) (string, error) {
 }
 
 func (d *seededRandom) newKey() string {
-	der, _ := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(d.bytes("key", ed25519.SeedSize))) // fails only for other key types
+	// Fails only for other key types.
+	der, _ := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(d.bytes("key", ed25519.SeedSize)))
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 

@@ -159,7 +159,8 @@ func Render(ctx context.Context, chart *Chart, in Input) (out Output, err error)
 			failure.NotFound = r.notFound
 			return Output{}, failure
 		}
-		if size, nodes = size+len(text), nodes+templatelimit.Nodes(text); size > maxOutputSize || nodes > maxOutputNodes {
+		size, nodes = size+len(text), nodes+templatelimit.Nodes(text)
+		if size > maxOutputSize || nodes > maxOutputNodes {
 			return Output{}, &Error{File: name, Message: errOutput.Error(), cause: errOutput}
 		}
 		out.Files[name] = dropNoValue(text)

@@ -41,7 +41,8 @@ const (
 
 func (f *follower) funcs() template.FuncMap {
 	return template.FuncMap{
-		beginName: f.begin, seeName: f.see, variableName: f.variable, bindName: f.bind, enterName: f.enter, leaveName: f.leave,
+		beginName: f.begin, seeName: f.see, variableName: f.variable, bindName: f.bind, enterName: f.enter,
+		leaveName: f.leave,
 		// A refusal that is in doubt lets the render go on, since a certain one may follow.
 		"fail": func(message string) (string, error) {
 			if f.inUnknownBranch() {

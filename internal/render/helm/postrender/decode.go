@@ -57,7 +57,8 @@ func ordinary(content map[string]any) bool {
 }
 
 func dropEmptyAnnotations(content map[string]any) {
-	if metadata := manifest.Field[map[string]any](content, "metadata"); len(manifest.Field[map[string]any](metadata, "annotations")) == 0 {
+	metadata := manifest.Field[map[string]any](content, "metadata")
+	if len(manifest.Field[map[string]any](metadata, "annotations")) == 0 {
 		delete(metadata, "annotations")
 	}
 }

@@ -20,7 +20,9 @@ func Differing(ctx context.Context, first, second map[string]string) func(Docume
 		for _, d := range before {
 			id := object{file, d.Kind(), d.Name()}
 			soFar, seen := same[id]
-			same[id] = (soFar || !seen) && slices.ContainsFunc(after, func(other Document) bool { return reflect.DeepEqual(d.Content, other.Content) })
+			same[id] = (soFar || !seen) && slices.ContainsFunc(after, func(other Document) bool {
+				return reflect.DeepEqual(d.Content, other.Content)
+			})
 		}
 	}
 	return func(d Document) bool {

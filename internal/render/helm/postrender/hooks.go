@@ -32,10 +32,12 @@ func Events(content map[string]any) (names []string, known bool) {
 		return nil, true
 	}
 	for name := range strings.SplitSeq(fmt.Sprint(value), ",") {
-		switch name = strings.ToLower(strings.TrimSpace(name)); name {
+		name = strings.ToLower(strings.TrimSpace(name))
+		switch name {
 		case "test-success":
 			names = append(names, Test)
-		case PreInstall, PostInstall, Test, "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback":
+		case PreInstall, PostInstall, Test, "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback",
+			"post-rollback":
 			names = append(names, name)
 		default:
 			return nil, false
@@ -54,7 +56,8 @@ func markHooks(docs []Document) []Document {
 	kept := docs[:0]
 	for _, d := range docs {
 		var known bool
-		if d.Events, known = Events(d.Content); known {
+		d.Events, known = Events(d.Content)
+		if known {
 			kept = append(kept, d)
 		}
 	}
@@ -87,7 +90,8 @@ func separate(all []text) (rest, hookTexts []text, hooks []Document, err error) 
 // CompareHooks orders the hooks of one event: by weight, then by name.
 func CompareHooks(a, b Document) int {
 	weight := func(d Document) int {
-		n, _ := strconv.Atoi(manifest.Field[string](d.Content, "metadata", "annotations", weightAnnotation)) // a malformed weight is 0
+		// A malformed weight is 0.
+		n, _ := strconv.Atoi(manifest.Field[string](d.Content, "metadata", "annotations", weightAnnotation))
 		return n
 	}
 	return cmp.Or(cmp.Compare(weight(a), weight(b)), strings.Compare(a.Name(), b.Name()))

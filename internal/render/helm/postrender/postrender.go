@@ -122,7 +122,8 @@ func (o Options) process(ctx context.Context, texts []text) ([]Document, error) 
 		return nil, err
 	}
 	for _, d := range docs {
-		if err := cmp.Or(SetMetadata(d.Content, "labels", o.Labels), SetMetadata(d.Content, "annotations", o.Annotations)); err != nil {
+		err := cmp.Or(SetMetadata(d.Content, "labels", o.Labels), SetMetadata(d.Content, "annotations", o.Annotations))
+		if err != nil {
 			return nil, &Error{d.Template, err}
 		}
 	}
@@ -163,13 +164,15 @@ func (o Options) checkDistinct(docs []Document) error {
 	seen := make(map[identity]string, len(docs))
 	for _, d := range docs {
 		apiVersion := d.APIVersion()
-		named := manifest.KindOf(apiVersion, d.Kind()).Named(manifest.Field[string](d.Content, "metadata", "namespace"), d.Name())
+		namespace := manifest.Field[string](d.Content, "metadata", "namespace")
+		named := manifest.KindOf(apiVersion, d.Kind()).Named(namespace, d.Name())
 		id := identity{apiVersion, named}
 		if id.Namespace == "default" || id.Namespace != "" && o.ClusterScoped(apiVersion, id.Kind) {
 			id.Namespace = ""
 		}
 		if first, taken := seen[id]; taken && id.Name != "" {
-			return &Error{d.Template, fmt.Errorf("may not add resource with an already registered id: %s is also rendered by %s", named, first)}
+			return &Error{d.Template,
+				fmt.Errorf("may not add resource with an already registered id: %s is also rendered by %s", named, first)}
 		}
 		seen[id] = d.Template
 	}

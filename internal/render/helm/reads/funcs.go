@@ -249,7 +249,8 @@ func format(isPrintf bool, args []value) value {
 	}
 	const longest = 1 << 10
 	for i := range texts {
-		if texts[i] += pattern[end:]; len(texts[i]) > longest {
+		texts[i] += pattern[end:]
+		if len(texts[i]) > longest {
 			return anyText
 		}
 	}

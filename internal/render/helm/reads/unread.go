@@ -81,7 +81,9 @@ func isWhole(p *place) bool { return p.whole }
 func setsSomething(value any, emptyListCounts bool) bool {
 	switch value := value.(type) {
 	case map[string]any:
-		return slices.ContainsFunc(sortedKeys(value), func(key string) bool { return setsSomething(value[key], emptyListCounts) })
+		return slices.ContainsFunc(sortedKeys(value), func(key string) bool {
+			return setsSomething(value[key], emptyListCounts)
+		})
 	case []any:
 		return emptyListCounts || len(value) > 0
 	}
@@ -181,7 +183,8 @@ func (m *matcher) meant(path []string, places []*place) []string {
 	if i := slices.IndexFunc(elsewhere, func(p []string) bool { return given[p[len(above)]] != nil }); i >= 0 {
 		return elsewhere[i]
 	}
-	if slices.ContainsFunc(places, func(p *place) bool { return p.parent != nil && p.key != wildcard && p.parent.children[key] != nil }) {
+	isBelowKey := func(p *place) bool { return p.parent != nil && p.key != wildcard && p.parent.children[key] != nil }
+	if slices.ContainsFunc(places, isBelowKey) {
 		elsewhere = append(elsewhere, slices.Concat(above[:max(len(above)-1, 0)], []string{key}))
 	}
 	if len(elsewhere) == 1 && !slices.Equal(elsewhere[0], path) {

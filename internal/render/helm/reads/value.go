@@ -96,7 +96,8 @@ func (v value) asKeys() (keys []string) {
 func either(values ...value) (sum value) {
 	for _, v := range values {
 		sum.places, sum.tables = join(sum.places, v.places), join(sum.tables, v.tables)
-		if sum.texts = join(sum.texts, v.texts); len(sum.texts) > mostTexts {
+		sum.texts = join(sum.texts, v.texts)
+		if len(sum.texts) > mostTexts {
 			sum.texts = anyText.texts
 		}
 		switch {

@@ -89,7 +89,8 @@ func (w *walk) include(name, data value) (output value) {
 	for _, text := range name.asTexts() {
 		names := []string{text}
 		if strings.Contains(text, wildcard) {
-			pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "")), wildcard, ".*") + "$")
+			quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, ""))
+			pattern := regexp.MustCompile("^" + strings.ReplaceAll(quoted, wildcard, ".*") + "$")
 			names = slices.DeleteFunc(sortedKeys(w.templates), func(name string) bool { return !pattern.MatchString(name) })
 		}
 		for _, name := range names {

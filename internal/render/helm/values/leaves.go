@@ -92,7 +92,8 @@ func originOf(layers []layer, path []string, value any) Leaf {
 		if ok && reflect.DeepEqual(found, value) {
 			return l.origin
 		}
-		if _, isList := found.([]any); isList && !l.origin.Object.IsZero() && (editor.Field == "" || l.origin.Object.Is(manifest.Secret)) {
+		_, isList := found.([]any)
+		if isList && !l.origin.Object.IsZero() && (editor.Field == "" || l.origin.Object.Is(manifest.Secret)) {
 			editor = l.origin
 		}
 	}

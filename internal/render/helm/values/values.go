@@ -62,7 +62,8 @@ func (e *Error) Error() string {
 			cause = "it cannot be assigned to " + r.TargetPath
 		}
 	}
-	return fmt.Sprintf("could not resolve %s chart values reference '%s' with key '%s': %s", r.Kind, r.Name, r.GetValuesKey(), cause)
+	return fmt.Sprintf("could not resolve %s chart values reference '%s' with key '%s': %s", r.Kind, r.Name,
+		r.GetValuesKey(), cause)
 }
 
 // Compose merges the values with Flux's own function, whose order of merging
@@ -77,10 +78,13 @@ func Compose(in Input) (map[string]any, error) {
 	for _, ref := range in.From {
 		if !ref.Unknown() {
 			texts.byName[ref.Field()] = ref
-			refs = append(refs, meta.ValuesReference{Kind: "ConfigMap", Name: ref.Field(), TargetPath: ref.TargetPath, Literal: ref.Literal})
+			refs = append(refs, meta.ValuesReference{
+				Kind: "ConfigMap", Name: ref.Field(), TargetPath: ref.TargetPath, Literal: ref.Literal,
+			})
 		}
 	}
-	composed, err := chartutil.ChartValuesFromReferences(context.Background(), logr.Discard(), texts, in.Namespace, inline, refs...)
+	composed, err := chartutil.ChartValuesFromReferences(context.Background(), logr.Discard(), texts, in.Namespace,
+		inline, refs...)
 	if failure, ok := errors.AsType[*chartutil.ErrValuesReference](err); ok {
 		return nil, &Error{texts.byName[failure.Name.Name], failure.Err}
 	}
