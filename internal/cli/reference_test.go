@@ -37,7 +37,7 @@ func TestReferenceOfWarningsIsCurrent(t *testing.T) {
 
 <!-- "make docs" writes this page from the declarations in internal/diag. -->
 
-A warning is something that Flux would accept but that you may not have meant, or that cannot be decided offline.
+A warning is something that Flux would accept but that you may not have meant, or that flate cannot tell without the cluster.
 You can [silence one, or make it an error](test.md#warnings). A danger is something that [a change](diff.md) would do to the
 running cluster and that is hard to undo. ` + "`flate explain ID`" + ` prints the section of either.
 `)
@@ -80,8 +80,19 @@ func TestReferenceIsCurrent(t *testing.T) {
 		fmt.Fprintf(&page, "\n## %s\n", group.title)
 		flagTable(&page, group.flags)
 	}
-	checkGenerated(t, "commands.md", page.String())
+	checkGenerated(t, "commands.md", page.String()+exitCodes)
 }
+
+const exitCodes = `
+## Exit codes
+
+| Code | The run is | When |
+| --- | --- | --- |
+| 0 | green | Every Flux object is ready, suspended or unknown. There may be warnings, and in a diff differences. |
+| 1 | red | A Flux object is degraded or pending, a warning was made an error, or a check that you asked for fails. |
+| 2 | incomplete | The usage is wrong, the path has no Flux objects, a baseline or a source is out of reach, or flate has met a limit or a fault of its own. |
+| 130 | interrupted | You pressed Ctrl-C. |
+`
 
 func flagTable(page *strings.Builder, flags *pflag.FlagSet) {
 	header := "\n| Flag | Meaning |\n| --- | --- |\n"

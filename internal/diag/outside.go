@@ -145,7 +145,7 @@ var (
 	})
 	Undecided = declare(Kind{
 		ID:      "undecided",
-		Summary: "The state of a Flux object cannot be decided offline.",
+		Summary: "The state of a Flux object is unknown without the cluster.",
 		Example: "The repository of a chart cannot be reached.",
 		Effect:  "The object may become ready or not. flate does not check what it would apply.",
 		Fix:     "Remove the cause that the message names: give a login, a key or a stand-in.",

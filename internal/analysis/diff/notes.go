@@ -95,7 +95,7 @@ func (c *comparison) noteUndecided() {
 		case was != nil && was.Complete:
 			c.notCompared(u, afterChange)
 		case simulate.Undecided(u) && (u.Status.State == store.Unknown || waited):
-			c.note(NoteNotCompared, c.finding(c.unitName(u), nil, "cannot be decided offline, so what the change does to its objects is not known",
+			c.note(NoteNotCompared, c.finding(c.unitName(u), nil, "has the state unknown, so what the change does to its objects is not known",
 				"flate test says what is missing"))
 		}
 	}

@@ -153,7 +153,7 @@ func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
 	warnings := c.warnings
 	for _, why := range result.Unchecked {
 		warnings = append(warnings, diag.Diagnostic{
-			Code: diag.UncheckedValues, Field: "spec.values", Message: "whether the values meet the chart's schema cannot be decided offline: " + why,
+			Code: diag.UncheckedValues, Field: "spec.values", Message: "it is unknown whether the values meet the chart's schema: " + why,
 		})
 	}
 	for _, api := range slices.Concat(c.assumed, c.guessed) {

@@ -21,7 +21,7 @@ func Items(c *simulate.Cluster, selected func(*scheduler.Unit, *manifest.Object)
 	var refusals []Refusal
 	for _, u := range c.Causes() {
 		if u.Status.State == store.Unknown && !skipUnknown {
-			refusals = append(refusals, Refusal{u.ID, "cannot be decided offline, so what it leads to would be missing", wayOutUnknown})
+			refusals = append(refusals, Refusal{u.ID, "has the state unknown, so what it leads to would be missing", wayOutUnknown})
 		}
 	}
 	if refusals != nil {
