@@ -167,18 +167,23 @@ func TestTheHostIsLeftAloneAndOfflineHolds(t *testing.T) {
 func TestTheManualsProgramRuns(t *testing.T) {
 	page, err := os.ReadFile("docs/api.md")
 	clone, _ := os.Getwd()
+	module, _ := os.ReadFile("go.mod")
 	sums, _ := os.ReadFile("go.sum")
 	if err != nil {
 		t.Fatal(err)
 	}
+	// These are the lines that go mod tidy would add. It needs the network, for modules that no build downloads.
+	requires := string(module[bytes.Index(module, []byte("\nrequire")):])
 	block := func(language string) string {
 		return string(regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1])
 	}
 	dir := filepath.Join(example(t, nil), "..", "..")
 	hosttest.Files{
-		"go.mod": strings.Replace(block("go.mod"), "../flate", clone, 1), "go.sum": string(sums), "main.go": block("go"),
+		"go.mod":  strings.Replace(block("go.mod"), "../flate", clone, 1) + requires,
+		"go.sum":  string(sums),
+		"main.go": block("go"),
 	}.Write(t, dir)
-	cmd := exec.CommandContext(t.Context(), "go", "run", "-mod=mod", ".")
+	cmd := exec.CommandContext(t.Context(), "go", "run", ".")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "Deployment hello: charts/hello/") {
 		t.Errorf("%v: %s", err, out)
