@@ -57,7 +57,7 @@ func TestAChangeOnDiskIsSeenWithoutAMessage(t *testing.T) {
 	c := connect(t)
 	for c.diagnostics() == "" {
 		// Saving again covers a watch that has only just begun.
-		c.save("apps/prod/kustomization.yaml", "resources:\n  - absent.yaml\n")
+		c.save("apps/prod/kustomization.yaml", "resources:\n  - absent.yaml\n  - web.yaml\n")
 		select {
 		case <-c.news:
 		case <-time.After(time.Second):
