@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
 	"flate/internal/analysis/lint/reference"
 	"flate/internal/manifest"
 )
@@ -13,7 +16,7 @@ import (
 // missingPort finds the ports that a Service, a pod or a container is asked for and does not have.
 func missingPort(c *Cluster) {
 	for o, r := range c.references() {
-		if len(r.Ports) == 0 {
+		if len(r.Ports) == 0 || r.Selector != nil && isCatchAll(r.Selector) {
 			continue
 		}
 		var targets []*object
@@ -41,6 +44,15 @@ func missingPort(c *Cluster) {
 			}
 		}
 	}
+}
+
+// isCatchAll reports whether a selector asks for no value. It is then meant for whatever has the port,
+// which a sidecar of a service mesh may well add.
+func isCatchAll(selector labels.Selector) bool {
+	requirements, _ := selector.Requirements()
+	return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		return r.Operator() == selection.Equals || r.Operator() == selection.In
+	})
 }
 
 func isNumber(text string) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -59,10 +60,11 @@ func listsResources(kustomization string) bool {
 	return strings.Contains(kustomization, "resources:") && !strings.Contains(kustomization, "kind: Component")
 }
 
-// isSetAside reports whether a path says that a file is not in use, or is applied by flux bootstrap.
-func isSetAside(file string) bool {
-	return discovery.Shelved(file) || strings.Contains("/"+file, "/_") || strings.HasPrefix(file, "flux-system/")
-}
+// aside matches the paths of tests, of what starts with an underscore, and of what flux bootstrap applies.
+var aside = regexp.MustCompile(`(^|/)(_|tests/|testdata/)|^flux-system/`)
+
+// isSetAside reports whether a path says that a file is not for a kustomization file to list.
+func isSetAside(file string) bool { return discovery.Shelved(file) || aside.MatchString(file) }
 
 // isIgnored reports whether the root source leaves a file of the checkout out.
 func (c *Cluster) isIgnored(file string) bool {
