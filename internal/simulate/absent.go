@@ -84,10 +84,9 @@ func (c *Cluster) wanted(absent manifest.ID) []string {
 // hashLength is that of the suffix which kustomize's generators add to a name.
 const hashLength = 10
 
-// hintAbsent returns the likely fix, and whether the tree has an object that was probably meant.
-func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
-	var siblings []string
-	var elsewhere string
+// namesake describes an object that has the name of an absent one, but with a hash, in another namespace or of
+// another kind. It also returns the names of the objects beside the absent one.
+func (c *Cluster) namesake(id manifest.ID) (elsewhere string, siblings []string) {
 	for _, key := range c.Store.Keys() {
 		other := key.ID
 		switch {
@@ -97,7 +96,7 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 			hash, isLonger := strings.CutPrefix(other.Name, id.Name+"-")
 			if isLonger && len(hash) == hashLength && isData(id) {
 				const fix = "set disableNameSuffixHash, or configure a nameReference"
-				return fmt.Sprintf("%s has a generator's hash in its name: %s", other, fix), true
+				return fmt.Sprintf("%s has a generator's hash in its name: %s", other, fix), nil
 			}
 		case other.Name != id.Name || elsewhere != "":
 		case other.GroupKind() == id.GroupKind():
@@ -106,7 +105,14 @@ func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
 			elsewhere = fmt.Sprintf("there is a %s of that name%s", other.Kind, c.by(key))
 		}
 	}
-	if hint = cmp.Or(elsewhere, suggest.Hint(id.Name, siblings)); hint != "" {
+	return elsewhere, siblings
+}
+
+// hintAbsent returns the likely fix, and whether the tree has an object that was probably meant.
+func (c *Cluster) hintAbsent(id manifest.ID) (hint string, near bool) {
+	namesake, siblings := c.namesake(id)
+	hint = cmp.Or(namesake, suggest.Hint(id.Name, siblings))
+	if hint != "" {
 		return hint, true
 	}
 	if id.Is(manifest.Secret) {

@@ -43,22 +43,27 @@ func (r *run) copied(c *Cluster, id manifest.ID) bool {
 
 // madeOutside reports whether an absent object is data that nothing in the tree seems to be meant for. People keep
 // Secrets out of Git on purpose. A ConfigMap counts only if a script makes it, or in a cluster that is known to work.
+// A script outweighs a name that is merely similar.
 func (r *run) madeOutside(c *Cluster, id manifest.ID) bool {
-	mayBe := !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero())
-	isLikely := mayBe && (id.Is(manifest.Secret) || r.scriptOf(id) != "" && c.unlistedFile(id) == "")
-	if !isLikely && (!r.running || !isData(id)) {
+	if !isData(id) {
 		return false
 	}
 	_, nearMiss := c.hintAbsent(id)
-	return !nearMiss && (isLikely || c.unrenderedMaker(id) == nil)
+	if !r.Strict && (r.before == nil || r.before.makerOf(id).IsZero()) {
+		if id.Is(manifest.Secret) && !nearMiss {
+			return true
+		}
+		namesake, _ := c.namesake(id)
+		if namesake == "" && r.scriptOf(id) != "" && c.unlistedFile(id) == "" {
+			return true
+		}
+	}
+	return r.running && !nearMiss && c.unrenderedMaker(id) == nil
 }
 
-// scriptOf returns the file that creates a ConfigMap outside Flux, or "".
+// scriptOf returns the file that creates a ConfigMap or a Secret outside Flux, or "".
 func (r *run) scriptOf(id manifest.ID) string {
-	if !id.Is(manifest.ConfigMap) {
-		return ""
-	}
-	return r.scripts.Get(id.Name, func() string { return discovery.ScriptOf(r.checkout.Tree(), id.Name) })
+	return r.scripts.Get(id, func() string { return discovery.ScriptOf(r.checkout.Tree(), id) })
 }
 
 // makerOf returns a unit that applies or promises an object, or the zero ID.
@@ -103,7 +108,10 @@ func (r *run) reviewAssumed(c *Cluster) {
 		if o.Role != manifest.Promised || r.copied(c, o.ID) {
 			continue
 		}
-		script := r.scriptOf(o.ID)
+		script := ""
+		if o.ID.Is(manifest.ConfigMap) {
+			script = r.scriptOf(o.ID)
+		}
 		isOwnGuess := (o.ID.Is(manifest.Secret) || script != "") && !slices.Contains(r.Assume, o.ID.GroupKind())
 		maker := c.makerOf(o.ID)
 		if maker.IsZero() {
@@ -205,7 +213,7 @@ func (c *Cluster) unfetched() (units []*scheduler.Unit) {
 	return units
 }
 
-// dropUnfetchedWarnings drops the warnings of kinds and namespaces that a source which could not be reached may bring.
+// dropUnfetchedWarnings drops the warnings of what is missing, if a source that could not be reached may bring it.
 func (c *Cluster) dropUnfetchedWarnings() {
 	if len(c.unfetched()) == 0 {
 		return
@@ -215,6 +223,9 @@ func (c *Cluster) dropUnfetchedWarnings() {
 		if d.Code == diag.MissingNamespace && d.Object != nil {
 			return c.MayProvide(manifest.Namespace.Named("", d.Object.ID.Namespace))
 		}
+		if d.Code == diag.UncheckedHealth && !d.Related.IsZero() {
+			return d.Related.Namespace == "" || c.MayProvide(d.Related)
+		}
 		return d.Code == diag.UnknownKind
 	}
 	for _, u := range c.Units {
@@ -223,6 +234,6 @@ func (c *Cluster) dropUnfetchedWarnings() {
 	}
 	if dropped > 0 {
 		c.Assumptions = append(slices.Clip(c.Assumptions),
-			"that the sources which were not reached bring the kinds and namespaces that are missing")
+			"that the sources which were not reached bring the kinds, namespaces and objects that are missing")
 	}
 }

@@ -135,9 +135,22 @@ metadata: {name: b}
 spec: {interval: 1h, chartRef: {kind: OCIRepository, name: b}}
 `
 	)
-	for archive, blames := range map[string]bool{gadget: true, gadget + chart: false} {
+	const waiter = `-- clusters/prod/waiter.yaml --
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: waiter, namespace: flux-system}
+spec:
+  interval: 1h
+  prune: true
+  path: waiter
+  sourceRef: {kind: GitRepository, name: flux-system}
+  healthChecks: [{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, name: acme}]
+-- waiter/a.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: waiter, namespace: default}}
+`
+	for archive, blames := range map[string]bool{gadget + waiter: true, gadget + waiter + chart: false} {
 		got := outcome(simtest.Cluster(t, fleet(archive), simulate.Settings{Admit: true}, nil))
-		if strings.Contains(got, diag.UnknownKind) != blames {
+		if strings.Contains(got, diag.UnknownKind) != blames || strings.Contains(got, diag.UncheckedHealth) != blames {
 			t.Errorf("%s: got %q", archive, got)
 		}
 	}

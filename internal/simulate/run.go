@@ -49,8 +49,8 @@ type run struct {
 	adopted start
 	// assumed holds the absent sources and data that are taken to exist.
 	assumed []*manifest.Object
-	// scripts holds, by its name, the file that creates an absent ConfigMap.
-	scripts *once.Map[string, string]
+	// scripts holds the files that create absent objects.
+	scripts *once.Map[manifest.ID, string]
 
 	// before is the running cluster that the checkout lands on, or nil for a first install.
 	before *Cluster

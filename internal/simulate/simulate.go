@@ -132,7 +132,7 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 }
 
 func (o Options) runs(shared *Shared) ([]*run, error) {
-	runs, scripts := make([]*run, len(o.Entries)), &once.Map[string, string]{}
+	runs, scripts := make([]*run, len(o.Entries)), &once.Map[manifest.ID, string]{}
 	var pool *manifest.Pool
 	if len(runs) > 1 {
 		pool = &manifest.Pool{}

@@ -149,8 +149,11 @@ func (c *Checker) assume(r *store.Reader, v *Verdict, id manifest.ID, field stri
 	if c.Strict || id.IsFlux() && c.hasController(r, id) {
 		return false
 	}
-	message := "it waits for " + id.String() + ", which nothing in the tree creates, so that is taken as there and ready"
-	v.warn(diag.UncheckedHealth, field, message, "if it is made outside Git, add it to the file of --cluster-state")
+	v.Warnings = append(v.Warnings, diag.Diagnostic{
+		Code: diag.UncheckedHealth, Field: field, Related: id,
+		Message: "it waits for " + id.String() + ", which nothing in the tree creates, so that is taken as there and ready",
+		Hint:    "if it is made outside Git, add it to the file of --cluster-state",
+	})
 	return true
 }
 

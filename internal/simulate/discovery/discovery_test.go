@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"flate/internal/manifest"
 )
 
 type files = map[string]string
@@ -179,6 +181,7 @@ func TestScriptOf(t *testing.T) {
 		{"up.sh", "kubectl create configmap site-vars-old", false},
 		{"Taskfile.yaml", "- kubectl apply --server-side -f {{.DIR}}/site-vars.yaml", true},
 		{"up.sh", "kubectl get configmap site-vars", false},
+		{"up.sh", "kubectl create secret generic site-vars", false},
 		{"main.tf", fmt.Sprintf(module, "site-vars"), true},
 		{"main.tf", fmt.Sprintf(module, "${var.name}-vars"), true},
 		{"main.tf", fmt.Sprintf(module, "${var.a}-${var.b}"), false},
@@ -186,7 +189,7 @@ func TestScriptOf(t *testing.T) {
 		{"main.tf", "yamlencode({\n kind = \"ConfigMap\"\n metadata = {\n name = \"site-vars\"\n}})", true},
 	} {
 		tree := fstest.MapFS{c.file: {Data: []byte(c.text)}}
-		if got := ScriptOf(tree, "site-vars"); (got == c.file) != c.creates {
+		if got := ScriptOf(tree, manifest.ConfigMap.Named("flux-system", "site-vars")); (got == c.file) != c.creates {
 			t.Errorf("%s: got %q", c.text, got)
 		}
 	}

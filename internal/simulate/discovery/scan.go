@@ -126,7 +126,7 @@ func (s *survey) read(files ...string) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
 		group.Go(func() error {
-			objects[i] = objectsIn(s.tree, file, "toolkit.fluxcd.io/", "controlplane.io/", "instance:")
+			objects[i] = objectsIn(s.tree, file, ".fluxcd.io/", "controlplane.io/", "instance:")
 			return nil
 		})
 	}
