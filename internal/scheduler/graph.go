@@ -12,6 +12,9 @@ import (
 	"flate/internal/store"
 )
 
+// An awaited object is one that a unit misses, and that a failed unit would apply.
+type awaited struct{ id, maker manifest.ID }
+
 // findMakers has a unit that misses an object wait instead for the failed unit that would apply it.
 func (r *Result) findMakers(ctx context.Context) {
 	makers := sync.OnceValue(func() map[manifest.ID]manifest.ID {
@@ -30,6 +33,7 @@ func (r *Result) findMakers(ctx context.Context) {
 			if maker, found := makers()[id]; found && maker != u.ID {
 				u.Status.WaitsFor = slices.Clone(u.Status.WaitsFor)
 				u.Status.WaitsFor[slices.Index(u.Status.WaitsFor, id)] = maker
+				u.awaited = append(u.awaited, awaited{id, maker})
 			}
 		}
 	}
@@ -103,6 +107,14 @@ func (r *Result) nameCycle(component []int) {
 	members := map[manifest.ID]bool{}
 	for _, v := range component {
 		members[r.Units[v-1].ID] = true
+	}
+	for id := range members {
+		u := r.byID[id]
+		for _, a := range u.awaited {
+			if members[a.maker] {
+				u.Late = append(u.Late, a.id)
+			}
+		}
 	}
 	first := r.Units[slices.Min(component)-1]
 	// A search by breadth in the order of WaitsFor gives the same shortest cycle every time.

@@ -48,12 +48,15 @@ type Unit struct {
 	// Blocks names the units that are held back by this one, directly or not.
 	// It is set only on a cause: see [Result.Causes].
 	Blocks []manifest.ID
+	// Late names the objects that it misses, and that a unit which waits for it would apply.
+	Late []manifest.ID
 	// Spent is the time that its controller took, over all runs.
 	Spent time.Duration
 	// Recalled tells that its outcome is that of an earlier run: see [Memory].
 	Recalled bool
 
-	cause bool
+	cause   bool
+	awaited []awaited
 }
 
 // With returns a result like r that has other units, and another store.

@@ -22,7 +22,14 @@ import (
 func (r *run) assumeAbsent(result *scheduler.Result) []*manifest.Object {
 	c, known := &Cluster{Result: result}, len(r.assumed)
 	for _, u := range c.Units {
-		for _, id := range c.Absent(u) {
+		absent := c.Absent(u)
+		for _, id := range u.Late {
+			// It was once made by hand, but nobody does that for a merge.
+			if isData(id) && r.before == nil && !r.Strict {
+				absent = append(absent, id)
+			}
+		}
+		for _, id := range absent {
 			switch {
 			case slices.ContainsFunc(r.assumed, hasID(id)):
 			case r.mapped(id):

@@ -36,6 +36,11 @@ func secret(metadata string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {" + metadata + "}}"
 }
 
+// lateMaker applies the file that follows it, once the reader is ready.
+const lateMaker = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, " +
+	"metadata: {name: maker, namespace: flux-system}, spec: {interval: 1h, prune: true, path: made, " +
+	"sourceRef: {kind: GitRepository, name: flux-system}, dependsOn: [{name: apps}]}}\n-- made/a.yaml --\n"
+
 func TestASecretThatIsNotInGit(t *testing.T) {
 	const (
 		elsewhere = "name: vars, namespace: default, annotations: "
@@ -44,9 +49,6 @@ func TestASecretThatIsNotInGit(t *testing.T) {
 			"reflector.v1.k8s.emberstack.com/reflection-auto-namespaces: "
 		listed  = "-- clusters/prod/kustomization.yaml --\nresources: [apps.yaml]\n"
 		promise = "{apiVersion: onepassword.com/v1, kind: OnePasswordItem, metadata: {name: vars, namespace: flux-system}}"
-		maker   = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, " +
-			"metadata: {name: maker, namespace: flux-system}, spec: {interval: 1h, prune: true, path: made, " +
-			"sourceRef: {kind: GitRepository, name: flux-system}, dependsOn: [{name: apps}]}}\n-- made/a.yaml --\n"
 	)
 	same := secret("name: vars, namespace: flux-system")
 	for name, c := range map[string]struct{ archive, want string }{
@@ -56,8 +58,7 @@ func TestASecretThatIsNotInGit(t *testing.T) {
 		"an unlisted file":    {listed + beside(same), "pending"},
 		"a sample":            {listed + reader + "-- clusters/prod/vars.example.yaml --\n" + same, "unknown assumed-secret"},
 		"applied by hand":     {reader + "-- bootstrap/vars.yaml --\n" + same, "unknown assumed-secret"},
-		"applied after it":    {beside(maker + same), "pending"},
-		"promised after it":   {beside(maker + promise), "ready self-seeded"},
+		"promised after it":   {beside(lateMaker + promise), "ready self-seeded"},
 		"reflected":           {beside(secret(elsewhere + reflected + "'a, flux-.*'}")), "ready"},
 		"reflected elsewhere": {beside(secret(elsewhere + reflected + "flux}")), "pending"},
 		"replicated":          {beside(secret(elsewhere + "{replicator.v1.mittwald.de/replicate-to: flux-system}")), "ready"},
@@ -90,6 +91,25 @@ func TestASecretThatAChangeRemovesIsMissed(t *testing.T) {
 	before := fleet(beside("{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: flux-system}, stringData: {A: a}}"))
 	if got := outcome(simtest.Merge(t, before, fleet(reader), simulate.Settings{}).Clusters[0]); got != "pending" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestASecretThatComesAfterItsReaderWasMadeByHand(t *testing.T) {
+	late := fleet(beside(lateMaker + "{apiVersion: v1, kind: Secret, metadata: {name: vars, namespace: flux-system}, stringData: {A: a}}"))
+	empty := fleet("-- clusters/prod/apps.yaml --\n" + secret("name: other, namespace: default"))
+	for want, clusters := range map[string][]*simulate.Cluster{
+		"ready self-seeded": {simtest.Cluster(t, late, simulate.Settings{}, nil)},
+		"ready":             {simtest.Merge(t, late, late, simulate.Settings{}).Clusters[0]},
+		"pending": {
+			simtest.Cluster(t, late, simulate.Settings{Strict: true}, nil),
+			simtest.Merge(t, empty, late, simulate.Settings{}).Clusters[0],
+		},
+	} {
+		for i, c := range clusters {
+			if got := outcome(c); got != want {
+				t.Errorf("%d: got %q, want %q", i, got, want)
+			}
+		}
 	}
 }
 

@@ -31,8 +31,10 @@ func (r *run) correctRoot(ctx context.Context, c *Cluster, from start) bool {
 		return r.startElsewhere()
 	case root.Object.Role.Printed():
 		return root.Status.Failed() && strings.Contains(root.Object.JSON(), "${") && r.completeRoot(root, from)
+	case r.adopted.root == nil && r.patchBootstrap(ctx):
+		return true
 	case root.Status.Failed():
-		return r.adopted.root == nil && r.patchBootstrap(ctx) || r.completeRoot(root, from)
+		return r.completeRoot(root, from)
 	case r.adopted.root != nil || r.Strict || r.installation.Root != nil:
 		return false
 	}
@@ -56,7 +58,7 @@ func (r *run) startElsewhere() bool {
 }
 
 // patchBootstrap builds the bootstrap directory, as flux bootstrap does before
-// it applies it. The entry point may need what its patches give the root.
+// it applies it. The entry point may need what its patches give the root, and need not list it.
 func (r *run) patchBootstrap(ctx context.Context) bool {
 	if r.entry.Bootstrap == "" {
 		return false
