@@ -59,6 +59,8 @@ type Diagnostic struct {
 	// Object is the rendered object that it is about, or nil for Unit itself.
 	// It need not be in the store: it may be the one that was refused.
 	Object *manifest.Object `json:"-"`
+	// IsExample tells that Object stands for all of the unit's objects that the message is true of.
+	IsExample bool
 	// Field is a path in that object, such as "spec.ports[0].name".
 	Field string
 	// Related is the other object that a warning is owed to, if any. Those that share it have one cause.
@@ -88,7 +90,11 @@ type Identity struct {
 
 // Identity returns that of the diagnostic.
 func (d Diagnostic) Identity() Identity {
-	return Identity{d.Severity, d.Unit, d.Subject(), d.File, d.Message}
+	subject := d.Subject()
+	if d.IsExample {
+		subject = d.Unit
+	}
+	return Identity{d.Severity, d.Unit, subject, d.File, d.Message}
 }
 
 // Downgrade returns an error as a warning with an id, and a hint that says why it is no error.

@@ -53,14 +53,28 @@ func (w *Workspace) merge(ctx context.Context, task Task) (*simulate.Result, err
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range w.shown(result.Baseline).Clusters {
+	w.noteUnread(result.Baseline)
+	return result, nil
+}
+
+// noteUnread names the first few sources of a baseline that could not be read.
+func (w *Workspace) noteUnread(baseline *simulate.Result) {
+	const most = 3
+	var unread []string
+	for _, c := range w.shown(baseline).Clusters {
 		for _, u := range c.Causes() {
-			if u.Status.Unreachable {
-				w.note("the baseline cannot be read whole, so the exit code is 2: %s: %s", u.ID, u.Status.Message)
+			cause := fmt.Sprintf("%s: %s", u.ID, u.Status.Message)
+			if u.Status.Unreachable && !slices.Contains(unread, cause) {
+				unread = append(unread, cause)
 			}
 		}
 	}
-	return result, nil
+	if len(unread) > most {
+		unread = append(unread[:most], fmt.Sprintf("and %d more", len(unread)-most))
+	}
+	if len(unread) > 0 {
+		w.note("the baseline cannot be read whole, so the exit code is 2: %s", strings.Join(unread, "; "))
+	}
 }
 
 // openBaseline finds the baseline. One that lies in the work tree is taken out of that.

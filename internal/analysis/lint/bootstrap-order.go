@@ -85,7 +85,8 @@ func (c order) ordered(field string, needed store.Key, consequence string) {
 	}
 	if provider != nil && c.first(c.unit, provider.ID.String()) {
 		c.raise(diag.Diagnostic{
-			Unit: c.unit.ID, Object: c.object, Field: field, Related: provider.ID, Hint: c.orderHint(provider),
+			Unit: c.unit.ID, Object: c.object, IsExample: true, Field: field,
+			Related: provider.ID, Hint: c.orderHint(provider),
 			Message: fmt.Sprintf("it needs %s from %s, which no dependsOn puts first: %s", needed.ID, provider.ID,
 				consequence),
 		})

@@ -247,7 +247,9 @@ func (c *Cluster) warn(o *object, field, message, hint string) {
 // warnOnce is [Cluster.warn] for a message that has one fix, however many objects of an owner it is true of.
 func (c *Cluster) warnOnce(o *object, field, message, hint string) {
 	if c.first(o.unit, message) {
-		c.warn(o, field, message, hint)
+		c.raise(diag.Diagnostic{
+			Unit: o.unit.ID, Object: o.Object, IsExample: true, Field: field, Message: message, Hint: hint,
+		})
 	}
 }
 
