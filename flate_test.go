@@ -165,6 +165,9 @@ func TestTheHostIsLeftAloneAndOfflineHolds(t *testing.T) {
 
 // The program and the go.mod of the manual build outside this module.
 func TestTheManualsProgramRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles flate once more")
+	}
 	page, err := os.ReadFile("docs/api.md")
 	clone, _ := os.Getwd()
 	module, _ := os.ReadFile("go.mod")
@@ -173,13 +176,13 @@ func TestTheManualsProgramRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	// These are the lines that go mod tidy would add. It needs the network, for modules that no build downloads.
-	requires := string(module[bytes.Index(module, []byte("\nrequire")):])
+	_, requires, _ := strings.Cut(string(module), "\nrequire")
 	block := func(language string) string {
 		return string(regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1])
 	}
 	dir := filepath.Join(example(t, nil), "..", "..")
 	hosttest.Files{
-		"go.mod":  strings.Replace(block("go.mod"), "../flate", clone, 1) + requires,
+		"go.mod":  strings.Replace(block("go.mod"), "../flate", clone, 1) + "require" + requires,
 		"go.sum":  string(sums),
 		"main.go": block("go"),
 	}.Write(t, dir)

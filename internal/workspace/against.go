@@ -38,7 +38,7 @@ func (w *Workspace) against(ctx context.Context, task Task) (*simulate.Result, e
 		const format = "--against: there is no other cluster than %s in %s\n  hint: name the path of the one to compare with it"
 		return nil, fmt.Errorf(format, all[i].Name, w.Dir)
 	}
-	options.Entries = append(others, all[i])
+	options.Entries = slices.Concat(others, all[i:i+1])
 	result, err := simulate.Run(ctx, w.share(), options)
 	if err != nil {
 		return nil, err

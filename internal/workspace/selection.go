@@ -81,8 +81,9 @@ func (s *Selection) Reported(result *simulate.Result) (func(*scheduler.Unit) boo
 	if err != nil && result.Verdict() == simulate.Green {
 		return nil, err
 	}
-	if err != nil || s.Kind == (manifest.GroupKind{}) && s.Name+s.Namespace+s.Labels == "" && s.part == nil {
-		return nil, nil
+	isEverything := s.Kind == (manifest.GroupKind{}) && s.Name+s.Namespace+s.Labels == "" && s.part == nil
+	if err != nil || isEverything {
+		return nil, nil //nolint:nilerr // the failure is reported in its place
 	}
 	return func(u *scheduler.Unit) bool {
 		selected := func(o *manifest.Object) bool { return !o.ID.IsFlux() && s.Object(u, o) }

@@ -3,7 +3,6 @@ package kustomization
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
@@ -111,13 +110,4 @@ func failure(reason string, causes ...diag.Diagnostic) store.Status {
 	status := store.Fail(reason, "%s", causes[0].Message)
 	status.Causes = causes
 	return status
-}
-
-// marked reports whether a label or annotation of the controller's has a value, in any letter case.
-func marked(o *manifest.Object, name, value string) bool {
-	key := group + "/" + name
-	if !strings.Contains(o.JSON(), `"`+key+`"`) {
-		return false
-	}
-	return strings.EqualFold(o.Labels()[key], value) || strings.EqualFold(o.Annotations()[key], value)
 }

@@ -66,7 +66,7 @@ func plain(j Job) string {
 func ownerEntries(r *diff.Review, repeats bool) (entries []entry) {
 	var all []statement
 	for _, g := range r.Owners {
-		counts := ": " + g.Counts.String()
+		counts := ": " + g.String()
 		all = append(all, statement{entry: entry{Text: counts}, object: g.Owner})
 		entries = append(entries, entry{Text: g.Owner.String() + counts})
 	}
