@@ -22,6 +22,7 @@ const (
 	workTest     = "test"
 	workColdDiff = "cold-diff"
 	workWarmDiff = "warm-diff"
+	workNextDiff = "next-diff"
 	workOneCore  = "one-core"
 	workTwoCores = "two-cores"
 	// These type 10, 50 and 1,000 edits into an editor.
@@ -29,6 +30,9 @@ const (
 	workKeystroke = "keystroke"
 	workManyEdits = "many-edits"
 )
+
+// warmedBy holds the command that fills the cache before a work. A build leaves out the API server and the checks.
+var warmedBy = map[string]string{workWarm: "build", workWarmDiff: "build", workNextDiff: "test"}
 
 // A sample is the cost of one run. Memory is the peak of the largest process, in bytes.
 type sample struct {
@@ -80,8 +84,8 @@ func (b *bench) once(work string, round int) (sample, error) {
 	if err := os.Setenv("XDG_CACHE_HOME", cache); err != nil {
 		return sample{}, err
 	}
-	if work == workWarm || work == workWarmDiff {
-		if _, err := timed(b.flate("build")); err != nil {
+	if command := warmedBy[work]; command != "" {
+		if _, err := timed(b.flate(command)); err != nil {
 			return sample{}, err
 		}
 	}
@@ -90,7 +94,7 @@ func (b *bench) once(work string, round int) (sample, error) {
 		return b.baseline(cache)
 	case workTest:
 		return timed(b.flate("test"))
-	case workColdDiff, workWarmDiff:
+	case workColdDiff, workWarmDiff, workNextDiff:
 		return b.diff(round)
 	case workFewEdits, workKeystroke, workManyEdits:
 		return b.typing(map[string]int32{workFewEdits: 10, workKeystroke: 50, workManyEdits: 1000}[work])

@@ -57,7 +57,7 @@ func (b *bench) speed(row rowFunc, subjects []subject) error {
 	for _, s := range subjects {
 		works := []string{workBaseline, workCold}
 		if s == homeOps {
-			works = append(works, workWarm, workTest, workColdDiff, workWarmDiff, workKeystroke)
+			works = append(works, workWarm, workTest, workColdDiff, workWarmDiff, workNextDiff, workKeystroke)
 		}
 		m, err := b.under(s, "0s", works...)
 		if err != nil {
@@ -77,7 +77,8 @@ func (b *bench) speed(row rowFunc, subjects []subject) error {
 		faster("cold `build`", workCold)
 		if s == homeOps {
 			faster("warm `build`", workWarm)
-			faster("warm `diff` of one line", workWarmDiff)
+			faster("`diff` of one line, after a `build`", workWarmDiff)
+			faster("`diff` of one line, after a `test`", workNextDiff)
 			faster(titles[workKeystroke], workKeystroke)
 			row(s, "cold `diff` of one line", m[workColdDiff], "%.2f times a cold `test`", m[workColdDiff].over(m[workTest]))
 			row(s, "cold `test`", m[workTest], "%.2f times a cold `build`", m[workTest].over(m[workCold]))
