@@ -48,12 +48,13 @@ type directory struct {
 	isComponent bool
 	// plain holds the fields that treat each object alike, and general the patches that may be about any.
 	plain      types.Kustomization
+	plainWords []string
 	general    []*setting
 	components []*directory
 	// first is the index of the first item that its patches and generators see.
 	first int
-	// inherited caches [directory.inheritedWords].
-	inherited []string
+	// inherited caches [directory.inheritedWords] by kind.
+	inherited map[string][]string
 }
 
 // A setting is an entry of a kustomization file, with the files that it names.
@@ -64,6 +65,8 @@ type setting struct {
 	files map[string][]byte
 	// words holds the texts that it can put into an object.
 	words []string
+	// kind is set if it is only about objects of that kind.
+	kind string
 }
 
 // An item is a document or a generator.
@@ -178,31 +181,36 @@ func (d *directory) setPlain(k *types.Kustomization) error {
 	if !reflect.DeepEqual(&known, k) || renames && d.isComponent {
 		return errWhole
 	}
+	d.plainWords, d.inherited = wordsOfValue(d.plain), map[string][]string{}
 	d.plain.MetaData = &types.ObjectMeta{Name: d.name} // it is never empty
 	return nil
 }
 
-// inheritedWords returns those that the directory, its components and its parents can put into any object.
+// inheritedWords returns those that the directory, its components and its parents can put into an object of a kind.
 // It leaves out the ones that name nothing.
-func (d *directory) inheritedWords(o *outline) []string {
+func (d *directory) inheritedWords(o *outline, kind string) []string {
 	if d == nil {
 		return nil
 	}
-	if d.inherited == nil {
-		d.inherited = append(append([]string{}, d.parent.inheritedWords(o)...), d.ownWords()...)
-		slices.Sort(d.inherited)
-		d.inherited = slices.DeleteFunc(slices.Compact(d.inherited), func(word string) bool { return o.referable[word] == nil })
+	words, isKnown := d.inherited[kind]
+	if !isKnown {
+		words = slices.Concat(d.parent.inheritedWords(o, kind), d.ownWords(kind))
+		slices.Sort(words)
+		words = slices.DeleteFunc(slices.Compact(words), func(word string) bool { return o.referable[word] == nil })
+		d.inherited[kind] = words
 	}
-	return d.inherited
+	return words
 }
 
-func (d *directory) ownWords() []string {
-	words := wordsOfValue(d.plain)
+func (d *directory) ownWords(kind string) []string {
+	words := slices.Clone(d.plainWords)
 	for _, s := range d.general {
-		words = append(words, s.words...)
+		if s.kind == "" || s.kind == kind {
+			words = append(words, s.words...)
+		}
 	}
 	for _, component := range d.components {
-		words = append(words, component.ownWords()...)
+		words = append(words, component.ownWords(kind)...)
 	}
 	return words
 }

@@ -71,7 +71,7 @@ func (o *outline) readPatch(d *directory, patch types.Patch, add func(*types.Kus
 	}
 	if patch.Target != nil {
 		words, err := wordsOfPatch(text)
-		o.aim(newSetting(text, words), patch.Target.Name)
+		o.aim(newSetting(text, words), patch.Target)
 		return err
 	}
 	documents, err := documentsIn(text)
@@ -87,12 +87,15 @@ func (o *outline) readPatch(d *directory, patch types.Patch, add func(*types.Kus
 }
 
 // aim gives a patch to the items of its target's name, or if that is a pattern, to all.
-func (o *outline) aim(s *setting, name string) {
-	if name == "" || regexp.QuoteMeta(name) != name {
+func (o *outline) aim(s *setting, target *types.Selector) {
+	if isLiteral(target.Kind) {
+		s.kind = target.Kind
+	}
+	if !isLiteral(target.Name) {
 		s.dir.general = append(s.dir.general, s)
 		return
 	}
-	targets := o.named(s.dir, "", name)
+	targets := o.named(s.dir, s.kind, target.Name)
 	for _, it := range targets {
 		it.settings = append(it.settings, s)
 	}
@@ -100,6 +103,8 @@ func (o *outline) aim(s *setting, name string) {
 		o.once = append(o.once, s)
 	}
 }
+
+func isLiteral(pattern string) bool { return pattern != "" && regexp.QuoteMeta(pattern) == pattern }
 
 // requireOne is for a setting that fails unless it finds its object among some items.
 func (s *setting) requireOne(items []*item) error {

@@ -173,9 +173,15 @@ func (p part) add(it *item) {
 	}
 }
 
+// neverRefer lists common kinds in which kustomize knows no reference, unless a configuration adds one.
+var neverRefer = []string{"Namespace", "ConfigMap", "Secret"}
+
 // addNamed adds the items that a field of one may refer to.
 func (o *outline) addNamed(p part, it *item) {
-	words := slices.Concat(it.words, it.dir.inheritedWords(o))
+	if len(o.everywhere) == 0 && slices.Contains(neverRefer, it.final.Kind) {
+		return
+	}
+	words := slices.Concat(it.words, it.dir.inheritedWords(o, it.final.Kind))
 	for _, s := range it.settings {
 		words = append(words, s.words...)
 	}
