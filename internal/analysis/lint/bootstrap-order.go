@@ -60,7 +60,7 @@ func (c order) optionalData() {
 		return
 	}
 	const consequence = "on a fresh cluster it may first be rendered and applied without it"
-	for _, r := range c.table().Of(c.unit.Object) {
+	for _, r := range builtInReferences(c.unit.Object) {
 		if r.Optional {
 			c.ordered(strings.TrimSuffix(r.Field, ".name"), store.Key{ID: r.Target}, consequence)
 		}

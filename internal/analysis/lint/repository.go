@@ -19,6 +19,8 @@ type repository struct {
 	tree fs.FS
 	// files holds the YAML files and the kustomization files, in order.
 	files []string
+	// unread holds those that no cluster has built.
+	unread []string
 	// read holds those that a cluster has built, and inUse the directories above those.
 	read, inUse map[string]bool
 	// kustomizations leads from a directory to its kustomization file, and charts holds the directories of charts.
@@ -59,13 +61,12 @@ func (l *Linter) readRepository() *repository {
 		}
 		return nil
 	})
+	r.unread = slices.DeleteFunc(slices.Clone(r.files), func(file string) bool { return r.read[file] })
 	r.claims = sync.OnceValue(r.findClaims)
 	r.unreadText = sync.OnceValue(func() string {
 		var all strings.Builder
-		for _, file := range r.files {
-			if !r.read[file] {
-				all.WriteString(r.text(file) + "\n")
-			}
+		for _, file := range r.unread {
+			all.WriteString(r.text(file) + "\n")
 		}
 		return all.String()
 	})

@@ -22,7 +22,7 @@ func stuckRollout(c *Cluster) {
 		}
 		for _, name := range pod.Spec.Find("volumes.persistentVolumeClaim.claimName") {
 			volume := c.world(o).get(claimKind.Named(o.ID.Namespace, name.Text()))
-			if volume == nil || !keepsOldPods(o) {
+			if volume == nil || !keepsOldPods(o.Object) {
 				continue
 			}
 			modes := texts(volume.find("spec.accessModes"))
@@ -40,7 +40,7 @@ func stuckRollout(c *Cluster) {
 	}
 }
 
-func keepsOldPods(o *object) bool {
+var keepsOldPods = manifest.Derive(func(o *manifest.Object) bool {
 	var typed struct {
 		Spec struct {
 			Replicas *int                      `json:"replicas"`
@@ -58,7 +58,7 @@ func keepsOldPods(o *object) bool {
 		return n
 	}
 	return replicas > 0 && scaled(update.MaxUnavailable, false) == 0 && scaled(update.MaxSurge, true) > 0
-}
+})
 
 // isPinned reports whether all pods of a template may be meant for one node.
 func isPinned(pod reference.Pod) bool {

@@ -14,7 +14,7 @@ import (
 
 // unlistedFile finds the manifests and directories beside or below a kustomization file that no file names.
 func unlistedFile(c *Cluster) {
-	for _, file := range c.linter.repository().files {
+	for _, file := range c.linter.repository().unread {
 		name, list := c.unlisted(file)
 		if u := c.readers()[list]; u != nil && c.first(u, name) {
 			entry := strings.TrimPrefix(name, path.Dir(list)+"/")
@@ -32,7 +32,7 @@ func (c *Cluster) unlisted(file string) (name, list string) {
 	r := c.linter.repository()
 	dirs := dirsAbove(file)
 	isKustomization := r.kustomizations[dirs[0]] == file
-	if r.read[file] || isKustomization && r.inUse[dirs[0]] {
+	if isKustomization && r.inUse[dirs[0]] {
 		return "", ""
 	}
 	i := slices.IndexFunc(dirs, func(dir string) bool { return r.kustomizations[dir] != "" && r.kustomizations[dir] != file })

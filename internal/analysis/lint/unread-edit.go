@@ -21,9 +21,9 @@ func unreadEdit(c *Cluster) {
 		return
 	}
 	r := l.repository()
-	for _, file := range r.files {
+	for _, file := range r.unread {
 		isKustomization := r.kustomizations[path.Dir(file)] == file
-		if r.read[file] || sample.MatchString(file) || l.isInput(file) || !isKustomization && !r.isManifest(file) {
+		if sample.MatchString(file) || l.isInput(file) || !isKustomization && !r.isManifest(file) {
 			continue
 		}
 		before, err := fs.ReadFile(l.result.Baseline.Checkout.Tree(), file)

@@ -6,24 +6,17 @@ import (
 	"strings"
 )
 
-// A step holds the keys that a path may take at one level.
-type step []string
-
 var validPath = regexp.MustCompile(`^([\w/|-]+|\[[^\]\d*][^\]]*\])(\.[\w/|-]+|\[[^\]\d*][^\]]*\])*$`)
 
-func parsePath(text string) (steps []step) {
-	for text != "" {
-		var keys string
-		if inside, isBracketed := strings.CutPrefix(text, "["); isBracketed {
-			keys, text, _ = strings.Cut(inside, "]")
-		} else if end := strings.IndexAny(text, ".["); end >= 0 {
-			keys, text = text[:end], text[end:]
-		} else {
-			keys, text = text, ""
-		}
-		steps, text = append(steps, strings.Split(keys, "|")), strings.TrimPrefix(text, ".")
+// firstStep returns the keys that a path may take at its first level, with bars between them, and the rest.
+func firstStep(path string) (keys, rest string) {
+	keys = path
+	if inside, isBracketed := strings.CutPrefix(path, "["); isBracketed {
+		keys, rest, _ = strings.Cut(inside, "]")
+	} else if end := strings.IndexAny(path, ".["); end >= 0 {
+		keys, rest = path[:end], path[end:]
 	}
-	return steps
+	return keys, strings.TrimPrefix(rest, ".")
 }
 
 // A Value is what an object has at a field.
@@ -43,35 +36,36 @@ func (v Value) Text() string {
 }
 
 // Find returns what lies at a path, written as in a [Row], below v.
-func (v Value) Find(path string) []Value { return v.find(parsePath(path), nil) }
+func (v Value) Find(path string) []Value { return v.find(path, nil) }
 
-func (v Value) find(steps []step, found []Value) []Value {
+func (v Value) find(path string, found []Value) []Value {
 	if items, isList := v.Value.([]any); isList {
 		for i, item := range items {
 			inner := v
 			inner.Field, inner.Value = v.Field+"["+strconv.Itoa(i)+"]", item
-			found = inner.find(steps, found)
+			found = inner.find(path, found)
 		}
 		return found
 	}
-	if len(steps) == 0 {
+	if path == "" {
 		return append(found, v)
 	}
 	holder, _ := v.Value.(map[string]any)
-	for _, key := range steps[0] {
-		if holder[key] != nil {
-			found = Value{below(v.Field, key), holder[key], holder, key, v.Field}.find(steps[1:], found)
+	keys, rest := firstStep(path)
+	for key := range strings.SplitSeq(keys, "|") {
+		if value := holder[key]; value != nil {
+			found = Value{below(v.Field, key), value, holder, key, v.Field}.find(rest, found)
 		}
 	}
 	return found
 }
 
 // beside returns what lies at a path that starts in the holder of v. An empty path leads nowhere.
-func (v Value) beside(steps []step) []Value {
-	if len(steps) == 0 {
+func (v Value) beside(path string) []Value {
+	if path == "" {
 		return nil
 	}
-	return Value{Field: v.at, Value: v.Holder}.find(steps, nil)
+	return Value{Field: v.at, Value: v.Holder}.Find(path)
 }
 
 func below(field, key string) string {

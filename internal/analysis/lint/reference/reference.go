@@ -36,12 +36,12 @@ type Reference struct {
 
 // Of returns the references of an object, in the order of the rows.
 func (t *Table) Of(o *manifest.Object) (found []Reference) {
-	add := func(rows []parsedRow, start Value) {
+	add := func(rows []kindRow, start Value) {
 		for _, row := range rows {
 			if row.from != anyPod && !Covers(row.from, o.ID.GroupKind()) {
 				continue
 			}
-			for _, v := range start.find(row.field, nil) {
+			for _, v := range start.Find(row.Field) {
 				found = append(found, row.references(o.ID, v)...)
 			}
 		}
@@ -55,14 +55,14 @@ func (t *Table) Of(o *manifest.Object) (found []Reference) {
 	return found
 }
 
-func (row parsedRow) references(from manifest.ID, v Value) (found []Reference) {
-	r := Reference{Row: row.Row, Value: v, Keys: v.beside(row.key), Ports: v.beside(row.port)}
+func (row kindRow) references(from manifest.ID, v Value) (found []Reference) {
+	r := Reference{Row: row.Row, Value: v, Keys: v.beside(row.Key), Ports: v.beside(row.Port)}
 	r.Optional = v.Holder["optional"] == true
 	r.Target = row.To[0].Named(from.Namespace, "")
 	// AWS's controller takes such a backend from an annotation.
 	fromAnnotation := slices.ContainsFunc(r.Ports, func(port Value) bool { return port.Text() == "use-annotation" })
 	switch {
-	case fromAnnotation, len(v.beside(row.unless)) > 0:
+	case fromAnnotation, len(v.beside(row.Unless)) > 0:
 		return nil
 	case row.Selector:
 		return r.withSelector()
@@ -109,7 +109,7 @@ func (r Reference) withSelector() []Reference {
 		return nil
 	}
 	r.Selector = selector
-	for _, name := range r.beside(parsePath("namespaceSelector.matchNames")) {
+	for _, name := range r.beside("namespaceSelector.matchNames") {
 		r.Namespaces = append(r.Namespaces, name.Text())
 	}
 	switch {

@@ -121,22 +121,21 @@ var builtIn = sync.OnceValue(func() (rows []Row) {
 // A Table is safe for concurrent use.
 type Table struct {
 	// byKind holds the rows by the names of the kinds that they are for.
-	byKind map[string][]parsedRow
+	byKind map[string][]kindRow
 }
 
-type parsedRow struct {
+// A kindRow is a row for one of its kinds.
+type kindRow struct {
 	*Row
-	from                     manifest.GroupKind
-	field, key, port, unless []step
+	from manifest.GroupKind
 }
 
 // NewTable returns the built-in rows with those of a user.
 func NewTable(own []Row) *Table {
-	t, rows := &Table{byKind: map[string][]parsedRow{}}, slices.Concat(builtIn(), own)
+	t, rows := &Table{byKind: map[string][]kindRow{}}, slices.Concat(builtIn(), own)
 	for i, r := range rows {
 		for _, from := range r.From {
-			row := parsedRow{&rows[i], from, parsePath(r.Field), parsePath(r.Key), parsePath(r.Port), parsePath(r.Unless)}
-			t.byKind[from.Kind] = append(t.byKind[from.Kind], row)
+			t.byKind[from.Kind] = append(t.byKind[from.Kind], kindRow{&rows[i], from})
 		}
 	}
 	return t
