@@ -48,7 +48,11 @@ func nextBatch(items []Item) []Item {
 }
 
 func documents(items []Item) []byte {
-	text := make([]byte, 0, 2*batchBytes)
+	size := 0
+	for _, item := range items {
+		size += len(item.Object.JSON())
+	}
+	text := make([]byte, 0, 2*size+len(items)*128) // with indentation, and the comments
 	for _, item := range items {
 		text = append(append(text, "---\n# Source: "...), oneLine(item.source())...)
 		if item.Object.Seeded {
