@@ -195,7 +195,7 @@ func (s *scheduler) keepArtifact(u *unit, status store.Status) store.Status {
 	}
 	status.Artifact, status.Artifacts = past.Status.Artifact, past.Status.Artifacts
 	status.Outdated = past.Status.Outdated || past.GenerationOf(u.object) != past.Generation
-	if status.Fields == nil {
+	if status.Fields == (store.Fields{}) {
 		status.Fields = past.Status.Fields
 	}
 	return status

@@ -27,6 +27,7 @@ func (r *run) controllers(c *Cluster, from start, refusals apply.Refusals) map[m
 	checker := &readiness.Checker{Strict: r.Strict, Applier: applier}
 	sources := &source.Controller{
 		Client: r.Client, Facts: c.Facts, Checkout: r.checkout, Root: c.RootSource, Mappings: r.mappings(from),
+		Trees: &r.trees,
 	}
 	keys := r.Keys
 	if c.Facts.Has(facts.SOPSCommentRules) {

@@ -110,7 +110,7 @@ func (m masker) unit(u *scheduler.Unit) *scheduler.Unit {
 	masked.Object, masked.Children = m.object(u.Object), each(u.Children, m.object)
 	masked.Reads, masked.Blocks = each(u.Reads, reference), each(u.Blocks, m.id)
 	masked.Warnings, masked.Status.Causes = m.diagnostics(u.Warnings), m.diagnostics(u.Status.Causes)
-	masked.Status.WaitsFor, masked.Status.Fields = each(u.Status.WaitsFor, reference), nil
+	masked.Status.WaitsFor, masked.Status.Fields = each(u.Status.WaitsFor, reference), store.Fields{}
 	if a := u.Status.Artifact; a != nil && len(quotes) > 0 {
 		masked.Status.Artifact = new(*a)
 		masked.Status.Artifact.Revision = quotes.Text(a.Revision)

@@ -12,6 +12,7 @@ import (
 	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
+	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/reconcile/apply"
@@ -36,7 +37,7 @@ type run struct {
 	progress func(cluster string, settled, known int)
 	pins     fetch.Answers
 	memory   *Memory
-	pool     *manifest.Pool
+	*common
 
 	// installed holds the FluxInstance and the controllers' Deployments, as far as they are known.
 	installed    []*manifest.Object
@@ -49,8 +50,6 @@ type run struct {
 	adopted start
 	// assumed holds the absent sources and data that are taken to exist.
 	assumed []*manifest.Object
-	// scripts holds the files that create absent objects.
-	scripts *once.Map[manifest.ID, string]
 
 	// before is the running cluster that the checkout lands on, or nil for a first install.
 	before *Cluster
@@ -58,6 +57,15 @@ type run struct {
 	running, dormant bool
 	// preview has all applied that the tree asks for: nothing is suspended or refused.
 	preview bool
+}
+
+// common is what the clusters of one checkout share.
+type common struct {
+	// pool is nil for a single cluster.
+	pool  *manifest.Pool
+	trees once.Map[string, *filetree.Tree]
+	// scripts holds the files that create absent objects.
+	scripts once.Map[manifest.ID, string]
 }
 
 // mostCorrections allows for the root, its patches, the installation, and what that in turn installs.

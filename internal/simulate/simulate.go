@@ -15,7 +15,6 @@ import (
 	"flate/internal/apiserver/catalogue"
 	"flate/internal/apiserver/kyverno"
 	"flate/internal/cache/memo"
-	"flate/internal/cache/once"
 	"flate/internal/controllers/inputprovider"
 	"flate/internal/controllers/operator"
 	"flate/internal/controllers/source"
@@ -132,10 +131,9 @@ func Run(ctx context.Context, shared *Shared, options Options) (*Result, error) 
 }
 
 func (o Options) runs(shared *Shared) ([]*run, error) {
-	runs, scripts := make([]*run, len(o.Entries)), &once.Map[manifest.ID, string]{}
-	var pool *manifest.Pool
+	runs, ofAll := make([]*run, len(o.Entries)), &common{}
 	if len(runs) > 1 {
-		pool = &manifest.Pool{}
+		ofAll.pool = &manifest.Pool{}
 	}
 	for i, entry := range o.Entries {
 		settings, err := o.Settings(entry)
@@ -145,7 +143,7 @@ func (o Options) runs(shared *Shared) ([]*run, error) {
 		settings.Mappings = settings.Mappings.For(o.Checkout)
 		runs[i] = &run{
 			Shared: shared, Settings: settings,
-			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, scripts: scripts, memory: o.Memory, pool: pool,
+			checkout: o.Checkout, entry: entry, progress: o.Progress, pins: o.Pins, memory: o.Memory, common: ofAll,
 		}
 	}
 	return runs, nil

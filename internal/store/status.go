@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"flate/internal/diag"
@@ -52,8 +51,25 @@ type Status struct {
 	Outdated bool
 	// Artifacts holds what an ArtifactGenerator made, by NAMESPACE/NAME.
 	Artifacts map[string]*artifact.Artifact
-	// Fields holds the rest of .status as raw YAML, such as exportedInputs or lastAppliedRevision.
-	Fields map[string]any
+	// Fields holds the rest of .status, such as exportedInputs or lastAppliedRevision.
+	Fields Fields
+}
+
+// Fields are those of a status, kept as text since few are ever read. The zero value has none.
+type Fields struct{ body *manifest.Object }
+
+// FieldsOf returns those of raw YAML.
+func FieldsOf(status map[string]any) Fields {
+	body, _ := manifest.New(status) // raw YAML always encodes
+	return Fields{body}
+}
+
+// Copy returns them as raw YAML, or nil.
+func (f Fields) Copy() map[string]any {
+	if f.body == nil {
+		return nil
+	}
+	return f.body.Copy()
 }
 
 // Succeed returns a Ready status.
@@ -109,5 +125,5 @@ func (s Status) Equal(other Status) bool {
 		s.Unreachable == other.Unreachable && s.Behind == other.Behind && s.Outdated == other.Outdated &&
 		slices.Equal(s.WaitsFor, other.WaitsFor) &&
 		s.Artifact.Equal(other.Artifact) && maps.EqualFunc(s.Artifacts, other.Artifacts, (*artifact.Artifact).Equal) &&
-		reflect.DeepEqual(s.Fields, other.Fields)
+		s.Fields.body.Equal(other.Fields.body)
 }

@@ -194,7 +194,7 @@ func (in *action) finish(r *store.Reader) scheduler.Outcome {
 	rec.status = store.Succeed(reason, "Helm %s succeeded for release %s/%s.v%d with chart %s@%s",
 		in.verb(), s.Namespace, s.Name, rec.revision, in.Chart.Name, in.Chart.Effective)
 	in.test(rec, in.Tests)
-	rec.status.Fields = in.statusFields(rec)
+	rec.status.Fields = store.FieldsOf(in.statusFields(rec))
 	rec.warnings = in.allWarnings()
 	in.note(in.verb(), rec.id)
 	outcome := scheduler.Outcome{Actions: in.log, Delete: in.obsolete()}

@@ -174,7 +174,9 @@ func (p *provider) export(inputs []Input) store.Status {
 		exports[i] = export
 	}
 	status := store.Succeed("ReconciliationSucceeded", "Reconciliation finished with %d inputs", len(inputs))
-	status.Fields = map[string]any{exportsField: exports, "lastExportedRevision": readiness.Digest(p.object.ID)}
+	status.Fields = store.FieldsOf(map[string]any{
+		exportsField: exports, "lastExportedRevision": readiness.Digest(p.object.ID),
+	})
 	return status
 }
 

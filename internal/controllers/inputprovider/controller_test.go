@@ -33,10 +33,10 @@ func exports(t *testing.T, hosts *hosttest.Hosts, spec string, options ...func(*
 		option(c, o)
 	}
 	status := c.Reconcile(t.Context(), o, store.New().Reader(o.ID).With(manifesttest.All(t, cluster))).Status
-	if status.Fields == nil {
+	if status.Fields.Copy() == nil {
 		return fmt.Sprint(status.State, " ", status.Reason, " ", status.Message)
 	}
-	text, _ := json.Marshal(status.Fields[exportsField])
+	text, _ := json.Marshal(status.Fields.Copy()[exportsField])
 	return string(text)
 }
 

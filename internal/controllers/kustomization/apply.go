@@ -66,7 +66,7 @@ func (k *reconciliation) wait(ctx context.Context, r *store.Reader, applied []*m
 	}
 	verdict := k.Readiness.Health(ctx, r, wait)
 	status := store.Succeed(meta.ReconciliationSucceededReason, "Applied revision: %s", k.artifact.Revision)
-	status.Fields = k.statusFields(applied)
+	status.Fields = store.FieldsOf(k.statusFields(applied))
 	if verdict.Blocked != nil {
 		status = *verdict.Blocked
 	}

@@ -217,9 +217,9 @@ func (s *reconciliation) finish(
 	r *store.Reader, applied []*manifest.Object, all bool, verdict readiness.Verdict,
 ) scheduler.Outcome {
 	status := store.Succeed(meta.ReconciliationSucceededReason, "Reconciliation finished")
-	status.Fields = map[string]any{
+	status.Fields = store.FieldsOf(map[string]any{
 		"inventory": readiness.Inventory(applied), "lastAppliedRevision": readiness.Digest(s.object.ID),
-	}
+	})
 	if verdict.Blocked != nil {
 		status = *verdict.Blocked
 	}

@@ -60,7 +60,7 @@ func (s *reconciliation) inputSources(r *store.Reader) ([]inputSource, *store.St
 			return nil, new(store.Wait(id, meta.BuildFailedReason, "%s has not exported its inputs yet", id))
 		}
 		var exported []input
-		for _, item := range manifest.Field[[]any](status.Fields, "exportedInputs") {
+		for _, item := range manifest.Field[[]any](status.Fields.Copy(), "exportedInputs") {
 			exported = append(exported, manifest.Field[input](item))
 		}
 		sources = append(sources, newSource(id, exported))

@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"flate/internal/cache"
+	"flate/internal/cache/once"
 	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/fetch/ignore"
@@ -36,8 +36,8 @@ type Controller struct {
 	Root manifest.ID
 	// Mappings give sources local files in place of what they would fetch.
 	Mappings Mappings
-
-	filtered sync.Map // artifact digest → *filetree.Tree
+	// Trees holds the files of artifacts by their digests. The clusters of one checkout can share it.
+	Trees *once.Map[string, *filetree.Tree]
 }
 
 // Kinds lists what a [Controller] reconciles.
@@ -93,8 +93,7 @@ func (c *Controller) filter(tree *filetree.Tree, content string, spec *string) (
 		patterns = *spec
 	}
 	digest := digestOf(content, patterns)
-	shared, _ := c.filtered.LoadOrStore(digest, ignore.Apply(tree, patterns))
-	return shared.(*filetree.Tree), digest
+	return c.Trees.Get(digest, func() *filetree.Tree { return ignore.Apply(tree, patterns) }), digest
 }
 
 // local returns the directory that stands for a source, or nil.

@@ -7,9 +7,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"flate/internal/cache/once"
 	"flate/internal/facts"
 	"flate/internal/fetch"
 	"flate/internal/files/checkout"
+	"flate/internal/files/filetree"
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
 	"flate/internal/manifest/manifesttest"
@@ -42,6 +44,7 @@ func newCluster(t *testing.T) *cluster {
 	}
 	return &cluster{&Controller{
 		Client: fetch.New(fetch.Options{Policy: hosts.Policy()}), Facts: facts.Default(), Checkout: own, Root: manifest.GitRepository.Named("flux-system", "flux-system"),
+		Trees: &once.Map[string, *filetree.Tree]{},
 	}, t, hosts, commit}
 }
 

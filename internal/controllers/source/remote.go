@@ -170,7 +170,7 @@ func (c *Controller) externalArtifact(o *manifest.Object, r *store.Reader) store
 		}
 		status := stored(a)
 		if a.Inputs != nil {
-			status.Fields = map[string]any{"exportedInputs": a.Inputs}
+			status.Fields = store.FieldsOf(map[string]any{"exportedInputs": a.Inputs})
 		}
 		return status
 	}

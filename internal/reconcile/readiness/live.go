@@ -67,8 +67,7 @@ func statusOf(id manifest.ID, status store.Status) map[string]any {
 			conditions = append(conditions, Condition("ArtifactInStorage", "Succeeded", status.Message))
 		}
 	}
-	own, _ := manifest.New(map[string]any{"status": status.Fields}) // raw YAML always encodes
-	maps.Copy(fields, manifest.Field[map[string]any](own.Copy(), "status"))
+	maps.Copy(fields, status.Fields.Copy())
 	fields["conditions"] = append(conditions, manifest.Field[[]any](fields, "conditions")...)
 	return fields
 }
