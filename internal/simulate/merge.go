@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flate/internal/apiserver/managed"
 	"flate/internal/files/filetree"
 	"flate/internal/manifest"
 	"flate/internal/scheduler"
@@ -56,7 +55,6 @@ func Merge(ctx context.Context, shared *Shared, baseline, work Options, review b
 	if err != nil {
 		return nil, fmt.Errorf("in the baseline: %w", err)
 	}
-	go managed.Prepare()
 	for i, r := range m.new {
 		if j := m.predecessor(i); j >= 0 {
 			r.follow(m.old[j], before.Clusters[j])

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"flate/internal/apiserver/managed"
 	"flate/internal/files/checkout"
 	"flate/internal/simulate"
 	"flate/internal/simulate/discovery"
@@ -27,6 +28,7 @@ type Base struct{ Revision, Dir string }
 
 // merge settles the baseline of a task, and lands the work tree on it.
 func (w *Workspace) merge(ctx context.Context, task Task) (*simulate.Result, error) {
+	go managed.Prepare() // while the baseline is read, which takes one core
 	b, err := w.openBaseline(*task.Base)
 	if err != nil {
 		return nil, err
