@@ -23,7 +23,8 @@ func (w *Workspace) Test(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	options := report.Options{Levels: opened.Levels(), Lint: opened.Lint()}
-	if options.Selected, err = selection.Reported(result); err != nil {
+	options.Selected, err = selection.Reported(result)
+	if err != nil {
 		return nil, err
 	}
 	r := report.New(result, options)

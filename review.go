@@ -28,7 +28,8 @@ func (w *Workspace) Diff(ctx context.Context, base string) (*Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Hide, err = diff.ParseHidden(hidden); err != nil {
+	options.Hide, err = diff.ParseHidden(hidden)
+	if err != nil {
 		return nil, fmt.Errorf("hide-path: %w", err)
 	}
 	options.ShowSecrets = opened.ShowSecrets

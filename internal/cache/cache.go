@@ -47,7 +47,8 @@ func DefaultDir() string {
 	dir := os.Getenv("XDG_CACHE_HOME")
 	if !filepath.IsAbs(dir) {
 		var err error
-		if dir, err = os.UserCacheDir(); err != nil {
+		dir, err = os.UserCacheDir()
+		if err != nil {
 			return ""
 		}
 	}

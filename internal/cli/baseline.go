@@ -12,7 +12,8 @@ import (
 type baselineFlags struct{ workspace.Base }
 
 func (f *baselineFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Revision, "base", "", "compare with the Git revision `REV` (default: the merge base with the default branch)")
+	flags.StringVar(&f.Revision, "base", "",
+		"compare with the Git revision `REV` (default: the merge base with the default branch)")
 	flags.StringVar(&f.Dir, "path-orig", "", "compare with PATH as it is in another checkout, at `DIR`")
 	markForbidden(flags, "base", "path-orig") // or a pull request could compare itself with itself
 }

@@ -52,10 +52,12 @@ in the tree only the errors are printed, unless --keep-going.`,
 	opts.selection.register(flags)
 	opts.registerSkipKinds(flags)
 	opts.out.register(flags)
-	opts.merge.register(flags, "print what stands once the work tree has landed on a cluster that runs the Git revision `REV`")
+	opts.merge.register(flags,
+		"print what stands once the work tree has landed on a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
 	addChoice(cmd, &opts.Format, "output", "o", "the format", stream.Formats.Names()...)
-	flags.StringVar(&opts.Target, "target", "", "print only what is applied through the kubeConfig `NAMESPACE/NAME`, or with \"hub\" through none")
+	flags.StringVar(&opts.Target, "target", "",
+		"print only what is applied through the kubeConfig `NAMESPACE/NAME`, or with \"hub\" through none")
 	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "print what was rendered even after a failure")
 	markNarrowing(flags, "target")
 	return cmd

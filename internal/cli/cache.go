@@ -88,7 +88,8 @@ flate does this itself once a day, with the default bounds.`,
 	flags := cmd.Flags()
 	registerCacheDir(flags, &opts.Dir)
 	flags.StringVar(&opts.MaxSize, "max-size", fmt.Sprint(cache.DefaultBounds.Size>>30, "GiB"), "keep at most `SIZE`")
-	flags.StringVar(&opts.MaxAge, "max-age", fmt.Sprint(cache.DefaultBounds.Unused.Hours()/24, "d"), "remove what has not been used for `DURATION`")
+	flags.StringVar(&opts.MaxAge, "max-age", fmt.Sprint(cache.DefaultBounds.Unused.Hours()/24, "d"),
+		"remove what has not been used for `DURATION`")
 	flags.BoolVar(&opts.All, "all", false, "remove everything")
 	return cmd
 }
@@ -100,7 +101,8 @@ func (opts *cacheGCOptions) bounds() (cache.Bounds, error) {
 	}
 	age, err := time.ParseDuration(opts.MaxAge)
 	if days, ok := strings.CutSuffix(opts.MaxAge, "d"); ok {
-		if age, err = time.ParseDuration(days + "h"); age < math.MaxInt64/24 {
+		age, err = time.ParseDuration(days + "h")
+		if age < math.MaxInt64/24 {
 			age *= 24
 		}
 	}

@@ -70,7 +70,8 @@ func Main(ctx context.Context, args []string, env Env) int {
 	return ExitCannotRun
 }
 
-// A pipe drops what is written once its reader has gone, as head does early, so that the command still reaches its verdict.
+// A pipe drops what is written once its reader has gone, as head does early, so that the command still reaches its
+// verdict.
 type pipe struct{ io.Writer }
 
 func (p pipe) Write(data []byte) (int, error) {

@@ -24,7 +24,9 @@ const completionTime = 10 * time.Second
 
 // complete renders the tree silently and from the cache alone, and offers those
 // of its names that start with what was typed. It offers none if anything goes wrong.
-func complete(env *Env, f *renderFlags, cmd *cobra.Command, typed string, names func(*simulate.Result) []string) ([]string, cobra.ShellCompDirective) {
+func complete(
+	env *Env, f *renderFlags, cmd *cobra.Command, typed string, names func(*simulate.Result) []string,
+) ([]string, cobra.ShellCompDirective) {
 	quiet := *env
 	quiet.Stderr = io.Discard
 	if readEnvironment(cmd.Flags(), env.Getenv) != nil || cmd.Flags().Set("offline", "true") != nil {
@@ -93,7 +95,9 @@ func completeObjects(env *Env, f *renderFlags) cobra.CompletionFunc {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		names, directive := complete(env, f, cmd, typed, func(result *simulate.Result) []string { return explain.Completions(result, typed) })
+		names, directive := complete(env, f, cmd, typed, func(result *simulate.Result) []string {
+			return explain.Completions(result, typed)
+		})
 		if !strings.Contains(typed, "/") {
 			directive |= cobra.ShellCompDirectiveNoSpace
 		}

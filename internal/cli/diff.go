@@ -76,17 +76,23 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 	opts.baseline.register(flags)
 	opts.out.register(flags)
 	registerCheckImages(flags, &opts.CheckImages)
-	addChoice(cmd, &opts.format.Format, "output", "o", "the format; without it --unified or the ending of --output-file chooses", review.Formats.Names()...)
-	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change", "failure", "danger", "change")
+	addChoice(cmd, &opts.format.Format, "output", "o",
+		"the format; without it --unified or the ending of --output-file chooses", review.Formats.Names()...)
+	addChoice(cmd, &opts.FailOn, "fail-on", "", "also exit with 1 for a danger, or for any change",
+		"failure", "danger", "change")
 	addChoice(cmd, &opts.Color, "color", "", "colour the output; auto does on a terminal", "auto", "always", "never")
 	flags.IntVarP(&opts.format.Context, "unified", "u", 3, "show `N` unchanged lines around a change")
 	flags.IntVar(&opts.format.Limit, "limit-bytes", 0, fmt.Sprintf("keep a Markdown comment (default %d), or else each object, within `N` bytes; 0 is no limit", review.DefaultLimit))
 	flags.StringSliceVar(&opts.compare.Strip, "strip-attr", nil,
 		"hide the labels and annotations with these `KEYS` (default: "+strings.Join(diff.ChartLabels, ", ")+" of charts)")
-	flags.BoolVar(&opts.OnlyNew, "only-new", false, "neither print nor fail for the errors and warnings that the baseline has too")
-	flags.StringSliceVar(&opts.compare.Accept, "accept-danger", nil, "take the danger `CODE:KIND/NAMESPACE/NAME` as intended, so that --fail-on passes it")
-	flags.StringSliceVar(&opts.compare.DataKinds, "data-kinds", nil, "further `KINDS` whose deletion loses data, as Kind or Kind.group")
-	flags.StringSliceVar(&opts.Hide, "hide-path", nil, "leave the fields at `PATHS` out of the changes, each as PATH or KIND:PATH; * is any one step")
+	flags.BoolVar(&opts.OnlyNew, "only-new", false,
+		"neither print nor fail for the errors and warnings that the baseline has too")
+	flags.StringSliceVar(&opts.compare.Accept, "accept-danger", nil,
+		"take the danger `CODE:KIND/NAMESPACE/NAME` as intended, so that --fail-on passes it")
+	flags.StringSliceVar(&opts.compare.DataKinds, "data-kinds", nil,
+		"further `KINDS` whose deletion loses data, as Kind or Kind.group")
+	flags.StringSliceVar(&opts.Hide, "hide-path", nil,
+		"leave the fields at `PATHS` out of the changes, each as PATH or KIND:PATH; * is any one step")
 	flags.StringVar(&opts.Against, "against", "", "compare with the `CLUSTER` of that name or path, and not with a baseline")
 	markNarrowing(flags, "strip-attr", "hide-path")
 	markForbidden(flags, "against")
@@ -94,7 +100,10 @@ images that are new. The exit code is 1 if something is red after the merge, wha
 }
 
 // formatsByEnding chooses the format of an --output-file.
-var formatsByEnding = map[string]string{".diff": review.Unified, ".patch": review.Unified, ".md": review.Markdown, ".json": review.JSON, ".html": review.HTML}
+var formatsByEnding = map[string]string{
+	".diff": review.Unified, ".patch": review.Unified, ".md": review.Markdown,
+	".json": review.JSON, ".html": review.HTML,
+}
 
 // settle gives the options the defaults that follow from others, and checks them.
 func (opts *diffOptions) settle(w *invocation) error {
@@ -124,7 +133,8 @@ func (opts *diffOptions) settle(w *invocation) error {
 		return errors.New("--against compares two clusters of the work tree, so it takes no baseline")
 	}
 	var err error
-	if opts.compare.Hide, err = diff.ParseHidden(opts.Hide); err != nil {
+	opts.compare.Hide, err = diff.ParseHidden(opts.Hide)
+	if err != nil {
 		return fmt.Errorf("--hide-path: %w", err)
 	}
 	f.Context = min(f.Context, 1<<30)
@@ -165,7 +175,8 @@ func runDiff(ctx context.Context, w *invocation, opts *diffOptions) error {
 	dangers := changes.Unaccepted()
 	switch {
 	case opts.FailOn == "danger" && len(dangers) > 0:
-		w.env.note("the exit code is 1 because of --fail-on danger; if one is intended, accept it as in --accept-danger %s", dangers[0].Key())
+		w.env.note("the exit code is 1 because of --fail-on danger; if one is intended, accept it as in --accept-danger %s",
+			dangers[0].Key())
 	case opts.FailOn == "change" && changed:
 		w.env.note("the exit code is 1 because of --fail-on change")
 	default:

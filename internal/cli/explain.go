@@ -102,5 +102,7 @@ func runExplain(ctx context.Context, w *invocation, opts *explainOptions) error 
 		}
 		return err
 	}
-	return w.answer(result, &opts.out, func(out io.Writer) error { return explain.Formats.Write(out, opts.Format, explanations) })
+	return w.answer(result, &opts.out, func(out io.Writer) error {
+		return explain.Formats.Write(out, opts.Format, explanations)
+	})
 }

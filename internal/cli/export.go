@@ -57,7 +57,8 @@ Secrets, and values that came from one, are encrypted with SOPS for the age reci
 	flags.BoolVar(&opts.Check, "check", false, "change nothing, and fail if DIR is out of date")
 	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "name the unchanged files and the objects left out")
 	flags.BoolVar(&opts.SkipSecrets, "skip-secrets", false, "leave out Secrets, and objects that hold a value from one")
-	flags.BoolVar(&opts.SkipUnknown, "skip-unknown", false, "leave out objects that hold placeholders or a chart's random values")
+	flags.BoolVar(&opts.SkipUnknown, "skip-unknown", false,
+		"leave out objects that hold placeholders or a chart's random values")
 	markNarrowing(flags, "skip-secrets", "skip-unknown")
 	return cmd
 }
@@ -69,7 +70,8 @@ func runExport(ctx context.Context, w *invocation, opts *exportOptions) error {
 	if entries, err := w.Entries(); err != nil {
 		return err
 	} else if len(entries) > 1 {
-		return fmt.Errorf("a directory holds one cluster, and there are %d\n  hint: name one, such as -p %s", len(entries), entries[0].Dir)
+		return fmt.Errorf("a directory holds one cluster, and there are %d\n  hint: name one, such as -p %s",
+			len(entries), entries[0].Dir)
 	}
 	result, err := w.simulate(ctx, workspace.Task{Selection: &opts.Selection})
 	if err != nil {
@@ -116,7 +118,9 @@ func (opts *exportOptions) plan(w *invocation, c *simulate.Cluster) (*export.Pla
 	if err != nil {
 		return nil, err
 	}
-	return export.Prepare(opts.Dir, items, export.Options{SkipSecrets: opts.SkipSecrets, SkipUnknown: opts.SkipUnknown, Keys: w.SOPSKeys, Now: w.env.Now()})
+	return export.Prepare(opts.Dir, items, export.Options{
+		SkipSecrets: opts.SkipSecrets, SkipUnknown: opts.SkipUnknown, Keys: w.SOPSKeys, Now: w.env.Now(),
+	})
 }
 
 func (opts *exportOptions) noteLeftOut(w *invocation, plan *export.Plan, result *simulate.Result) {

@@ -90,7 +90,8 @@ func (opts *getOptions) parseWords(args []string) (string, error) {
 	if _, isKind := kindWords[word]; isKind {
 		return opts.parseArgs(args)
 	}
-	if opts.What = word; slices.Contains(getWords, word+"s") {
+	opts.What = word
+	if slices.Contains(getWords, word+"s") {
 		opts.What += "s"
 	}
 	switch opts.What {
@@ -100,7 +101,8 @@ func (opts *getOptions) parseWords(args []string) (string, error) {
 	case getSources, getImages, getClusters:
 		return opts.parseArgs(append([]string{"all"}, args[1:]...))
 	}
-	return "", fmt.Errorf("cannot get %q\n  hint: %s", args[0], cmp.Or(suggest.Hint(word, slices.AppendSeq(slices.Clone(getWords), maps.Keys(kindWords))), choices))
+	return "", fmt.Errorf("cannot get %q\n  hint: %s", args[0],
+		cmp.Or(suggest.Hint(word, slices.AppendSeq(slices.Clone(getWords), maps.Keys(kindWords))), choices))
 }
 
 func runGet(ctx context.Context, w *invocation, opts *getOptions) error {

@@ -12,7 +12,8 @@ func init() { cobra.AddTemplateFunc("groupedFlags", groupedFlags) }
 
 // groupFlagsInHelp keeps a command's own few flags apart from the many that it shares.
 func groupFlagsInHelp(root *cobra.Command) {
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}", "{{groupedFlags .}}", 1))
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}",
+		"{{groupedFlags .}}", 1))
 }
 
 // A flagGroup holds flags that all rendering commands have.
@@ -24,7 +25,11 @@ type flagGroup struct {
 func sharedFlags() []flagGroup {
 	run := &cobra.Command{}
 	new(renderFlags).registerRun(run)
-	groups := []flagGroup{{"Flags for the cluster", &pflag.FlagSet{}}, {"Flags for fetching", &pflag.FlagSet{}}, {"Flags for the run", run.Flags()}}
+	groups := []flagGroup{
+		{"Flags for the cluster", &pflag.FlagSet{}},
+		{"Flags for fetching", &pflag.FlagSet{}},
+		{"Flags for the run", run.Flags()},
+	}
 	new(renderFlags).registerCluster(groups[0].flags)
 	new(renderFlags).registerFetch(groups[1].flags)
 	return groups

@@ -77,7 +77,8 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	w.tell()
 	after := before
 	if len(additions) > 0 || len(before) == 0 {
-		if after, err = config.Amend(before, additions); err != nil {
+		after, err = config.Amend(before, additions)
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -87,7 +88,8 @@ func runInit(ctx context.Context, w *invocation, opts *initOptions) error {
 	case bytes.Equal(before, after):
 		w.env.note("nothing is missing; %s stays as it is", config.Name)
 	default:
-		if err = atomicfile.Replace(path, after); err == nil {
+		err = atomicfile.Replace(path, after)
+		if err == nil {
 			w.env.note("wrote %s; review it, and commit it", path)
 		}
 	}

@@ -65,7 +65,8 @@ NAME is a Flux object that follows the reference, as NAME, NAMESPACE/NAME or KIN
 	flags.StringVar(&opts.Hold, "hold", "", "keep a pin at a commit, digest, tag or version, as `NAME=REV`")
 	flags.StringVar(&opts.Holder, "holder", "", "`WHO` a hold is recorded for (default: your user name)")
 	flags.BoolVar(&opts.Release, "release", false, "end the named holds, or all, and restore the pins that they displaced")
-	flags.BoolVar(&opts.Check, "check", false, "write nothing, and fail if --update would change the file; with --offline, if the tree no longer matches it")
+	flags.BoolVar(&opts.Check, "check", false,
+		"write nothing, and fail if --update would change the file; with --offline, if the tree no longer matches it")
 	flags.BoolVar(&opts.KeepGoing, "keep-going", false, "write what was resolved even after a failure")
 	addChoice(cmd, &opts.Format, "output", "o", "the format", "table", "json")
 	cmd.MarkFlagsMutuallyExclusive("update", "rollback", "hold", "release", "check")
@@ -92,7 +93,8 @@ func (opts *pinOptions) request(env *Env, names []string) (pin.Request, error) {
 			return request, errors.New("--hold takes NAME=REV, where REV is a commit, digest, tag or version")
 		}
 		request.Action, request.Names, request.Revision = pin.HoldAt, []string{opts.Hold[:at]}, opts.Hold[at+1:]
-		request.Holder = cmp.Or(opts.Holder, env.Getenv("GITHUB_ACTOR"), env.Getenv("GITLAB_USER_LOGIN"), env.Getenv("USER"), env.Getenv("USERNAME"), "flate pin --hold")
+		request.Holder = cmp.Or(opts.Holder, env.Getenv("GITHUB_ACTOR"), env.Getenv("GITLAB_USER_LOGIN"), env.Getenv("USER"),
+			env.Getenv("USERNAME"), "flate pin --hold")
 	}
 	return request, nil
 }
@@ -109,7 +111,8 @@ func runPin(ctx context.Context, w *invocation, opts *pinOptions, request pin.Re
 	var result *simulate.Result
 	var survey *pin.Survey
 	lock, changes, err := old.Apply(request, func(pins fetch.Answers) (_ *pin.Survey, err error) {
-		if result, err = w.simulate(fetch.WithPins(ctx, pins), workspace.Task{}); err != nil {
+		result, err = w.simulate(fetch.WithPins(ctx, pins), workspace.Task{})
+		if err != nil {
 			return nil, err
 		}
 		survey = pin.SurveyOf(result, w.InScope)
@@ -127,7 +130,8 @@ func runPin(ctx context.Context, w *invocation, opts *pinOptions, request pin.Re
 		return err
 	}
 	if n := survey.Unpinnable(); n > 0 {
-		w.env.note("%s cannot be pinned; flate vendor stores their content", english.Plural(n, "file, bucket or API listing", "files, buckets or API listings"))
+		w.env.note("%s cannot be pinned; flate vendor stores their content",
+			english.Plural(n, "file, bucket or API listing", "files, buckets or API listings"))
 	}
 	return cmp.Or(opts.save(w, old, lock), failure)
 }

@@ -46,7 +46,8 @@ func (p *progress) draw() {
 			settled, known = settled+count[0], known+count[1]
 		}
 		p.mu.Unlock()
-		_, _ = fmt.Fprintf(p.out, "%sreconciled %d of %d Flux objects, %.1fs", clearLine, settled, known, time.Since(start).Seconds())
+		_, _ = fmt.Fprintf(p.out, "%sreconciled %d of %d Flux objects, %.1fs", clearLine, settled, known,
+			time.Since(start).Seconds())
 		select {
 		case <-ticker.C:
 		case <-p.done:

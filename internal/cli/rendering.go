@@ -100,6 +100,7 @@ func (f *renderFlags) registerFetch(flags *pflag.FlagSet) {
 }
 
 func registerCacheDir(flags *pflag.FlagSet, dir *string) {
-	flags.StringVar(dir, "cache-dir", "", "keep downloads and renders in `DIR` (default: flate in the user's cache directory)")
+	flags.StringVar(dir, "cache-dir", "",
+		"keep downloads and renders in `DIR` (default: flate in the user's cache directory)")
 	markForbidden(flags, "cache-dir")
 }

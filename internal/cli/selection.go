@@ -53,7 +53,8 @@ func (s *selection) parseArgs(args []string) (path string, err error) {
 		s.Namespace, s.Name = namespace, name
 	}
 	if len(args) > 1 {
-		hint := cmp.Or(suggest.Hint(args[0], slices.Sorted(maps.Keys(kindWords))), "KIND is all, ks, hr or rs, and there is one PATH")
+		hint := cmp.Or(suggest.Hint(args[0], slices.Sorted(maps.Keys(kindWords))),
+			"KIND is all, ks, hr or rs, and there is one PATH")
 		return "", fmt.Errorf("expected [KIND [NAME]] [PATH], not %q\n  hint: %s", strings.Join(args, " "), hint)
 	}
 	return strings.Join(args, ""), nil

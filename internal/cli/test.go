@@ -69,7 +69,8 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 }
 
 func registerCheckImages(flags *pflag.FlagSet, on *bool) {
-	flags.BoolVar(on, "check-images", false, "ask the registries whether the images exist; with a baseline, only the new ones")
+	flags.BoolVar(on, "check-images", false,
+		"ask the registries whether the images exist; with a baseline, only the new ones")
 	markForbidden(flags, "check-images")
 }
 
@@ -85,7 +86,8 @@ func runTest(ctx context.Context, w *invocation, opts *testOptions) error {
 	}
 	options := w.reportOptions()
 	options.Complete, options.OnlyNew, options.Verbose = opts.Name != "", result.Baseline != nil, opts.Verbose
-	if options.Selected, err = opts.Reported(result); err != nil {
+	options.Selected, err = opts.Reported(result)
+	if err != nil {
 		return err
 	}
 	r := report.New(result, options)

@@ -76,6 +76,7 @@ func runVendor(ctx context.Context, w *invocation, opts *vendorOptions) error {
 		return fmt.Errorf("cannot write %s: %w", opts.Dir, err)
 	}
 	_, err = fmt.Fprintf(w.env.Stdout, "%s, %s: %d added, %d kept, %d removed\n",
-		english.Plural(summary.Added+summary.Kept, "download", ""), humanize.IBytes(uint64(summary.Bytes)), summary.Added, summary.Kept, summary.Removed)
+		english.Plural(summary.Added+summary.Kept, "download",
+			""), humanize.IBytes(uint64(summary.Bytes)), summary.Added, summary.Kept, summary.Removed)
 	return errors.Join(failure, err)
 }

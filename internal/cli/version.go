@@ -42,7 +42,8 @@ func newVersionCommand(env *Env) *cobra.Command {
 			if format == "json" {
 				return json.NewEncoder(env.Stdout).Encode(v)
 			}
-			_, err := fmt.Fprintf(env.Stdout, "flate %s %s\nFlux %s\nKubernetes %s\nHelm %s, and %s for the values of Flux before 2.8\nkustomize API %s\n",
+			_, err := fmt.Fprintf(env.Stdout,
+				"flate %s %s\nFlux %s\nKubernetes %s\nHelm %s, and %s for the values of Flux before 2.8\nkustomize API %s\n",
 				v.Flate, v.Platform, v.Flux, v.Kubernetes, v.Helm, v.Helm3, v.Kustomize)
 			return err
 		},

@@ -17,7 +17,9 @@ func registerWatch(flags *pflag.FlagSet, watching *bool) {
 }
 
 // repeat opens the workspace and runs a command in it: once, or while watching after each change.
-func (f *renderFlags) repeat(env *Env, cmd *cobra.Command, path string, watching *bool, run func(*invocation) error) error {
+func (f *renderFlags) repeat(
+	env *Env, cmd *cobra.Command, path string, watching *bool, run func(*invocation) error,
+) error {
 	if *watching {
 		f.Resident = &workspace.Resident{}
 	}

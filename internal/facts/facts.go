@@ -71,7 +71,8 @@ func New(fluxVersion, kubeVersion string) (Facts, error) {
 	if err != nil {
 		return f, err
 	}
-	if f.Kube, err = parseKube(kubeVersion); err != nil {
+	f.Kube, err = parseKube(kubeVersion)
+	if err != nil {
 		return f, err
 	}
 	external := f.Has(ExternalArtifacts)

@@ -71,7 +71,8 @@ func (c *Client) Bucket(ctx context.Context, ref BucketRef, creds Credentials) (
 	group.SetLimit(parallelRequests)
 	for i, item := range items {
 		group.Go(func() (err error) {
-			if err = groupCtx.Err(); err == nil {
+			err = groupCtx.Err()
+			if err == nil {
 				blobs[i], err = b.object(ctx, item)
 			}
 			return err

@@ -148,7 +148,8 @@ func (c *Client) resolveCommit(ctx context.Context, to target, ref GitRef) (Reso
 	case ref.Tag != "":
 		name, candidates = ref.Tag, []string{"refs/tags/" + ref.Tag}
 	case ref.SemVer != "":
-		if name, err = c.highestGitTag(ctx, remote, ref.SemVer); err != nil {
+		name, err = c.highestGitTag(ctx, remote, ref.SemVer)
+		if err != nil {
 			return Resolution{}, err
 		}
 		candidates = []string{"refs/tags/" + name}

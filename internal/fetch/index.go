@@ -132,7 +132,8 @@ func (i *index) find(name, version string) (*indexEntry, error) {
 	}
 	best := []string{version}
 	if !slices.Contains(names, version) {
-		if best, err = versions.Highest(names, version); err != nil {
+		best, err = versions.Highest(names, version)
+		if err != nil {
 			return nil, transport.Errorf(ErrNoVersion, "%w", err)
 		}
 	}

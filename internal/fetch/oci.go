@@ -144,7 +144,8 @@ func (c *Client) resolveImage(ctx context.Context, to target, ref OCIRef) (Resol
 		}
 	case ref.SemVer != "":
 		var err error
-		if tag, err = c.highestTag(ctx, to, ref); err != nil {
+		tag, err = c.highestTag(ctx, to, ref)
+		if err != nil {
 			return Resolution{}, transport.Errorf(ErrNoTag, "%w", err)
 		}
 	}

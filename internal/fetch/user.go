@@ -33,7 +33,8 @@ func (c *Client) userLogin(ctx context.Context, kind Kind, address string) (*Cre
 		return &Credentials{}, nil // Keys and the agent are read when the connection is made.
 	case at.Scheme == "oci":
 		var repository name.Repository
-		if repository, err = ParseRepository(address); err == nil {
+		repository, err = ParseRepository(address)
+		if err == nil {
 			found, err = user.Registry(ctx, repository)
 		}
 	case kind == KindChart:

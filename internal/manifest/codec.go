@@ -18,7 +18,8 @@ type head struct {
 	Secrets    []Mark      `json:",omitzero"`
 }
 
-// Pack appends objects so that [Unpack] need neither parse nor copy their content: a line with their heads, and one for each.
+// Pack appends objects so that [Unpack] need neither parse nor copy their content: a line with their heads, and one
+// for each.
 func Pack(out []byte, objects []*Object) []byte {
 	heads := make([]head, len(objects))
 	for i, o := range objects {

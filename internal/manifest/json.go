@@ -37,7 +37,8 @@ func AppendJSON(out []byte, value any) ([]byte, error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			if out, err = AppendJSON(out, item); err != nil {
+			out, err = AppendJSON(out, item)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -54,7 +55,8 @@ func AppendJSON(out []byte, value any) ([]byte, error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			if out, err = AppendJSON(append(appendString(out, key), ':'), v[key]); err != nil {
+			out, err = AppendJSON(append(appendString(out, key), ':'), v[key])
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -144,7 +144,8 @@ func (s *scheduler) live(claims []store.Claim, pruner manifest.ID) *manifest.Obj
 	for _, c := range claims {
 		other := s.units[c.Owner]
 		applied := other != nil && !other.resting && other.committed.complete() && c.Object.Role.Printed()
-		if own < 0 || c.Round > claims[own].Round || applied && c.Owner != pruner && c.Object.Manager == claims[own].Object.Manager {
+		if own < 0 || c.Round > claims[own].Round ||
+			applied && c.Owner != pruner && c.Object.Manager == claims[own].Object.Manager {
 			return c.Object
 		}
 	}

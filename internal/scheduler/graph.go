@@ -99,7 +99,9 @@ func (r *Result) Absent(u *Unit) []manifest.ID {
 	if u.Status.State != store.Pending || u.Target != "" {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(u.Status.WaitsFor), func(id manifest.ID) bool { return len(r.Store.Claims(store.Key{ID: id})) > 0 })
+	return slices.DeleteFunc(slices.Clone(u.Status.WaitsFor), func(id manifest.ID) bool {
+		return len(r.Store.Claims(store.Key{ID: id})) > 0
+	})
 }
 
 // nameCycle makes the first member of a component the cause, if the component is a cycle.

@@ -70,7 +70,8 @@ func (h *history) record(outcome Outcome) {
 // withinLimits returns outcome, or a failure in its place.
 func (s *scheduler) withinLimits(u *unit, outcome Outcome) Outcome {
 	if u.depth > s.Limits.Depth && len(outcome.Children) > 0 {
-		return Stop(store.Fail(ReasonTooDeep, "the tree grows without end: it passes the limit of %d owners above an object, at %s", s.Limits.Depth, u.lineage()).
+		return Stop(store.Fail(ReasonTooDeep,
+			"the tree grows without end: it passes the limit of %d owners above an object, at %s", s.Limits.Depth, u.lineage()).
 			At("", "one of these renders a copy of itself under a new name"))
 	}
 	h := s.historyOf(u.id)
@@ -82,7 +83,8 @@ func (s *scheduler) withinLimits(u *unit, outcome Outcome) Outcome {
 		return outcome // it only follows a loop, which will be stopped
 	}
 	u.frozen = true
-	return Stop(store.Fail(ReasonNeverSettles, "the tree never settles: each render changes what the next one reads: %s", chain(loop)).
+	return Stop(store.Fail(ReasonNeverSettles,
+		"the tree never settles: each render changes what the next one reads: %s", chain(loop)).
 		At("", "let no object render the variables, values or inputs that decide what it renders"))
 }
 
@@ -132,7 +134,8 @@ func chain(ids []manifest.ID) string {
 	mixed := slices.ContainsFunc(ids, func(id manifest.ID) bool { return id.Kind != ids[0].Kind })
 	names := make([]string, len(ids))
 	for i, id := range ids {
-		if names[i] = id.NamespacedName(); mixed {
+		names[i] = id.NamespacedName()
+		if mixed {
 			names[i] = id.String()
 		}
 	}

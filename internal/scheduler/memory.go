@@ -94,7 +94,8 @@ func (m *Memory) keep(u *unit) {
 	m.units[u.id] = append(m.units[u.id], &memento{u.object, step{store.Join(reads), u.latest}, m.runs})
 }
 
-// mostTries is how often a unit runs ahead of its turn. One that is outdated by each commit, as a list of all Deployments is, then waits.
+// mostTries is how often a unit runs ahead of its turn. One that is outdated by each commit, as a list of all
+// Deployments is, then waits.
 const mostTries = 2
 
 // spare reports whether a unit needs no worker now: it is remembered, or it waits for its turn.

@@ -53,13 +53,16 @@ func (r *run) checkExternally(ctx context.Context, c *Cluster) (*Cluster, error)
 	if r.preview || r.Kyverno == nil && len(r.Catalogues) == 0 {
 		return c, nil
 	}
-	checks := externalChecks{refusals: apply.Refusals{}, violations: map[diag.Identity]bool{}, catalogued: map[store.Type]bool{}}
+	checks := externalChecks{
+		refusals: apply.Refusals{}, violations: map[diag.Identity]bool{}, catalogued: map[store.Type]bool{},
+	}
 	if err := errors.Join(r.askCatalogues(ctx, c, &checks), r.askKyverno(ctx, c, &checks)); err != nil {
 		return nil, err
 	}
 	if len(checks.refusals) > 0 {
 		var err error
-		if c, _, err = r.attempt(ctx, checks.refusals); err != nil {
+		c, _, err = r.attempt(ctx, checks.refusals)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -47,7 +47,8 @@ func Merge(ctx context.Context, shared *Shared, baseline, work Options, review b
 	work.Checkout = work.Checkout.After(baseline.Checkout)
 	m := &merge{baseline: baseline, work: work}
 	var err error
-	if m.new, err = work.runs(shared); err != nil {
+	m.new, err = work.runs(shared)
+	if err != nil {
 		return nil, err
 	}
 	defer shared.memo.Flush()
@@ -88,7 +89,8 @@ type merge struct {
 }
 
 func (m *merge) settleBaseline(ctx context.Context, shared *Shared) (_ *Result, err error) {
-	if m.old, err = m.baseline.runs(shared); err != nil {
+	m.old, err = m.baseline.runs(shared)
+	if err != nil {
 		return nil, err
 	}
 	for _, r := range m.old {
@@ -169,7 +171,8 @@ func (m *merge) preview(ctx context.Context, i int, change *Change) (err error) 
 		change.Before, change.Was = empty(), empty()
 	} else if old := *m.old[j]; change.Before.holdsBack(!old.running) {
 		old.preview, old.dormant = true, false
-		if change.Was, err = old.settle(ctx); err != nil {
+		change.Was, err = old.settle(ctx)
+		if err != nil {
 			return err
 		}
 		again.before = change.Was

@@ -88,7 +88,8 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 		if corrections < mostCorrections && (r.correctInstallation(ctx, c, from) || r.correctRoot(ctx, c, from)) {
 			continue
 		}
-		if c, err = r.checkExternally(ctx, c); err != nil {
+		c, err = r.checkExternally(ctx, c)
+		if err != nil {
 			return nil, err
 		}
 		if err := r.findSuspendedMakers(ctx, c); err != nil {

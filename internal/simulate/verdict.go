@@ -89,7 +89,8 @@ func (c *Cluster) StatusOf(u *scheduler.Unit) Status {
 	}
 }
 
-// Stood reports whether the baseline of a merge had the same cause of a failure, and that holds back nothing that was ready.
+// Stood reports whether the baseline of a merge had the same cause of a failure, and that holds back nothing that
+// was ready.
 func (c *Cluster) Stood(cause diag.Diagnostic) bool {
 	if c.Before == nil || c.Before.Unit(cause.Unit) == nil {
 		return false

@@ -81,7 +81,9 @@ func (l *listing) holds() bool {
 
 func (l *listing) differsAt(key Key) bool {
 	var old *manifest.Object
-	i, had := slices.BinarySearchFunc(l.found, key.ID, func(o *manifest.Object, id manifest.ID) int { return o.ID.Compare(id) })
+	i, had := slices.BinarySearchFunc(l.found, key.ID, func(o *manifest.Object, id manifest.ID) int {
+		return o.ID.Compare(id)
+	})
 	if had {
 		old = l.found[i]
 	}

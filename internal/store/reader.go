@@ -138,7 +138,8 @@ func (r *Reader) Rival(id manifest.ID) *manifest.Object {
 	key := Key{r.target, id}
 	look := func() *manifest.Object {
 		for _, c := range r.store.claims[key] {
-			if c.Owner != r.unit && c.Owner != id && c.Round == r.store.round && (c.Object.Role.Printed() || c.Object.Record != nil) {
+			if c.Owner != r.unit && c.Owner != id && c.Round == r.store.round &&
+				(c.Object.Role.Printed() || c.Object.Record != nil) {
 				return c.Object
 			}
 		}

@@ -56,7 +56,8 @@ func Join(steps []*Reads) *Reads {
 	return all
 }
 
-// Bind has [Reads.Hold] ask another store. A record that waits for a later run is bound to nil, so that it keeps none alive.
+// Bind has [Reads.Hold] ask another store. A record that waits for a later run is bound to nil, so that it keeps
+// none alive.
 func (r *Reads) Bind(s *Store) {
 	for _, sees := range r.sights {
 		if sees.store != s {

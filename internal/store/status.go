@@ -46,7 +46,8 @@ type Status struct {
 	// Behind marks the status of an object that has not yet seen the commit.
 	Behind bool
 
-	// Artifact is that of a source. One that fails or is suspended keeps its last, and Outdated says that its spec has changed since.
+	// Artifact is that of a source. One that fails or is suspended keeps its last, and Outdated says that its spec has
+	// changed since.
 	Artifact *artifact.Artifact
 	Outdated bool
 	// Artifacts holds what an ArtifactGenerator made, by NAMESPACE/NAME.

@@ -82,7 +82,8 @@ func (w *Workspace) noteUnread(baseline *simulate.Result) {
 // openBaseline finds the baseline. One that lies in the work tree is taken out of that.
 func (w *Workspace) openBaseline(base Base) (b *baseline, err error) {
 	if base.Dir != "" {
-		if b, err = baselineIn(w, base.Dir); err != nil {
+		b, err = baselineIn(w, base.Dir)
+		if err != nil {
 			return nil, fmt.Errorf("--path-orig: %w", err)
 		}
 		if b.state.Root != w.Checkout.Root {
@@ -95,7 +96,8 @@ func (w *Workspace) openBaseline(base Base) (b *baseline, err error) {
 		return nil, fmt.Errorf(format, w.Checkout.Root)
 	}
 	if base.Revision == "" {
-		if base.Revision, err = w.Checkout.MergeBase(); err != nil {
+		base.Revision, err = w.Checkout.MergeBase()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +119,8 @@ func baselineIn(w *Workspace, dir string) (*baseline, error) {
 	if state.Root == w.Checkout.Root && rel != w.Dir {
 		root, isCopy := strings.CutSuffix(rel, "/"+w.Dir)
 		if _, err := os.Stat(filepath.Join(dir, w.Dir)); isCopy || err == nil && rel != "." {
-			if state, err = checkout.OpenRoot(filepath.Join(state.Root, root)); err != nil {
+			state, err = checkout.OpenRoot(filepath.Join(state.Root, root))
+			if err != nil {
 				return nil, err
 			}
 			rel = "."

@@ -30,7 +30,8 @@ func ReadObjects(path string) ([]*manifest.Object, error) {
 			return fmt.Errorf("%s: %w", path, err)
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
-		case !entry.Type().IsRegular(), !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)), entry.Name() == "kustomization.yaml":
+		case !entry.Type().IsRegular(), !slices.Contains([]string{".yaml", ".yml", ".json"},
+			filepath.Ext(name)), entry.Name() == "kustomization.yaml":
 			return nil
 		}
 		objects, err := readFile(filepath.Join(path, name))

@@ -46,7 +46,8 @@ type finding struct {
 	discovery.Found
 }
 
-// SetUnsaved lays the texts of an editor over the work tree, by their slash paths from its root, in place of any earlier ones.
+// SetUnsaved lays the texts of an editor over the work tree, by their slash paths from its root, in place of any
+// earlier ones.
 func (w *Workspace) SetUnsaved(texts map[string][]byte) {
 	w.Checkout, w.unsaved = w.saved.WithUnsaved(texts), len(texts) > 0
 }
@@ -105,7 +106,8 @@ func shapesArtifacts(file string) bool {
 	return path.Base(file) == ignore.FileName || path.Base(file) == ".gitmodules"
 }
 
-// memoryOf returns the reconciliations that hold for a state of the repository, or nil. Nothing follows the edits of another directory.
+// memoryOf returns the reconciliations that hold for a state of the repository, or nil. Nothing follows the edits of
+// another directory.
 func (w *Workspace) memoryOf(state *checkout.Checkout) *simulate.Memory {
 	if _, isCommit := state.Identity(); isCommit || state == w.kept.files {
 		return w.kept.memory

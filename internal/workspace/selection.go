@@ -42,7 +42,8 @@ func (s *Selection) Keys() []config.Key {
 
 // Compile must be called once the fields have their final values.
 func (s *Selection) Compile() (err error) {
-	if s.Selector, err = labels.Parse(s.Labels); err != nil {
+	s.Selector, err = labels.Parse(s.Labels)
+	if err != nil {
 		return fmt.Errorf("--selector: %w", err)
 	}
 	return nil
@@ -50,7 +51,8 @@ func (s *Selection) Compile() (err error) {
 
 func (s *Selection) matches(o *manifest.Object) bool {
 	return (s.Kind == manifest.GroupKind{} || o.ID.Is(s.Kind)) && (s.Name == "" || o.ID.Name == s.Name) &&
-		(s.Namespace == "" || o.ID.Namespace == s.Namespace) && (s.Selector.Empty() || s.Selector.Matches(labels.Set(o.Labels())))
+		(s.Namespace == "" || o.ID.Namespace == s.Namespace) &&
+		(s.Selector.Empty() || s.Selector.Matches(labels.Set(o.Labels())))
 }
 
 // Unit reports whether a Flux object is selected.
@@ -69,7 +71,8 @@ func (s *Selection) Object(owner *scheduler.Unit, o *manifest.Object) bool {
 func (s *Selection) Keeps(owner *scheduler.Unit, o *manifest.Object) bool {
 	if o == nil {
 		isInPart := func(child *manifest.Object) bool { return s.InPart(child.ID) }
-		return s.matches(owner.Object) && (s.InPart(owner.ID) || !owner.Complete || slices.ContainsFunc(owner.Children, isInPart))
+		return s.matches(owner.Object) &&
+			(s.InPart(owner.ID) || !owner.Complete || slices.ContainsFunc(owner.Children, isInPart))
 	}
 	return s.Object(owner, o)
 }

@@ -66,21 +66,25 @@ func (w *Workspace) settings(entry discovery.Entry, task Task) (simulate.Setting
 		namespace, _ := manifest.New(content) // it holds only strings
 		s.StandIns = append(s.StandIns, namespace)
 	}
-	if s.Mappings, err = w.mappings(o.Sources); err != nil {
+	s.Mappings, err = w.mappings(o.Sources)
+	if err != nil {
 		return s, err
 	}
-	if s.Policies, err = w.readObjects("--policy", o.Policies); err != nil {
+	s.Policies, err = w.readObjects("--policy", o.Policies)
+	if err != nil {
 		return s, err
 	}
 	if err := admission.CheckPolicies(s.Policies); err != nil {
 		return s, fmt.Errorf("--policy: %w", err)
 	}
 	if w.Kyverno {
-		if s.Kyverno, err = w.share().FindKyverno(); err != nil {
+		s.Kyverno, err = w.share().FindKyverno()
+		if err != nil {
 			return s, fmt.Errorf("--kyverno: %w", err)
 		}
 	}
-	if s.Catalogues, o.CRDs, err = w.openCatalogues(o.CRDs); err != nil {
+	s.Catalogues, o.CRDs, err = w.openCatalogues(o.CRDs)
+	if err != nil {
 		return s, err
 	}
 	s.State, err = w.state(o)
@@ -92,7 +96,8 @@ func (w *Workspace) openCatalogues(locations []string) (all []*catalogue.Catalog
 	for _, location := range locations {
 		c, known := w.catalogues[location]
 		if !known {
-			if c, err = catalogue.Open(location); err != nil {
+			c, err = catalogue.Open(location)
+			if err != nil {
 				return nil, nil, fmt.Errorf("--crds %s: %w", transport.Redact(location), err)
 			}
 			w.catalogues[location] = c
@@ -149,7 +154,8 @@ func (w *Workspace) readObjects(flag string, paths []string) ([]*manifest.Object
 		objects, known := w.objects[path]
 		if !known {
 			var err error
-			if objects, err = ReadObjects(path); err != nil {
+			objects, err = ReadObjects(path)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", flag, err)
 			}
 			w.objects[path], w.inputs = objects, append(w.inputs, path)

@@ -53,7 +53,8 @@ func (w *Workspace) sourceOptions() (options fetch.Options, err error) {
 		options.User = user
 	}
 	if f.Vendor != "" && (!f.AskHosts || f.Offline) {
-		if options.Vendor, err = vendored.Open(f.Vendor); err != nil {
+		options.Vendor, err = vendored.Open(f.Vendor)
+		if err != nil {
 			return options, fmt.Errorf("--vendor: %w", err)
 		}
 	}

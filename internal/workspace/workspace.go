@@ -66,7 +66,8 @@ func Open(dir string, options Options) (*Workspace, error) {
 	w.catalogues = map[string]*catalogue.Catalogue{}
 	w.lint.References = map[string][]reference.Row{}
 	var err error
-	if w.Checkout, err = openCheckout(cmp.Or(dir, w.From, ".")); err != nil {
+	w.Checkout, err = openCheckout(cmp.Or(dir, w.From, "."))
+	if err != nil {
 		return nil, err
 	}
 	if w.Tracked {
@@ -76,15 +77,18 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if err := w.configure(&dir); err != nil {
 		return nil, err
 	}
-	if w.Dir, err = w.Checkout.Rel(cmp.Or(dir, w.From, ".")); err != nil {
+	w.Dir, err = w.Checkout.Rel(cmp.Or(dir, w.From, "."))
+	if err != nil {
 		return nil, err
 	}
 	if w.Decrypt {
-		if w.SOPSKeys, err = sops.UserKeys(w.Getenv); err != nil {
+		w.SOPSKeys, err = sops.UserKeys(w.Getenv)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if w.sources, err = w.sourceOptions(); err != nil {
+	w.sources, err = w.sourceOptions()
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -111,14 +115,16 @@ func openCheckout(path string) (*checkout.Checkout, error) {
 func (w *Workspace) configure(dir *string) (err error) {
 	w.File = &config.File{Root: w.Checkout.Root}
 	if !w.NoConfig {
-		if w.File, err = config.Load(w.Checkout.Root, w.Config); err != nil {
+		w.File, err = config.Load(w.Checkout.Root, w.Config)
+		if err != nil {
 			return err
 		}
 	}
 	if *dir != "" {
 		w.Given = append(slices.Clip(w.Given), "path")
 	}
-	if w.notes, err = w.File.Resolve(w.Command, w.ungiven(append(w.Keys(dir), w.Extra...))); err != nil {
+	w.notes, err = w.File.Resolve(w.Command, w.ungiven(append(w.Keys(dir), w.Extra...)))
+	if err != nil {
 		return err
 	}
 	return w.check()

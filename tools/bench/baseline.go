@@ -36,7 +36,8 @@ func baselineName() string {
 func (b *bench) baseline(scratch string) (sample, error) {
 	switch {
 	case onPath("flux-local"):
-		return timed(exec.Command("flux-local", "build", "all", "--enable-helm", "--no-skip-crds", "--no-skip-secrets", os.Getenv("CASE_PATH")))
+		return timed(exec.Command("flux-local", "build", "all", "--enable-helm", "--no-skip-crds", "--no-skip-secrets",
+			os.Getenv("CASE_PATH")))
 	case !onPath("flux") || !onPath("helm"):
 		return sample{}, nil
 	}
@@ -88,15 +89,18 @@ func (b *bench) unitCommands(scratch string) ([]*exec.Cmd, error) {
 		content, cmd := o.Content(), (*exec.Cmd)(nil)
 		switch {
 		case o.ID.Is(manifest.Kustomization):
-			cmd = exec.Command("flux", "build", "kustomization", o.ID.Name, "-n", o.ID.Namespace, "--dry-run", "--kustomization-file", file, "--path", manifest.Field[string](spec, "path"))
+			cmd = exec.Command("flux", "build", "kustomization", o.ID.Name, "-n", o.ID.Namespace, "--dry-run",
+				"--kustomization-file", file, "--path", manifest.Field[string](spec, "path"))
 		case o.ID.Is(manifest.HelmRelease):
 			content = manifest.Field[map[string]any](spec, "values")
-			cmd = exec.Command("helm", append([]string{"template", o.ID.Name, "-n", o.ID.Namespace, "--include-crds", "-f", file}, chartArgs(o, byID)...)...)
+			cmd = exec.Command("helm", append([]string{"template", o.ID.Name, "-n", o.ID.Namespace, "--include-crds", "-f",
+				file}, chartArgs(o, byID)...)...)
 		default:
 			continue
 		}
 		data, err := json.Marshal(content)
-		if err = cmp.Or(err, os.WriteFile(file, data, 0o600)); err != nil {
+		err = cmp.Or(err, os.WriteFile(file, data, 0o600))
+		if err != nil {
 			return nil, err
 		}
 		commands = append(commands, cmd)
@@ -107,7 +111,8 @@ func (b *bench) unitCommands(scratch string) ([]*exec.Cmd, error) {
 func chartArgs(release *manifest.Object, byID map[manifest.ID]*manifest.Object) []string {
 	sourceSpec := func(path ...string) map[string]any {
 		ref := manifest.Strings(release.Content(), path...)
-		if o := byID[manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}.Named(cmp.Or(ref["namespace"], release.ID.Namespace), ref["name"])]; o != nil {
+		kind := manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}
+		if o := byID[kind.Named(cmp.Or(ref["namespace"], release.ID.Namespace), ref["name"])]; o != nil {
 			return manifest.Field[map[string]any](o.Content(), "spec")
 		}
 		return nil
@@ -116,7 +121,8 @@ func chartArgs(release *manifest.Object, byID map[manifest.ID]*manifest.Object) 
 		ref := manifest.Strings(source, "ref")
 		return []string{manifest.Field[string](source, "url"), "--version", cmp.Or(ref["semver"], ref["tag"])}
 	}
-	chart, url := manifest.Strings(release.Content(), "spec", "chart", "spec"), manifest.Field[string](sourceSpec("spec", "chart", "spec", "sourceRef"), "url")
+	chart := manifest.Strings(release.Content(), "spec", "chart", "spec")
+	url := manifest.Field[string](sourceSpec("spec", "chart", "spec", "sourceRef"), "url")
 	if strings.HasPrefix(url, "oci://") {
 		return []string{url + "/" + chart["chart"], "--version", chart["version"]}
 	}

@@ -35,21 +35,25 @@ func run() (err error) {
 	flag.StringVar(&b.corpus, "corpus", "../shared/corpus", "the corpus")
 	flag.StringVar(&b.scratch, "keep", "", "the absolute directory in which to keep the generated trees, for profiling")
 	flag.IntVar(&b.runs, "runs", 5, "how often flate runs for each figure; the median counts")
-	only := flag.String("only", "", "run only the sections that match: corpus, fleets, latency, typing, growth, shapes, cores")
+	only := flag.String("only", "",
+		"run only the sections that match: corpus, fleets, latency, typing, growth, shapes, cores")
 	inside := flag.Bool("inside", false, "measure the works that the arguments name, in the checkout of a case")
 	flag.Parse()
-	if b.bin, err = filepath.Abs(b.bin); err != nil {
+	b.bin, err = filepath.Abs(b.bin)
+	if err != nil {
 		return err
 	}
 	if *inside {
 		samples, err := b.measure(flag.Args())
 		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(samples))
 	}
-	if b.only, err = regexp.Compile(*only); err != nil {
+	b.only, err = regexp.Compile(*only)
+	if err != nil {
 		return err
 	}
 	if b.scratch == "" {
-		if b.scratch, err = os.MkdirTemp("", "flate-bench-"); err != nil {
+		b.scratch, err = os.MkdirTemp("", "flate-bench-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(b.scratch)
@@ -108,7 +112,8 @@ func (b *bench) directoryOf(s subject) (dir string, err error) {
 		shape(files, s.n)
 		return dir, files.write(dir)
 	}
-	_, err = output(exec.Command(filepath.Join(b.bin, "fleetgen"), "-shape", s.name, "-n", strconv.Itoa(s.n), "-corpus", b.corpus, dir))
+	_, err = output(exec.Command(filepath.Join(b.bin, "fleetgen"), "-shape", s.name, "-n", strconv.Itoa(s.n),
+		"-corpus", b.corpus, dir))
 	return dir, err
 }
 

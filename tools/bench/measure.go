@@ -48,7 +48,9 @@ func timed(cmd *exec.Cmd) (sample, error) {
 	if err := cmd.Run(); err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%s", cmd, err, said.Bytes())
 	}
-	return sample{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), usage.PeakMemory(cmd.ProcessState)}, nil
+	return sample{
+		time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), usage.PeakMemory(cmd.ProcessState),
+	}, nil
 }
 
 // measure takes turns between the works, so that a change in the machine's speed meets them all.

@@ -31,7 +31,8 @@ var shapes = map[string]func(t tree, n int){
 		for i := range n {
 			name := fmt.Sprint("app-", i)
 			t["app/kustomization.yaml"] += "- " + name + "\n"
-			t["app/"+name+"/kustomization.yaml"] = "resources: [web.yaml]\nconfigMapGenerator: [{name: " + name + ", literals: [a=b]}]\n"
+			t["app/"+name+"/kustomization.yaml"] = "resources: [web.yaml]\nconfigMapGenerator: [{name: " + name +
+				", literals: [a=b]}]\n"
 			t["app/"+name+"/web.yaml"] = deployment(name)
 		}
 	},

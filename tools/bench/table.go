@@ -15,7 +15,8 @@ func (s sample) cells() string {
 func (s sample) over(other sample) float64 { return s.Wall.Seconds() / other.Wall.Seconds() }
 
 func (b *bench) table(out io.Writer) error {
-	fmt.Fprintf(out, "%d cores, %s/%s. The baseline is %s.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, baselineName())
+	fmt.Fprintf(out, "%d cores, %s/%s. The baseline is %s.\n\n", runtime.NumCPU(), runtime.GOOS,
+		runtime.GOARCH, baselineName())
 	fmt.Fprintln(out, "| Work | Wall | CPU | Peak memory | Against |\n| --- | --- | --- | --- | --- |")
 	row := func(s subject, work string, of sample, against string, args ...any) {
 		fmt.Fprintf(out, "| %s, %s | %s | %s |\n", s, work, of.cells(), fmt.Sprintf(against, args...))
@@ -29,12 +30,16 @@ func (b *bench) table(out io.Writer) error {
 		{"latency", b.latency},
 		{"typing", b.memory},
 		{"growth", b.growthOf(
-			growth{subject{"apps", 200}, workCold}, growth{subject{"apps", 200}, workKeystroke}, growth{subject{"plain", 500}, workCold},
+			growth{subject{"apps", 200}, workCold}, growth{subject{"apps", 200}, workKeystroke}, growth{
+				subject{"plain", 500}, workCold,
+			},
 			growth{subject{"flat", 2000}, workCold}, growth{subject{"chain", 300}, workTest},
 		)},
 		{"shapes", b.growthOf(
 			growth{subject{"one-file", 500}, workCold}, growth{subject{"one-patch", 500}, workCold},
-			growth{subject{"generators", 200}, workCold}, growth{subject{"lookups", 60}, workCold}, growth{subject{"clusters", 20}, workTest},
+			growth{subject{"generators", 200}, workCold}, growth{subject{"lookups", 60}, workCold}, growth{
+				subject{"clusters", 20}, workTest,
+			},
 		)},
 		{"cores", b.cores},
 	} {
@@ -94,7 +99,8 @@ func (b *bench) latency(row rowFunc) error {
 	}
 	far, err := b.under(homeOps, "100ms", workCold)
 	if err == nil {
-		row(homeOps, "cold, 100 ms a request", far[workCold], "%.2f s more than with none", (far[workCold].Wall - near[workCold].Wall).Seconds())
+		row(homeOps, "cold, 100 ms a request", far[workCold], "%.2f s more than with none",
+			(far[workCold].Wall - near[workCold].Wall).Seconds())
 	}
 	return err
 }
@@ -140,7 +146,8 @@ func (b *bench) cores(row rowFunc) error {
 	s := subject{"apps", 500}
 	m, err := b.under(s, "0s", workOneCore, workTwoCores)
 	if err == nil {
-		row(s, "cold, two cores", m[workTwoCores], "%.2f times the speed of one, %.2f s", m[workOneCore].over(m[workTwoCores]), m[workOneCore].Wall.Seconds())
+		row(s, "cold, two cores", m[workTwoCores], "%.2f times the speed of one, %.2f s",
+			m[workOneCore].over(m[workTwoCores]), m[workOneCore].Wall.Seconds())
 	}
 	return err
 }

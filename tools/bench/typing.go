@@ -74,7 +74,9 @@ func (b *bench) typing(edits int32) (sample, error) {
 		}
 		change := &protocol.DidChangeTextDocumentParams{}
 		change.TextDocument.URI, change.TextDocument.Version = item.URI, version+1
-		change.ContentChanges = append(change.ContentChanges, &protocol.TextDocumentContentChangeWholeDocument{Text: edited(text, int(version))})
+		change.ContentChanges = append(change.ContentChanges, &protocol.TextDocumentContentChangeWholeDocument{
+			Text: edited(text, int(version)),
+		})
 		start = time.Now()
 		err = errors.Join(err, server.DidChange(ctx, change))
 	}

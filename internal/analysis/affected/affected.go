@@ -68,7 +68,8 @@ func readersIn(c *simulate.Cluster) map[manifest.ID][]*scheduler.Unit {
 		}
 		for _, id := range reads {
 			// What a unit only waits for does not change what it renders.
-			data := id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) || id.Is(manifest.InputProvider) || id.Group == manifest.SourceGroup
+			data := id.Is(manifest.ConfigMap) || id.Is(manifest.Secret) || id.Is(manifest.InputProvider) ||
+				id.Group == manifest.SourceGroup
 			own := c.Unit(id) != nil && c.Unit(id).Parent == u.ID && !id.Is(manifest.HelmChart) && !u.ID.Is(manifest.Kustomization)
 			if detail, ok := u.Detail.(*kustomization.Detail); ok && id.Group == manifest.SourceGroup {
 				data = id == detail.Source

@@ -73,7 +73,8 @@ func (w *wave) chartDirs(dir string, found []string) []string {
 func (w *wave) copied(u *scheduler.Unit, output any) (parts []string) {
 	for _, source := range manifest.Field[[]any](u.Object.Content(), "spec", "sources") {
 		ref := manifest.Strings(source)
-		if !w.isCheckout(manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}.Named(cmp.Or(ref["namespace"], u.ID.Namespace), ref["name"])) {
+		kind := manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref["kind"]}
+		if !w.isCheckout(kind.Named(cmp.Or(ref["namespace"], u.ID.Namespace), ref["name"])) {
 			continue
 		}
 		for _, operation := range manifest.Field[[]any](output, "copy") {

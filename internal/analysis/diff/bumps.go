@@ -65,7 +65,8 @@ func (c *comparison) findImageBumps() {
 	var bumps []Bump
 	var candidates []*manifest.Object
 	for _, owner := range slices.SortedFunc(maps.Keys(after), manifest.ID.Compare) {
-		was, is, mask := imagesOf(before[owner]), imagesOf(after[owner]), c.maskImages(slices.Concat(before[owner], after[owner])...)
+		was, is := imagesOf(before[owner]), imagesOf(after[owner])
+		mask := c.maskImages(slices.Concat(before[owner], after[owner])...)
 		from, to := versions(was, is), versions(is, was)
 		if len(to) == 0 {
 			continue

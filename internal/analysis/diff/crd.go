@@ -124,7 +124,8 @@ func (f field) describe(other field) string {
 	return strings.Join(rules, ", ")
 }
 
-// fieldEdits returns an edit at path for each field that comes, goes or changes. What lies in one that comes or goes is counted.
+// fieldEdits returns an edit at path for each field that comes, goes or changes. What lies in one that comes or goes
+// is counted.
 func fieldEdits(path string, before, after fields) (found []Edit) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)

@@ -65,10 +65,12 @@ func (c *comparison) holdsData(o *manifest.Object) bool {
 	if slices.Contains(strings.Fields(dataKinds[o.ID.Group]), o.ID.Kind) || slices.ContainsFunc(c.DataKinds, declared) {
 		return true
 	}
-	if !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") || strings.Contains(o.ID.Group, "fluxcd.") {
+	if !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") ||
+		strings.Contains(o.ID.Group, "fluxcd.") {
 		return false
 	}
 	named := slices.ContainsFunc([]string{"Database", "DatabaseInstance", "DBCluster", "DBInstance", "SQLInstance", "Bucket"},
 		func(suffix string) bool { return strings.HasSuffix(o.ID.Kind, suffix) })
-	return named || strings.Contains(o.JSON(), `"volumeClaimTemplate`) || manifest.Field[any](o.Content(), "spec", "storage", "size") != nil
+	return named || strings.Contains(o.JSON(), `"volumeClaimTemplate`) ||
+		manifest.Field[any](o.Content(), "spec", "storage", "size") != nil
 }

@@ -52,20 +52,26 @@ func Compare(result *simulate.Result, options Options) *Review {
 	}
 	r.sort()
 	for i, danger := range r.Dangers {
-		r.Dangers[i].Accepted = slices.ContainsFunc(options.Accept, func(key string) bool { return strings.EqualFold(key, danger.Key()) })
+		r.Dangers[i].Accepted = slices.ContainsFunc(options.Accept, func(key string) bool {
+			return strings.EqualFold(key, danger.Key())
+		})
 	}
 	r.Count()
 	return r
 }
 
 func (r *Review) sort() {
-	r.Changes = merge(r.Changes, func(a, b Change) int { return cmp.Or(a.Owner.Compare(b.Owner), a.Object.Compare(b.Object)) })
+	r.Changes = merge(r.Changes, func(a, b Change) int {
+		return cmp.Or(a.Owner.Compare(b.Owner), a.Object.Compare(b.Object))
+	})
 	r.Effects = merge(r.Effects, func(a, b Effect) int { return a.Object.Compare(b.Object) })
 	r.Releases = merge(r.Releases, func(a, b Release) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	for _, findings := range []*[]Finding{&r.Dangers, &r.Notes} {
-		*findings = merge(*findings, func(a, b Finding) int { return cmp.Or(strings.Compare(a.Code, b.Code), a.Object.Compare(b.Object)) })
+		*findings = merge(*findings, func(a, b Finding) int {
+			return cmp.Or(strings.Compare(a.Code, b.Code), a.Object.Compare(b.Object))
+		})
 	}
 	for _, failures := range []*[]Failure{&r.NewFailures, &r.Repaired, &r.StandingFailures} {
 		*failures = merge(*failures, func(a, b Failure) int { return a.Object.Compare(b.Object) })
@@ -132,7 +138,8 @@ func (c *comparison) run() {
 
 // kept reports whether the filter accepts either side of a pair.
 func (c *comparison) kept(p pair) bool {
-	return p.before.exists() && c.Keep(p.before.owner, p.before.Object) || p.after.exists() && c.Keep(p.after.owner, p.after.Object)
+	return p.before.exists() && c.Keep(p.before.owner, p.before.Object) ||
+		p.after.exists() && c.Keep(p.after.owner, p.after.Object)
 }
 
 // scope names the cluster that an owner applies to, or the hub for nil.

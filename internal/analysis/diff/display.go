@@ -160,7 +160,8 @@ func eachMetadata(value any, visit func(map[string]any)) {
 func hideChecksums(content map[string]any) {
 	walk(content, content, "", func(path string, leaf, _ any) any {
 		steps := strings.Split(strings.TrimSuffix(path, "\x00value"), "\x00")
-		if text, ok := leaf.(string); ok && len(steps) > 2 && isChecksum(steps[len(steps)-2], strings.ToLower(steps[len(steps)-1]), text) {
+		if text, ok := leaf.(string); ok && len(steps) > 2 &&
+			isChecksum(steps[len(steps)-2], strings.ToLower(steps[len(steps)-1]), text) {
 			return checksumMark
 		}
 		return leaf
@@ -169,10 +170,12 @@ func hideChecksums(content map[string]any) {
 
 func isChecksum(field, key, value string) bool {
 	const shortened, md5, sha256 = 7, 32, 64
-	if len(value) < shortened || strings.Trim(value, "0123456789abcdef") != "" || !slices.Contains([]string{"labels", "annotations", "env"}, field) {
+	if len(value) < shortened || strings.Trim(value, "0123456789abcdef") != "" ||
+		!slices.Contains([]string{"labels", "annotations", "env"}, field) {
 		return false
 	}
-	return strings.Contains(key, "checksum") || strings.Contains(key, "hash") && !strings.Contains(key, "commit") && len(value) >= md5 ||
+	return strings.Contains(key, "checksum") ||
+		strings.Contains(key, "hash") && !strings.Contains(key, "commit") && len(value) >= md5 ||
 		field == "annotations" && len(value) == sha256
 }
 

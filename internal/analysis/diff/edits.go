@@ -27,7 +27,8 @@ func edits(before, after map[string]any) []Edit {
 		return ytbx.InputFile{Documents: []*yaml.Node{{Kind: yaml.DocumentNode, Content: []*yaml.Node{values.node(content)}}}}
 	}
 	// dyff guesses other keys than name, key and id in map order, so two runs would differ.
-	report, err := dyff.CompareInputFiles(file(before), file(after), dyff.KubernetesEntityDetection(false), dyff.NonStandardIdentifierGuessCountThreshold(math.MaxInt))
+	report, err := dyff.CompareInputFiles(file(before), file(after), dyff.KubernetesEntityDetection(false),
+		dyff.NonStandardIdentifierGuessCountThreshold(math.MaxInt))
 	for _, d := range report.Diffs {
 		found = append(found, values.edits(d)...)
 	}
@@ -111,7 +112,9 @@ func (v nodeValues) edits(d dyff.Diff) []Edit {
 	return found
 }
 
-var editTypes = map[rune]Type{dyff.ADDITION: Added, dyff.REMOVAL: Removed, dyff.MODIFICATION: Changed, dyff.ORDERCHANGE: Reordered}
+var editTypes = map[rune]Type{
+	dyff.ADDITION: Added, dyff.REMOVAL: Removed, dyff.MODIFICATION: Changed, dyff.ORDERCHANGE: Reordered,
+}
 
 // keyEdits gives each key that comes or goes a path of its own.
 func (v nodeValues) keyEdits(steps []string, kind Type, entries *yaml.Node) []Edit {

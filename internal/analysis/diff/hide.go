@@ -57,7 +57,8 @@ func without(value any, path string) any {
 	case map[string]any:
 		for _, key := range slices.Collect(maps.Keys(value)) {
 			var gone bool
-			if value[key], gone = follow(value[key], key); gone {
+			value[key], gone = follow(value[key], key)
+			if gone {
 				delete(value, key)
 			}
 		}

@@ -58,7 +58,8 @@ func (c *comparison) noteEffect(e simulate.Effect, removed bool) {
 	case e.Type == simulate.Deleted && (e.Race || !removed):
 		c.note(NoteDeleted, c.about(e, c.fate(e), c.rescue(e.Removal)))
 	case e.Race:
-		c.note(NoteRace, c.about(e, "could be "+string(e.Type)+" or not: it is a race, which the order of reconciliations decides", ""))
+		c.note(NoteRace, c.about(e,
+			"could be "+string(e.Type)+" or not: it is a race, which the order of reconciliations decides", ""))
 	case restarts(e):
 		c.note(NoteRestart, c.about(e, "would restart", ""))
 	}
@@ -95,13 +96,15 @@ func (c *comparison) noteUndecided() {
 		case was != nil && was.Complete:
 			c.notCompared(u, afterChange)
 		case simulate.Undecided(u) && (u.Status.State == store.Unknown || waited):
-			c.note(NoteNotCompared, c.finding(c.unitName(u), nil, "has the state unknown, so what the change does to its objects is not known",
+			c.note(NoteNotCompared, c.finding(c.unitName(u), nil,
+				"has the state unknown, so what the change does to its objects is not known",
 				"flate test says what is missing"))
 		}
 	}
 	for _, u := range c.Was.Units {
 		is := c.Is.Unit(u.ID)
-		if simulate.Undecided(u) && u.Status.State == store.Unknown && (is == nil || is.Status.State != store.Unknown) && c.Keep(u, nil) {
+		if simulate.Undecided(u) && u.Status.State == store.Unknown &&
+			(is == nil || is.Status.State != store.Unknown) && c.Keep(u, nil) {
 			c.notCompared(u, inBaseline)
 		}
 	}

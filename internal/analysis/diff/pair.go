@@ -92,7 +92,8 @@ func (c *comparison) pairUp() {
 				store.Key
 				owner manifest.ID
 			}{Key: it.key()}
-			if identity.ID.Name = it.ID.WithoutHash(); sameOwner {
+			identity.ID.Name = it.ID.WithoutHash()
+			if sameOwner {
 				identity.owner = it.owner.ID
 			}
 			return identity, identity.ID != it.ID

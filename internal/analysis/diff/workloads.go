@@ -28,14 +28,16 @@ func restarts(e simulate.Effect) bool {
 func (c *comparison) findReloads() {
 	const annotation = "reloader.stakater.com/"
 	changed := slices.DeleteFunc(slices.Clone(c.pairs), func(p pair) bool {
-		return !p.both() || p.renamed() || !isConfig(p.after.ID) || equal(p.before.Data(), p.after.Data()) || c.effectOn[p.after.key()].Type == ""
+		return !p.both() || p.renamed() || !isConfig(p.after.ID) || equal(p.before.Data(), p.after.Data()) ||
+			c.effectOn[p.after.key()].Type == ""
 	})
 	if len(changed) == 0 {
 		return
 	}
 	all, _ := items(c.Is)
 	for _, it := range all {
-		if it.ID.Group != "apps" || !strings.Contains(it.JSON(), annotation) || !rolls(it.Object) || len(c.Was.Store.Claims(it.key())) == 0 {
+		if it.ID.Group != "apps" || !strings.Contains(it.JSON(), annotation) || !rolls(it.Object) ||
+			len(c.Was.Store.Claims(it.key())) == 0 {
 			continue
 		}
 		template, asked := manifest.Field[map[string]any](it.Content(), "spec", "template"), it.Annotations()
@@ -44,7 +46,8 @@ func (c *comparison) findReloads() {
 			config, kind := p.after.ID, strings.ToLower(p.after.ID.Kind)+"."
 			automatic := asked[annotation+"auto"] == "true" || asked[kind+annotation+"auto"] == "true"
 			return c.kept(p) && config.Namespace == it.ID.Namespace && p.after.owner.Target == it.owner.Target &&
-				(automatic && refersTo(template["spec"], config) || slices.Contains(strings.Split(asked[kind+annotation+"reload"], ","), config.Name))
+				(automatic && refersTo(template["spec"], config) ||
+					slices.Contains(strings.Split(asked[kind+annotation+"reload"], ","), config.Name))
 		}) {
 			c.note(NoteRestart, c.finding(c.name(it.Object), it.owner, "would restart", ""))
 		}
@@ -58,7 +61,8 @@ func refersTo(part any, config manifest.ID) bool {
 		return slices.ContainsFunc(part, func(item any) bool { return refersTo(item, config) })
 	case map[string]any:
 		for key, value := range part {
-			named := manifest.Field[string](value, "name") == config.Name || manifest.Field[string](value, "secretName") == config.Name
+			named := manifest.Field[string](value, "name") == config.Name ||
+				manifest.Field[string](value, "secretName") == config.Name
 			if named && strings.HasPrefix(strings.ToLower(key), strings.ToLower(config.Kind)) || refersTo(value, config) {
 				return true
 			}

@@ -56,7 +56,8 @@ var serverAnnotations = []string{
 	"alb.ingress.kubernetes.io/group.name", "alb.ingress.kubernetes.io/scheme", "alb.ingress.kubernetes.io/listen-ports",
 }
 
-// shownAt returns the text of a field as it may be printed. Hosts are compared as they are, since a domain is often a secret.
+// shownAt returns the text of a field as it may be printed. Hosts are compared as they are, since a domain is often
+// a secret.
 func (o *object) shownAt(field string) string {
 	value, _ := manifest.ValueAt(o.shown().Content(), field)
 	return manifest.Field[string](value)

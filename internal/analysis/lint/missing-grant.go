@@ -8,7 +8,8 @@ import (
 	"flate/internal/manifest"
 )
 
-// missingGrant finds the backends and certificates of another namespace that no ReferenceGrant opens to a route or Gateway.
+// missingGrant finds the backends and certificates of another namespace that no ReferenceGrant opens to a route or
+// Gateway.
 func missingGrant(c *Cluster) {
 	grants := map[*world]map[string][]*object{}
 	for o, r := range c.references() {

@@ -67,7 +67,8 @@ func isPinned(pod reference.Pod) bool {
 		len(pod.Spec.Find("nodeName"))+len(pod.Spec.Find("affinity.podAffinity")) > 0
 }
 
-// unattachedWords occur in the names of the classes and drivers whose volumes stay on one node, or are never attached to one.
+// unattachedWords occur in the names of the classes and drivers whose volumes stay on one node, or are never
+// attached to one.
 var unattachedWords = []string{
 	"local", "hostpath", "host-path", "no-provisioner", "lvm", "zfs", "nfs", "smb", "cephfs", "efs", "azurefile", "file.csi",
 }

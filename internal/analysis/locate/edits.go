@@ -134,7 +134,8 @@ func (e *editor) workload() {
 func (e *editor) replacements() {
 	for i, replacement := range e.Replacements {
 		for _, target := range replacement.Targets {
-			if target == nil || target.Select == nil || !e.selected(target.Select) || slices.ContainsFunc(target.Reject, e.selected) {
+			if target == nil || target.Select == nil || !e.selected(target.Select) ||
+				slices.ContainsFunc(target.Reject, e.selected) {
 				continue
 			}
 			e.setting(fmt.Sprintf("replacements[%d]", i), func(steps []manifest.Step) bool {
@@ -196,7 +197,9 @@ func (e *editor) patch(field string, patch types.Patch) {
 		if document.root.Kind == yaml.SequenceNode {
 			sets = document.operates
 		}
-		e.found = append(e.found, edit{what: "patch", file: file, at: func() Position { return document.find(nil, false).at }, sets: sets})
+		e.found = append(e.found, edit{
+			what: "patch", file: file, at: func() Position { return document.find(nil, false).at }, sets: sets,
+		})
 	}
 }
 
@@ -250,7 +253,8 @@ func appended(value *yaml.Node, step manifest.Step) bool {
 		return value.Value == manifest.ScalarText(step.Value)
 	}
 	for i := 0; i+1 < len(value.Content); i += 2 {
-		if given := value.Content[i+1]; given.Kind == yaml.ScalarNode && given.Value != manifest.ScalarText(fields[value.Content[i].Value]) {
+		if given := value.Content[i+1]; given.Kind == yaml.ScalarNode &&
+			given.Value != manifest.ScalarText(fields[value.Content[i].Value]) {
 			return false
 		}
 	}

@@ -32,7 +32,8 @@ func Built(u *scheduler.Unit, o *manifest.Object) *manifest.Object {
 	}
 	// The API server discards the namespace of a cluster-scoped object.
 	for id, built := range detail.Built {
-		if id.Namespace = ""; id == o.ID {
+		id.Namespace = ""
+		if id == o.ID {
 			return built
 		}
 	}
@@ -54,7 +55,8 @@ func (f *Finder) lineage(u *scheduler.Unit, built *manifest.Object) (best lineag
 	return best, most > 0
 }
 
-// candidates returns what may have become the objects of one kind in a Kustomization. It parses only the files that mention the kind.
+// candidates returns what may have become the objects of one kind in a Kustomization. It parses only the files that
+// mention the kind.
 func (f *Finder) candidates(u *scheduler.Unit, kind string) []lineage {
 	key := [2]manifest.ID{u.ID, {Kind: kind}}
 	found, known := f.lineages[key]
@@ -65,7 +67,8 @@ func (f *Finder) candidates(u *scheduler.Unit, kind string) []lineage {
 	for _, d := range f.layout(u, detail) {
 		switch {
 		case d.generator != nil:
-			found = append(found, lineage{declaration: d, ids: d.identities(manifest.GroupKind{Kind: d.kind}.Named(d.generator.Namespace, d.generator.Name))})
+			id := manifest.GroupKind{Kind: d.kind}.Named(d.generator.Namespace, d.generator.Name)
+			found = append(found, lineage{declaration: d, ids: d.identities(id)})
 		case d.file == "":
 			found = append(found, lineage{declaration: d})
 		default:
@@ -153,7 +156,8 @@ func (f *Finder) declared(line lineage, steps []manifest.Step) match {
 		return match{at: l.at(line.field)}
 	}
 	key := steps[1].Key
-	if i := slices.IndexFunc(line.generator.LiteralSources, func(literal string) bool { return strings.HasPrefix(literal, key+"=") }); i >= 0 {
+	setsKey := func(literal string) bool { return strings.HasPrefix(literal, key+"=") }
+	if i := slices.IndexFunc(line.generator.LiteralSources, setsKey); i >= 0 {
 		return match{l.at(fmt.Sprintf("%s.literals[%d]", line.field, i)), len(steps)}
 	}
 	for _, source := range line.generator.FileSources {

@@ -157,7 +157,9 @@ func (w *walk) accumulate(l *layer, found []declaration) []declaration {
 	}
 	generates := func(kind, field string, i int, args *types.GeneratorArgs) {
 		found = append(found, declaration{
-			kind: kind, field: fmt.Sprintf("%s[%d]", field, i), generator: args, layers: []*layer{{source: l.source, dir: l.dir, at: l.at}},
+			kind: kind, field: fmt.Sprintf("%s[%d]", field, i), generator: args, layers: []*layer{
+				{source: l.source, dir: l.dir, at: l.at},
+			},
 		})
 	}
 	for i := range l.ConfigMapGenerator {

@@ -96,7 +96,8 @@ func sharpen(d diag.Diagnostic) string {
 	entries, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		text, _ := entries[key].(string)
-		if d.Field != "" && (strings.Contains(d.Message, ": "+strconv.Quote(key)) || text != "" && strings.Contains(d.Message, ": "+strconv.Quote(text))) {
+		if d.Field != "" && (strings.Contains(d.Message, ": "+strconv.Quote(key)) ||
+			text != "" && strings.Contains(d.Message, ": "+strconv.Quote(text))) {
 			return d.Field + "[" + key + "]"
 		}
 	}
@@ -148,7 +149,8 @@ func (f *Finder) Field(owner manifest.ID, o *manifest.Object, field string) Posi
 func (f *Finder) inFiles(o *manifest.Object, steps []manifest.Step) Position {
 	for _, name := range o.Origin.Files {
 		for _, document := range f.parse(f.file(o.Origin.Source, name)) {
-			if id := document.id(); id.Kind == o.ID.Kind && id.Name == o.ID.Name && (id.Namespace == "" || id.Namespace == o.ID.Namespace) {
+			if id := document.id(); id.Kind == o.ID.Kind && id.Name == o.ID.Name &&
+				(id.Namespace == "" || id.Namespace == o.ID.Namespace) {
 				return document.find(steps, true).at
 			}
 		}

@@ -61,7 +61,8 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 // entry returns a key of a mapping and its value, or nils. It sees through one merge key.
 func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
-	if key, value = ownEntry(mapping, name); key != nil {
+	key, value = ownEntry(mapping, name)
+	if key != nil {
 		return key, value
 	}
 	if _, merged := ownEntry(mapping, "<<"); merged != nil {
@@ -81,7 +82,8 @@ func ownEntry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 
 func scalar(n *yaml.Node, keys ...string) string {
 	for _, key := range keys {
-		if _, n = entry(n, key); n == nil {
+		_, n = entry(n, key)
+		if n == nil {
 			return ""
 		}
 	}
@@ -148,7 +150,8 @@ func item(sequence *yaml.Node, step manifest.Step, whole bool) *yaml.Node {
 	same := func(n *yaml.Node) bool { return scalar(resolve(n), keys...) == text }
 	var atIndex *yaml.Node
 	if step.Index < len(sequence.Content) {
-		if atIndex = sequence.Content[step.Index]; same(atIndex) {
+		atIndex = sequence.Content[step.Index]
+		if same(atIndex) {
 			return atIndex
 		}
 	}
@@ -159,7 +162,8 @@ func item(sequence *yaml.Node, step manifest.Step, whole bool) *yaml.Node {
 		return atIndex
 	}
 	// A name may have gained a prefix or a hash, or come from a variable or a template.
-	if written := scalar(resolve(atIndex), keys...); whole && (strings.Contains(text, written) || strings.ContainsAny(written, "$<")) {
+	if written := scalar(resolve(atIndex), keys...); whole &&
+		(strings.Contains(text, written) || strings.ContainsAny(written, "$<")) {
 		return atIndex
 	}
 	return nil

@@ -71,7 +71,8 @@ type valuesText struct {
 func (f *Finder) valuesOf(u *scheduler.Unit) (texts []valuesText) {
 	spec := u.Object.Content()["spec"]
 	for _, ref := range manifest.Field[[]any](spec, "valuesFrom") {
-		id := manifest.GroupKind{Kind: manifest.Field[string](ref, "kind")}.Named(u.ID.Namespace, manifest.Field[string](ref, "name"))
+		id := manifest.GroupKind{Kind: manifest.Field[string](ref, "kind")}.Named(u.ID.Namespace,
+			manifest.Field[string](ref, "name"))
 		claims := f.result.Store.Claims(store.Key{ID: id})
 		if !id.Is(manifest.ConfigMap) || len(claims) == 0 {
 			continue
@@ -79,10 +80,14 @@ func (f *Finder) valuesOf(u *scheduler.Unit) (texts []valuesText) {
 		key := cmp.Or(manifest.Field[string](ref, "valuesKey"), "values.yaml")
 		var values any
 		if yaml.Unmarshal([]byte(claims[0].Object.Data()[key]), &values) == nil {
-			texts = append(texts, valuesText{values, func(path string) Position { return f.Value(id, key, manifest.PathSteps(values, path)) }})
+			texts = append(texts, valuesText{
+				values, func(path string) Position { return f.Value(id, key, manifest.PathSteps(values, path)) },
+			})
 		}
 	}
-	return append(texts, valuesText{manifest.Field[any](spec, "values"), func(path string) Position { return f.Unit(u.ID, "spec.values"+path) }})
+	return append(texts, valuesText{
+		manifest.Field[any](spec, "values"), func(path string) Position { return f.Unit(u.ID, "spec.values"+path) },
+	})
 }
 
 // Value returns the position of a path in the YAML that a key of a ConfigMap holds.
@@ -119,7 +124,8 @@ func (f *Finder) inValues(u *scheduler.Unit, steps []manifest.Step) (Position, b
 			} else if isScalar(steps) {
 				score-- // a template that copies keys copies their values
 				// Or it joins those of a map, such as an image's repository and tag.
-				if part, _ := value.(string); len(part) > 2 && strings.Contains(text, part) && len(above) > 1 && above[len(above)-2] == keys[len(keys)-1] {
+				if part, _ := value.(string); len(part) > 2 && strings.Contains(text, part) && len(above) > 1 &&
+					above[len(above)-2] == keys[len(keys)-1] {
 					score = convincing
 				}
 			}

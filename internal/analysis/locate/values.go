@@ -12,7 +12,8 @@ import (
 	"flate/internal/store"
 )
 
-// inValuesFrom follows a field such as "spec.valuesFrom[0].image.tag" into the values that the entry reads from a ConfigMap.
+// inValuesFrom follows a field such as "spec.valuesFrom[0].image.tag" into the values that the entry reads from a
+// ConfigMap.
 func (f *Finder) inValuesFrom(u *scheduler.Unit, field string) (Position, bool) {
 	const toEntry = 3
 	steps := manifest.PathSteps(u.Object.Content(), field)
@@ -27,7 +28,8 @@ func (f *Finder) inValuesFrom(u *scheduler.Unit, field string) (Position, bool) 
 	return f.Value(id, cmp.Or(entry["valuesKey"], "values.yaml"), steps[toEntry:]), true
 }
 
-// HoldsAnchor reports whether the value of the key at a position has an anchor, so that it may be there only to be repeated.
+// HoldsAnchor reports whether the value of the key at a position has an anchor, so that it may be there only to be
+// repeated.
 func (f *Finder) HoldsAnchor(p Position, key string) bool {
 	var isAnchored, isThere func(n *yaml.Node) bool
 	isAnchored = func(n *yaml.Node) bool { return n.Anchor != "" || slices.ContainsFunc(n.Content, isAnchored) }

@@ -36,7 +36,8 @@ func DependsOn(u *scheduler.Unit) (ids []manifest.ID) {
 		if u.ID.Is(manifest.ResourceSet) {
 			ids = append(ids, reference(ref, ""))
 		} else {
-			ids = append(ids, u.ID.GroupKind().Named(cmp.Or(manifest.Field[string](ref, "namespace"), u.ID.Namespace), manifest.Field[string](ref, "name")))
+			ids = append(ids, u.ID.GroupKind().Named(cmp.Or(manifest.Field[string](ref, "namespace"), u.ID.Namespace),
+				manifest.Field[string](ref, "name")))
 		}
 	}
 	return ids

@@ -65,7 +65,8 @@ func (s *Server) inspect(o *subject, server native.Server) []diag.Diagnostic {
 	var old map[string]any
 	if o.Over != nil {
 		var conflict error
-		if content, conflict = s.land(o.kind, o.Object); conflict != nil {
+		content, conflict = s.land(o.kind, o.Object)
+		if conflict != nil {
 			return append(found, refuse("metadata", conflict.Error(),
 				"another owner has set the field to another value")...)
 		}

@@ -73,10 +73,12 @@ func compile(kind schema.GroupVersionKind, version any) *Schema {
 		return nil
 	}
 	s := &Schema{hasStatus: manifest.Field[map[string]any](version, "subresources", "status") != nil}
-	if s.structure, err = structural.NewStructural(&props); err != nil {
+	s.structure, err = structural.NewStructural(&props)
+	if err != nil {
 		return nil
 	}
-	if s.openAPI, _, err = validation.NewSchemaValidator(&props); err != nil {
+	s.openAPI, _, err = validation.NewSchemaValidator(&props)
+	if err != nil {
 		return nil
 	}
 	s.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structure, true, celconfig.PerCallLimit) })

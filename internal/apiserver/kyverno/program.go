@@ -120,7 +120,8 @@ func (p *Program) ask(ctx context.Context, c call) (a answer, err error) {
 	key := memo.KeyOf("kyverno", p.build, fmt.Sprintf("%q", r.files), r.objects)
 	entry, _ := p.memo.Do(key, nil, func() *memo.Entry {
 		var stdout, stderr string
-		if stdout, stderr, err = p.run(ctx, r); err == nil {
+		stdout, stderr, err = p.run(ctx, r)
+		if err == nil {
 			a, err = c.read(stdout, stderr)
 		}
 		data, _ := json.Marshal(a) // texts and numbers

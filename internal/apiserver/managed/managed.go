@@ -37,7 +37,8 @@ var builtIn = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme.Scheme)
 })
 
-// Prepare parses the schemas of Kubernetes' own kinds, which most merges need at their very end. It can run beside other work.
+// Prepare parses the schemas of Kubernetes' own kinds, which most merges need at their very end. It can run beside
+// other work.
 func Prepare() { builtIn() }
 
 // BuiltIn returns the types of one of Kubernetes' own kinds.

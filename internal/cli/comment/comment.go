@@ -85,7 +85,8 @@ func (t *Thread) Publish(ctx context.Context, via *transport.Transport, key, tex
 	}
 	// Two jobs at once, or a request that was sent again, may have made more than one.
 	for _, extra := range own[1:] {
-		if _, err := c.do(ctx, http.MethodDelete, fmt.Sprint(t.one, extra.ID), nil); err != nil && !errors.Is(err, transport.ErrNotFound) {
+		if _, err := c.do(ctx, http.MethodDelete, fmt.Sprint(t.one, extra.ID), nil); err != nil &&
+			!errors.Is(err, transport.ErrNotFound) {
 			return "", err
 		}
 	}
@@ -151,11 +152,13 @@ func (c client) own(ctx context.Context, marker string) ([]posted, error) {
 			return nil, fmt.Errorf("%s: %w", transport.Redact(url), err)
 		}
 		for _, p := range page {
-			if strings.HasPrefix(p.Body, strings.TrimSpace(marker)) && (me.ID == 0 && p.User.Type == "Bot" || me.ID != 0 && p.User.ID+p.Author.ID == me.ID) {
+			if strings.HasPrefix(p.Body, strings.TrimSpace(marker)) &&
+				(me.ID == 0 && p.User.Type == "Bot" || me.ID != 0 && p.User.ID+p.Author.ID == me.ID) {
 				own = append(own, p)
 			}
 		}
-		if url, err = reply.Next(); err != nil {
+		url, err = reply.Next()
+		if err != nil {
 			return nil, err
 		}
 	}

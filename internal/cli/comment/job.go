@@ -62,8 +62,12 @@ func onGitLab(getenv func(string) string) (*Thread, error) {
 		return nil, fmt.Errorf("%w: GITLAB_TOKEN is not set", ErrReadOnly)
 	}
 	api := strings.TrimSuffix(getenv("CI_API_V4_URL"), "/")
-	notes := api + "/projects/" + url.PathEscape(getenv("CI_MERGE_REQUEST_PROJECT_ID")) + "/merge_requests/" + url.PathEscape(request) + "/notes"
-	return &Thread{comments: notes, one: notes + "/", user: api + "/user", updateMethod: http.MethodPut, longest: 1_000_000, token: token}, nil
+	notes := api + "/projects/" + url.PathEscape(getenv("CI_MERGE_REQUEST_PROJECT_ID")) + "/merge_requests/" +
+		url.PathEscape(request) + "/notes"
+	return &Thread{
+		comments: notes, one: notes + "/", user: api + "/user", updateMethod: http.MethodPut,
+		longest: 1_000_000, token: token,
+	}, nil
 }
 
 // Summarize adds text to the summary of a GitHub job, and reports whether the job has one.

@@ -21,7 +21,9 @@ import (
 const renderCommand = "flate.render"
 
 // CodeAction implements [protocol.Server].
-func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionParams) ([]protocol.CommandOrCodeAction, error) {
+func (s *server) CodeAction(
+	ctx context.Context, params *protocol.CodeActionParams,
+) ([]protocol.CommandOrCodeAction, error) {
 	actions := []protocol.CommandOrCodeAction{}
 	file, seen, err := s.await(ctx, params.TextDocument.URI)
 	if err != nil || len(seen.views) == 0 {
@@ -62,7 +64,8 @@ func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionPara
 	return actions, nil
 }
 
-// silenceEverywhere returns the edit that adds a warning to those that the repository's file silences, or nil if that is broken.
+// silenceEverywhere returns the edit that adds a warning to those that the repository's file silences, or nil if
+// that is broken.
 func (s *server) silenceEverywhere(root, id string) *protocol.WorkspaceEdit {
 	name := filepath.Join(root, config.Name)
 	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
@@ -71,7 +74,9 @@ func (s *server) silenceEverywhere(root, id string) *protocol.WorkspaceEdit {
 	old, err := os.ReadFile(name)
 	edit := &protocol.WorkspaceEdit{}
 	if errors.Is(err, fs.ErrNotExist) {
-		create := &protocol.CreateFile{Kind: "create", URI: uri.File(name), Options: &protocol.CreateFileOptions{IgnoreIfExists: new(true)}}
+		create := &protocol.CreateFile{
+			Kind: "create", URI: uri.File(name), Options: &protocol.CreateFileOptions{IgnoreIfExists: new(true)},
+		}
 		edit.DocumentChanges = append(edit.DocumentChanges, create)
 	} else if err != nil {
 		return nil
@@ -87,7 +92,9 @@ func (s *server) silenceEverywhere(root, id string) *protocol.WorkspaceEdit {
 	}
 	file := editor.NewFile(config.Name, old)
 	whole := protocol.Range{End: rangeOf(file, file.Whole(len(file.Lines)-1)).End}
-	change := &protocol.TextDocumentEdit{Edits: []protocol.TextDocumentEditElement{&protocol.TextEdit{Range: whole, NewText: string(text)}}}
+	change := &protocol.TextDocumentEdit{
+		Edits: []protocol.TextDocumentEditElement{&protocol.TextEdit{Range: whole, NewText: string(text)}},
+	}
 	change.TextDocument.URI = uri.File(name)
 	edit.DocumentChanges = append(edit.DocumentChanges, change)
 	return edit
@@ -96,7 +103,8 @@ func (s *server) silenceEverywhere(root, id string) *protocol.WorkspaceEdit {
 // ExecuteCommand implements [protocol.Server]. It also has the editor show the render, if that can.
 func (s *server) ExecuteCommand(ctx context.Context, params *protocol.ExecuteCommandParams) (protocol.LSPAny, error) {
 	var address uri.URI
-	if params.Command != renderCommand || len(params.Arguments) != 1 || protocol.Unmarshal(params.Arguments[0], &address) != nil {
+	if params.Command != renderCommand || len(params.Arguments) != 1 ||
+		protocol.Unmarshal(params.Arguments[0], &address) != nil {
 		return nil, errors.New("the one command is " + renderCommand + ", with the URI of an open file")
 	}
 	file, seen, err := s.await(ctx, address)

@@ -36,7 +36,8 @@ type server struct {
 	folder     string
 	showsFiles bool
 
-	// wake has a value while there are edits that no run has begun on. started and exited are closed by the client's messages.
+	// wake has a value while there are edits that no run has begun on. started and exited are closed by the client's
+	// messages.
 	wake            chan struct{}
 	started, exited chan struct{}
 	start, exit     sync.Once

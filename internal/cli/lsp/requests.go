@@ -11,7 +11,8 @@ import (
 	"flate/internal/views/editor"
 )
 
-// await returns a document as it is now, and the snapshot of that or a later edit. The file has no name if it is none of the workspace.
+// await returns a document as it is now, and the snapshot of that or a later edit. The file has no name if it is
+// none of the workspace.
 func (s *server) await(ctx context.Context, u uri.URI) (editor.File, *snapshot, error) {
 	path := pathOf(u)
 	s.mu.Lock()
@@ -38,7 +39,8 @@ func (s *server) await(ctx context.Context, u uri.URI) (editor.File, *snapshot, 
 
 // ask puts a question about a position to each view in turn, until one has an answer.
 func (s *server) ask(
-	ctx context.Context, at protocol.TextDocumentPositionParams, question func(*editor.View, editor.File, editor.Point) (answered bool),
+	ctx context.Context, at protocol.TextDocumentPositionParams, question func(*editor.View, editor.File,
+		editor.Point) (answered bool),
 ) error {
 	file, seen, err := s.await(ctx, at.TextDocument.URI)
 	if err != nil {

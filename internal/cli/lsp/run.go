@@ -95,7 +95,9 @@ func (r *runner) answer(ctx context.Context) {
 }
 
 // test does what flate test does. session outlasts run.
-func (r *runner) test(session, run context.Context, documents map[string]*document, reopen bool) (_ *editor.View, err error) {
+func (r *runner) test(
+	session, run context.Context, documents map[string]*document, reopen bool,
+) (_ *editor.View, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = trouble.Errorf("recovered from a panic: %v", cause)
@@ -123,7 +125,8 @@ func (r *runner) test(session, run context.Context, documents map[string]*docume
 		return nil, err
 	}
 	options := report.Options{Levels: w.Levels(), Lint: w.Lint()}
-	if options.Selected, err = selection.Reported(result); err != nil {
+	options.Selected, err = selection.Reported(result)
+	if err != nil {
 		return nil, err
 	}
 	return editor.New(result, report.New(result, options)), nil
@@ -143,7 +146,8 @@ func (r *runner) watch(ctx context.Context) {
 			err = watcher.Add(paths...)
 		}
 		for err == nil {
-			if _, err = watcher.Wait(ctx); err == nil {
+			_, err = watcher.Wait(ctx)
+			if err == nil {
 				r.changedOnDisk()
 			}
 		}

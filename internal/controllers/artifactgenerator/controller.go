@@ -217,7 +217,8 @@ func (g *generation) build(output output) (*artifact.Artifact, string, error) {
 		g.sources[output.Name] = &changed
 	}
 	if output.InputsFrom != "" {
-		if result.Inputs, err = g.readYAML(output.InputsFrom, staging.Tree()); err != nil {
+		result.Inputs, err = g.readYAML(output.InputsFrom, staging.Tree())
+		if err != nil {
 			return nil, field + ".inputsFrom", fmt.Errorf("failed to load inputs from '%s': %w", output.InputsFrom, err)
 		}
 	}
@@ -235,7 +236,8 @@ func (g *generation) readYAML(reference string, own *filetree.Tree) (map[string]
 	}
 	tree := own
 	if alias != "artifact" || own == nil {
-		if tree, err = g.tree(alias); err != nil {
+		tree, err = g.tree(alias)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -52,7 +52,8 @@ func (s *staging) apply(op copyOperation, g *generation) error {
 		return errors.New("the destination path escapes from the artifact")
 	}
 	c := &copier{staging: s, copyOperation: op, origin: g.sources[alias]}
-	if c.source, err = g.tree(alias); err != nil {
+	c.source, err = g.tree(alias)
+	if err != nil {
 		return err
 	}
 	for _, pattern := range op.Exclude {

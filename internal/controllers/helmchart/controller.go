@@ -158,7 +158,8 @@ func (b *build) repack(pulled *fetch.Chart) store.Status {
 	if err != nil {
 		return store.Fail(reasonPackage, "failed to load downloaded chart: %v", err)
 	}
-	if files, err = loaded.Package(); err != nil {
+	files, err = loaded.Package()
+	if err != nil {
 		return packageFailure(err)
 	}
 	if failure := b.mergeValuesFiles(files, loaded.ReadValues); failure != nil {

@@ -145,7 +145,8 @@ func (b *build) mergeValuesFiles(files chart.Files, read func(name string) ([]by
 		return valuesFailure("spec.valuesFiles", hint, fmt.Errorf("failed to locate values file: %s", chart.ValuesFile))
 	}
 	var err error
-	if files[chart.ValuesFile], err = quickyaml.Marshal(merged); err != nil {
+	files[chart.ValuesFile], err = quickyaml.Marshal(merged)
+	if err != nil {
 		return valuesFailure("spec.valuesFiles", "", err)
 	}
 	return nil
@@ -160,7 +161,8 @@ func valuesFailure(field, hint string, err error) *store.Status {
 func (b *build) publish(files chart.Files, name, version, suffix string) store.Status {
 	if suffix != "" {
 		var err error
-		if version, err = chart.WithBuild(version, suffix); err == nil {
+		version, err = chart.WithBuild(version, suffix)
+		if err == nil {
 			err = files.Edit(func(m *v4chart.Metadata) { m.Version = version })
 		}
 		if err != nil {

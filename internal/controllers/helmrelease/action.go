@@ -45,7 +45,8 @@ func (rel *release) newAction(r *store.Reader, out *rendered) *action {
 
 // client returns the request by which Helm reaches the API server.
 func (rel *release) client() admission.Request {
-	return apply.As(admission.HelmManager, rel.hr.Namespace, rel.hr.Spec.ServiceAccountName, rel.Facts.Helm.DefaultServiceAccount)
+	return apply.As(admission.HelmManager, rel.hr.Namespace, rel.hr.Spec.ServiceAccountName,
+		rel.Facts.Helm.DefaultServiceAccount)
 }
 
 // note logs what has been done to a release, with the hooks that ran for it.

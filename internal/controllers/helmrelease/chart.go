@@ -29,7 +29,8 @@ func (rel *release) originLabels() map[string]string {
 // chartSource returns the object that holds the chart, and the field that leads to it.
 func (rel *release) chartSource() (id manifest.ID, field string) {
 	if ref := rel.hr.Spec.ChartRef; ref != nil {
-		return manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, rel.hr.Namespace), ref.Name), "spec.chartRef"
+		return manifest.GroupKind{Group: manifest.SourceGroup, Kind: ref.Kind}.Named(cmp.Or(ref.Namespace, rel.hr.Namespace),
+			ref.Name), "spec.chartRef"
 	}
 	if rel.describesOCIRepository() {
 		return manifest.OCIRepository.Named(rel.hr.Namespace, rel.hr.GetHelmChartName()), "spec.chart"
@@ -49,7 +50,8 @@ func (rel *release) checkAccess() *store.Status {
 		return new(store.Fail(reasonAccessDenied, "cross-namespace references are not allowed: cannot access %s", id).
 			At(field, "helm-controller runs with --no-cross-namespace-refs: put the source in namespace "+rel.hr.Namespace))
 	case id.Is(manifest.ExternalArtifact) && !rel.Facts.Helm.Gates[facts.GateExternalArtifact]:
-		return new(store.Fail(reasonAccessDenied, "can't access %s, %s feature gate is disabled", id, facts.GateExternalArtifact).
+		return new(store.Fail(reasonAccessDenied, "can't access %s, %s feature gate is disabled", id,
+			facts.GateExternalArtifact).
 			At(field, "start helm-controller with --feature-gates=ExternalArtifact=true"))
 	}
 	return nil
@@ -83,7 +85,9 @@ func (rel *release) generatedSource() (*manifest.Object, error) {
 	if annotations := manifest.Field[map[string]any](template, "metadata", "annotations"); len(annotations) > 0 {
 		metadata["annotations"] = annotations
 	}
-	o, err := manifest.New(map[string]any{"apiVersion": sourcev1.GroupVersion.String(), "kind": id.Kind, "metadata": metadata, "spec": spec})
+	o, err := manifest.New(map[string]any{
+		"apiVersion": sourcev1.GroupVersion.String(), "kind": id.Kind, "metadata": metadata, "spec": spec,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -69,11 +69,13 @@ func (c *Controller) Reconcile(ctx context.Context, o *manifest.Object, r *store
 	}
 	rel.target = apply.Target(o.ID.Namespace, spec.KubeConfig)
 	var blocked *store.Status
-	if rel.health, blocked = readiness.Compile(spec.HealthCheckExprs); blocked != nil {
+	rel.health, blocked = readiness.Compile(spec.HealthCheckExprs)
+	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
 	if spec.Chart != nil {
-		if blocked = rel.checkAccess(); blocked != nil {
+		blocked = rel.checkAccess()
+		if blocked != nil {
 			return scheduler.Stop(*blocked)
 		}
 		source, err := rel.generatedSource()
@@ -119,7 +121,9 @@ func (rel *release) fetch(_ context.Context, r *store.Reader) scheduler.Outcome 
 	if id.Is(manifest.HelmChart) {
 		from.locate(r, id)
 	}
-	return scheduler.Outcome{Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.decide(ctx, r, from) }}
+	return scheduler.Outcome{
+		Then: func(ctx context.Context, r *store.Reader) scheduler.Outcome { return rel.decide(ctx, r, from) },
+	}
 }
 
 // outdated reports whether the artifact of a source is that of an earlier spec.

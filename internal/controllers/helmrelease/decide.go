@@ -38,7 +38,8 @@ func (rel *release) decide(ctx context.Context, r *store.Reader, from chartOrigi
 		return rel.stop(*blocked)
 	}
 	rights := rel.listRecords(r)
-	if blocked := rights.Forbidden("StateError", "Could not determine release state: reading Helm's storage"); blocked != nil {
+	if blocked := rights.Forbidden("StateError",
+		"Could not determine release state: reading Helm's storage"); blocked != nil {
 		return rel.stop(*blocked)
 	}
 	g.warnings = append(g.warnings, rights.Warnings...)
@@ -68,7 +69,8 @@ func (rel *release) decide(ctx context.Context, r *store.Reader, from chartOrigi
 	if rec != nil && rec.owner.ID != rel.object.ID && r.Exists(rec.owner.ID) {
 		g.warnings = append(g.warnings, diag.Diagnostic{
 			Code: diag.TwoOwners, Field: "spec.releaseName", Hint: "give one of them another releaseName or storageNamespace",
-			Message: "its release is stored under the same name as that of " + rec.owner.ID.String() + ", so each upgrades the other",
+			Message: "its release is stored under the same name as that of " + rec.owner.ID.String() +
+				", so each upgrades the other",
 		})
 	}
 	return rel.render(ctx, r, from, g, p)
@@ -82,7 +84,8 @@ func (rel *release) identify(last *rendered, from chartOrigin, wanted helm.Relea
 	return rel.Renderer.Identify(from.artifact, wanted)
 }
 
-// asksTheSame reports whether nothing has changed that makes an upgrade, the chart's version apart (merge-hr-what-upgrades).
+// asksTheSame reports whether nothing has changed that makes an upgrade, the chart's version apart
+// (merge-hr-what-upgrades).
 func (rel *release) asksTheSame(rec *record, from chartOrigin, wanted helm.Release) bool {
 	// A directory that stands for an artifact has no digest to put in the version.
 	sameDigest := wanted.Build == "" || helm.SameFiles(rec.attempt.chart, from.artifact)

@@ -87,7 +87,8 @@ func (in *action) checkOwnership() bool {
 			continue
 		}
 		if marks := existing.Annotations(); existing.Labels()[helm.ManagedByLabel] != "Helm" ||
-			marks[helm.ReleaseNameAnnotation] != in.settings.Name || marks[helm.ReleaseNamespaceAnnotation] != in.settings.Namespace {
+			marks[helm.ReleaseNameAnnotation] != in.settings.Name ||
+			marks[helm.ReleaseNamespaceAnnotation] != in.settings.Namespace {
 			in.refusals = append(in.refusals, diag.Diagnostic{
 				Object: o, Message: "it exists and cannot be imported into the current release: invalid ownership metadata",
 				Hint: "remove its other owner, or spec." + in.verb() + ".disableTakeOwnership",
@@ -138,7 +139,9 @@ func (in *action) applyObjects() bool {
 		i := slices.IndexFunc(in.refusals, func(d diag.Diagnostic) bool { return d.Object.Over == nil })
 		if in.upgrade && i >= 0 {
 			unsent := batch[slices.IndexFunc(batch, hasID(in.refusals[i].Object.ID)):]
-			in.applied = slices.DeleteFunc(in.applied, func(o *manifest.Object) bool { return slices.ContainsFunc(unsent, hasID(o.ID)) })
+			in.applied = slices.DeleteFunc(in.applied, func(o *manifest.Object) bool {
+				return slices.ContainsFunc(unsent, hasID(o.ID))
+			})
 			break
 		}
 	}
@@ -255,7 +258,9 @@ func filterTests(tests []*manifest.Object, filters []helmv2.Filter) []*manifest.
 func (in *action) await(rec *record, done scheduler.Outcome) scheduler.Outcome {
 	rel, objects := in.release, done.Children
 	done.Complete = true
-	wait := readiness.Wait{Field: "spec." + in.verb(), Reason: failedReasons[in.verb()], Expressions: rel.health, As: in.request}
+	wait := readiness.Wait{
+		Field: "spec." + in.verb(), Reason: failedReasons[in.verb()], Expressions: rel.health, As: in.request,
+	}
 	if in.polls() {
 		in.Checker.Await(in.view, &wait, manifest.ID{}, in.Objects)
 	}

@@ -40,7 +40,9 @@ func (rel *release) keep(rec *record) scheduler.Step {
 
 // pastObjects returns what the release had in the cluster when the round began.
 func pastObjects(r *store.Reader) []*manifest.Object {
-	return slices.DeleteFunc(slices.Clone(r.Past().Children), func(o *manifest.Object) bool { return o.Role == manifest.Internal })
+	return slices.DeleteFunc(slices.Clone(r.Past().Children), func(o *manifest.Object) bool {
+		return o.Role == manifest.Internal
+	})
 }
 
 // correctDrift creates again the objects that something else has deleted, if the HelmRelease asks for that.

@@ -20,13 +20,16 @@ func (in *action) fail(r *store.Reader, deleted []manifest.ID) scheduler.Outcome
 		rec.base = in.base
 	}
 	remediation, earlier := in.remediation(in.upgrade), in.plan.retries
-	remediates := !in.retriesOnFailure(in.upgrade) && (remediation.GetRetries() != 0 || remediation.MustRemediateLastFailure())
+	remediates := !in.retriesOnFailure(in.upgrade) &&
+		(remediation.GetRetries() != 0 || remediation.MustRemediateLastFailure())
 	lasts := remediates && remediation.MustRemediateLastFailure()
 	if earlier != nil && (earlier.state != uninstalled || lasts && !earlier.attempt.upgrade) {
 		return scheduler.Outcome{Then: in.keep(earlier)} // it fails as it did
 	}
 	if in.upgrade && in.hr.GetUpgrade().CleanupOnFail {
-		in.applied = slices.DeleteFunc(in.applied, func(o *manifest.Object) bool { return o.Over == nil && !o.IsHook() && o.Defines == nil })
+		in.applied = slices.DeleteFunc(in.applied, func(o *manifest.Object) bool {
+			return o.Over == nil && !o.IsHook() && o.Defines == nil
+		})
 	}
 	in.note(in.verb(), rec.id)
 	in.refusals = nil

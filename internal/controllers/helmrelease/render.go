@@ -146,7 +146,8 @@ func (out rendered) place() string { return cmp.Or(out.settings.Place, out.setti
 
 // failed starts Flux's message about a failed action.
 func (out rendered) failed(action string) string {
-	return fmt.Sprintf("Helm %s failed for release %s/%s with chart %s@%s", action, out.settings.Namespace, out.settings.Name, out.Chart.Name, out.Chart.Effective)
+	return fmt.Sprintf("Helm %s failed for release %s/%s with chart %s@%s", action, out.settings.Namespace,
+		out.settings.Name, out.Chart.Name, out.Chart.Effective)
 }
 
 func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
@@ -174,7 +175,8 @@ func renderWarnings(result helm.Result, c *cluster) []diag.Diagnostic {
 			subject = fmt.Sprintf("%s and %d more hold", seeded[0].ID, len(seeded)-1)
 		}
 		warnings = append(warnings, diag.Diagnostic{
-			Code: diag.SeededValues, Message: subject + " random, time or key values, which are predictable here and must not be applied",
+			Code: diag.SeededValues, Message: subject +
+				" random, time or key values, which are predictable here and must not be applied",
 			Hint: "Flux draws others, and anew at each upgrade unless the chart looks the old ones up",
 		})
 	}

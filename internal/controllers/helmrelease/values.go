@@ -36,7 +36,8 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 		ref := values.Reference{ValuesReference: entry, Index: i}
 		id := manifest.GroupKind{Kind: ref.Kind}.Named(rel.hr.Namespace, ref.Name)
 		if !id.Is(manifest.ConfigMap) && !id.Is(manifest.Secret) {
-			return g, new(store.Fail(reasonValues, "unsupported values reference kind %q", ref.Kind).At(ref.Field()+".kind", "use ConfigMap or Secret"))
+			return g, new(store.Fail(reasonValues, "unsupported values reference kind %q", ref.Kind).
+				At(ref.Field()+".kind", "use ConfigMap or Secret"))
 		}
 		o, found := r.Get(id)
 		hasKey := false
@@ -61,8 +62,9 @@ func (rel *release) gather(r *store.Reader) (gathered, *store.Status) {
 		if ref.Unknown() {
 			g.warnings = append(g.warnings, diag.Diagnostic{
 				Code: diag.UnknownValues, Field: ref.Field(),
-				Message: fmt.Sprintf("the values in key %s of %s are not known offline, so the chart is rendered without them", ref.GetValuesKey(), id),
-				Hint:    "to render with them, put a stand-in in the file of --cluster-state, or give --decrypt for SOPS",
+				Message: fmt.Sprintf("the values in key %s of %s are not known offline, so the chart is rendered without them",
+					ref.GetValuesKey(), id),
+				Hint: "to render with them, put a stand-in in the file of --cluster-state, or give --decrypt for SOPS",
 			})
 		}
 		g.From = append(g.From, ref)
@@ -79,7 +81,8 @@ func inlineValues(hr *helmv2.HelmRelease) string {
 }
 
 func unresolved(id manifest.ID, ref values.Reference, why string) store.Status {
-	return store.Fail(reasonValues, "could not resolve %s chart values reference '%s' with key '%s': %s", id.Kind, id.NamespacedName(), ref.GetValuesKey(), why)
+	return store.Fail(reasonValues, "could not resolve %s chart values reference '%s' with key '%s': %s", id.Kind,
+		id.NamespacedName(), ref.GetValuesKey(), why)
 }
 
 func keyHint(o *manifest.Object, key string) string {

@@ -26,10 +26,12 @@ func (f *filter) compile() (err error) {
 	if f.Limit <= 0 {
 		f.Limit = defaultLimit
 	}
-	if f.include, err = lastPattern(f.IncludeBranch, f.IncludeTag, f.IncludeEnvironment); err != nil {
+	f.include, err = lastPattern(f.IncludeBranch, f.IncludeTag, f.IncludeEnvironment)
+	if err != nil {
 		return err
 	}
-	if f.exclude, err = lastPattern(f.ExcludeBranch, f.ExcludeTag, f.ExcludeEnvironment); err != nil {
+	f.exclude, err = lastPattern(f.ExcludeBranch, f.ExcludeTag, f.ExcludeEnvironment)
+	if err != nil {
 		return err
 	}
 	if f.Semver != "" {
@@ -43,7 +45,8 @@ func lastPattern(patterns ...string) (last *regexp.Regexp, err error) {
 		if pattern == "" {
 			continue
 		}
-		if last, err = regexp.Compile(pattern); err != nil {
+		last, err = regexp.Compile(pattern)
+		if err != nil {
 			return nil, fmt.Errorf("invalid filter pattern: %w", err)
 		}
 	}

@@ -42,7 +42,8 @@ func (k *reconciliation) apply(r *store.Reader, objects []*manifest.Object) sche
 // client returns the request by which it reaches the API server.
 func (k *reconciliation) client() admission.Request {
 	flags := k.Facts.Kustomize
-	request := apply.As(admission.KustomizeManager, k.object.ID.Namespace, k.spec.ServiceAccountName, flags.DefaultServiceAccount)
+	request := apply.As(admission.KustomizeManager, k.object.ID.Namespace, k.spec.ServiceAccountName,
+		flags.DefaultServiceAccount)
 	if k.object.Assumed {
 		request.ServiceAccount = manifest.ID{} // it may do whatever the real root must be allowed to
 	}

@@ -98,7 +98,8 @@ func (k *reconciliation) buildFailure(r *store.Reader, out kustomize.Output) sto
 			cause.Code, cause.Hint = status.Causes[0].Code, status.Causes[0].Hint
 		}
 	}
-	if cause.Source = k.source; cause.File == "" {
+	cause.Source = k.source
+	if cause.File == "" {
 		cause.Field = "spec.path"
 	}
 	status.Causes = []diag.Diagnostic{cause}

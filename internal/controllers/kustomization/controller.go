@@ -67,20 +67,24 @@ type reconciliation struct {
 func (c *Controller) Reconcile(ctx context.Context, object *manifest.Object, r *store.Reader) scheduler.Outcome {
 	k, err := c.read(object)
 	if err != nil {
-		return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%v", err).At("spec", "the API server refuses this object"))
+		return scheduler.Stop(store.Fail(meta.ReconciliationFailedReason, "%v", err).
+			At("spec", "the API server refuses this object"))
 	}
 	if k.spec.Suspend {
 		return scheduler.Stop(store.Suspend())
 	}
 	var blocked *store.Status
-	if k.health, blocked = readiness.Compile(k.spec.HealthCheckExprs); blocked != nil {
+	k.health, blocked = readiness.Compile(k.spec.HealthCheckExprs)
+	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
-	if blocked = k.findSource(r); blocked != nil {
+	blocked = k.findSource(r)
+	if blocked != nil {
 		return scheduler.Stop(*blocked)
 	}
 	verdict := k.checkDependencies(ctx, r)
-	if blocked = verdict.Blocked; blocked == nil {
+	blocked = verdict.Blocked
+	if blocked == nil {
 		blocked = cmp.Or(k.checkPath(), k.checkKubeConfig(r))
 	} else if k.Prefetch != nil && blocked.State == store.Pending {
 		k.Prefetch(ctx, func() []*manifest.Object { return k.preview(ctx).Objects })
@@ -117,13 +121,16 @@ func (k *reconciliation) findSource(r *store.Reader) *store.Status {
 			At("spec.decryption.serviceAccountName", ""))
 	case flags.NoCrossNamespaceRefs && k.source.Namespace != k.object.ID.Namespace:
 		return new(store.Fail("AccessDenied", "can't access '%s', cross-namespace references have been blocked", k.source).
-			At("spec.sourceRef.namespace", "kustomize-controller runs with --no-cross-namespace-refs; put a source in this namespace"))
+			At("spec.sourceRef.namespace",
+				"kustomize-controller runs with --no-cross-namespace-refs; put a source in this namespace"))
 	case k.source.Is(manifest.ExternalArtifact) && !flags.Gates[facts.GateExternalArtifact]:
-		return new(store.Fail("AccessDenied", "can't access '%s', %s feature gate is disabled", k.source, facts.GateExternalArtifact).
+		return new(store.Fail("AccessDenied", "can't access '%s', %s feature gate is disabled", k.source,
+			facts.GateExternalArtifact).
 			At("spec.sourceRef.kind", "run kustomize-controller with --feature-gates=ExternalArtifact=true"))
 	}
 	var blocked *store.Status
-	k.artifact, blocked = readiness.Artifact(r, k.source, "spec.sourceRef", meta.ArtifactFailedReason, meta.ArtifactFailedReason)
+	k.artifact, blocked = readiness.Artifact(r, k.source, "spec.sourceRef", meta.ArtifactFailedReason,
+		meta.ArtifactFailedReason)
 	k.artifact = r.ByFile(k.source, k.artifact)
 	return blocked
 }
@@ -167,7 +174,8 @@ func (k *reconciliation) checkRevisions(r *store.Reader) *store.Status {
 			return status.Behind && found && SourceOf(dependency) == k.source
 		})
 		if behind && (ref.ReadyExpr == "" || k.Facts.Kustomize.Gates[facts.GateAdditiveCEL]) {
-			return new(store.Wait(id, readiness.ReasonDependency, "dependency '%s' revision is not up to date", id.NamespacedName()))
+			return new(store.Wait(id, readiness.ReasonDependency, "dependency '%s' revision is not up to date",
+				id.NamespacedName()))
 		}
 	}
 	return nil
@@ -195,7 +203,8 @@ func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
 	ids := apply.Planned(out.Objects...)
 	if out.Failure != nil && k.dir != "." && k.Scan != nil {
 		for _, o := range k.Scan(k.artifact.FS, k.dir) {
-			ids = append(ids, o.ID.GroupKind().Named(cmp.Or(k.spec.TargetNamespace, o.ID.Namespace, k.object.ID.Namespace), o.ID.Name))
+			ids = append(ids, o.ID.GroupKind().Named(cmp.Or(k.spec.TargetNamespace, o.ID.Namespace, k.object.ID.Namespace),
+				o.ID.Name))
 		}
 	}
 	return ids
@@ -204,7 +213,8 @@ func (k *reconciliation) plan(ctx context.Context) []manifest.ID {
 func (k *reconciliation) checkPath() *store.Status {
 	info, err := fs.Stat(k.artifact.FS, k.dir)
 	if err == nil && !info.IsDir() {
-		return new(store.Fail(meta.BuildFailedReason, "spec.path %s is a file, not a directory", k.dir).At("spec.path", "name the directory that holds it"))
+		return new(store.Fail(meta.BuildFailedReason, "spec.path %s is a file, not a directory", k.dir).
+			At("spec.path", "name the directory that holds it"))
 	}
 	if err == nil {
 		return nil
@@ -224,7 +234,8 @@ func (k *reconciliation) checkPath() *store.Status {
 	}
 	hint := cmp.Or(suggest.Hint(path.Base(missing), names), k.hintNested(),
 		"the path is relative to the root of "+k.source.String()+"; Flux sees no empty, ignored or linked directory")
-	return new(store.Fail(meta.ArtifactFailedReason, "kustomization path not found: stat %s: no such file or directory", k.dir).At("spec.path", hint))
+	return new(store.Fail(meta.ArtifactFailedReason, "kustomization path not found: stat %s: no such file or directory",
+		k.dir).At("spec.path", hint))
 }
 
 // hintNested looks for the path below the directories that hold this Kustomization's own file.
@@ -232,7 +243,8 @@ func (k *reconciliation) hintNested() string {
 	if origin := k.object.Origin; origin.Source == k.source && len(origin.Files) > 0 {
 		for dir := path.Dir(origin.Files[0]); dir != "."; dir = path.Dir(dir) {
 			if _, err := fs.Stat(k.artifact.FS, path.Join(dir, k.dir)); err == nil {
-				return fmt.Sprintf("did you mean ./%s? If the source holds only %s, pass --source %s=%[2]s", path.Join(dir, k.dir), dir, k.source.Name)
+				return fmt.Sprintf("did you mean ./%s? If the source holds only %s, pass --source %s=%[2]s",
+					path.Join(dir, k.dir), dir, k.source.Name)
 			}
 		}
 	}
@@ -242,7 +254,8 @@ func (k *reconciliation) hintNested() string {
 // checkKubeConfig wants the reference to exist only in a closed world: it is not needed to render.
 func (k *reconciliation) checkKubeConfig(r *store.Reader) *store.Status {
 	if id := apply.KubeConfig(k.object.ID.Namespace, k.spec.KubeConfig); k.Facts.Strict && !id.IsZero() && !r.Exists(id) {
-		return new(store.Wait(id, meta.ReconciliationFailedReason, "failed to build kube client: %s not found", id).At("spec.kubeConfig", ""))
+		return new(store.Wait(id, meta.ReconciliationFailedReason, "failed to build kube client: %s not found", id).
+			At("spec.kubeConfig", ""))
 	}
 	return nil
 }

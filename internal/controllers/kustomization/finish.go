@@ -112,7 +112,8 @@ func (k *reconciliation) prepare(draft *apply.Draft, from *manifest.Object) (*ma
 	if encrypted && !opensItself(from.ID) {
 		// Only a Secret that did not fit its Go type still has the field (ks-sops-without-decryption).
 		if from.ID.Is(manifest.Secret) && draft.Content["sops"] != nil {
-			return nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled", from.ID)
+			return nil, fmt.Errorf("%s is SOPS encrypted, configuring decryption is required for this secret to be reconciled",
+				from.ID)
 		}
 		draft.Warnings = append(draft.Warnings, diag.Diagnostic{
 			Code: diag.SOPSCiphertext, Message: "it is SOPS encrypted and would be applied as ciphertext",

@@ -61,7 +61,8 @@ func (v *variables) substitute(o *manifest.Object, ordinary bool) substitution {
 	asked := map[string]Variable{}
 	expanded, err := v.expand(text, false, asked)
 	if err == nil && v.strict && anyUnset(asked) {
-		if _, err = v.expand(text, true, asked); err != nil {
+		_, err = v.expand(text, true, asked)
+		if err != nil {
 			unset := v.unset(o, text, asked, prefix+"envsubst error: variable not set (strict mode): %q")
 			if len(unset) > 0 {
 				return substitution{failures: unset}
@@ -78,7 +79,8 @@ func (v *variables) substitute(o *manifest.Object, ordinary bool) substitution {
 	}
 	s.ordinary = ordinary && isOrdinary(s.content)
 	if !s.ordinary {
-		if s.content, err = substituteByFlux(o, asked); err != nil {
+		s.content, err = substituteByFlux(o, asked)
+		if err != nil {
 			return substitution{failures: []diag.Diagnostic{unprintable(o, prefix+secretsIn(o, asked).Text(err.Error()))}}
 		}
 	}
@@ -214,7 +216,9 @@ func (v *variables) unset(o *manifest.Object, text string, asked map[string]Vari
 }
 
 func usesBare(text, name string) bool {
-	return slices.ContainsFunc(reference.FindAllStringSubmatch(text, -1), func(match []string) bool { return match[1] == name && match[2] == "" })
+	return slices.ContainsFunc(reference.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return match[1] == name && match[2] == ""
+	})
 }
 
 func fieldWhere(o *manifest.Object, holds func(value string) bool) string {

@@ -63,7 +63,9 @@ func (k *reconciliation) loadVariables(r *store.Reader, objects []rendered) *var
 		own := slices.IndexFunc(objects, func(o rendered) bool { return o.plain.ID == id })
 		// A running cluster had such an object made by hand (field-settings-from-own-output).
 		if !ref.Optional && own >= 0 && !k.Facts.Strict && !r.WithoutOwn().Exists(id) {
-			v.warnings = append(v.warnings, diag.Diagnostic{Code: diag.SelfSeeded, Field: field, Message: selfSeeded(id), Hint: selfSeededHint})
+			v.warnings = append(v.warnings, diag.Diagnostic{
+				Code: diag.SelfSeeded, Field: field, Message: selfSeeded(id), Hint: selfSeededHint,
+			})
 			if !found {
 				source, found = objects[own].plain, true
 			}
@@ -137,7 +139,8 @@ var variableName = regexp.MustCompile(`^[_A-Za-z][_A-Za-z0-9]*$`)
 func (v *variables) checkNames() *store.Status {
 	for _, name := range slices.Sorted(maps.Keys(v.values)) {
 		if !variableName.MatchString(name) {
-			return new(store.Fail(meta.BuildFailedReason, "post build failed: envsubst error: '%s' var name is invalid, must match '%s'", name, variableName).
+			return new(store.Fail(meta.BuildFailedReason,
+				"post build failed: envsubst error: '%s' var name is invalid, must match '%s'", name, variableName).
 				At("spec.postBuild", "every key of "+v.values[name].From.String()+" becomes a variable; rename this one or move it elsewhere"))
 		}
 	}
@@ -185,7 +188,8 @@ func (v *variables) notProvided(objects []rendered) (required, optional []string
 // missingStatus names each absent source.
 func (v *variables) missingStatus() store.Status {
 	first := v.missing[0].id
-	status := store.Wait(first, meta.BuildFailedReason, "post build failed: substitute from '%s/%s' error: %s not found", first.Kind, first.Name, first)
+	status := store.Wait(first, meta.BuildFailedReason, "post build failed: substitute from '%s/%s' error: %s not found",
+		first.Kind, first.Name, first)
 	status.WaitsFor = nil
 	for _, m := range v.missing {
 		cause := diag.Diagnostic{Field: m.field, Message: m.id.String() + " not found"}

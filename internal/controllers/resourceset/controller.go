@@ -125,7 +125,8 @@ func (s *reconciliation) renderSteps(ctx context.Context, inputs []input) ([][]*
 	stepOf := map[manifest.ID]int{}
 	for i, st := range s.spec.Steps {
 		var err error
-		if steps[i], err = st.Render(ctx, fmt.Sprintf("spec.steps[%d]", i), inputs); err != nil {
+		steps[i], err = st.Render(ctx, fmt.Sprintf("spec.steps[%d]", i), inputs)
+		if err != nil {
 			return nil, err
 		}
 		for _, o := range steps[i] {

@@ -193,7 +193,8 @@ func (rv *resolver) convertKubeConfig(id manifest.ID, draft *apply.Draft) error 
 	}
 	address, authority := placeholder.For(from.String(), "address"), placeholder.For(from.String(), "ca.crt")
 	if !placeholder.In(text) {
-		if address, authority, err = firstCluster(text); err != nil {
+		address, authority, err = firstCluster(text)
+		if err != nil {
 			return fmt.Errorf("the kubeconfig in %s %w", from, err)
 		}
 		for _, key := range []string{"address", "ca.crt"} {

@@ -168,7 +168,8 @@ func (c *Controller) localClone(dir *checkout.Checkout, ref fetch.GitRef) (*clon
 	files.revision = fetch.Resolution{Name: name, Digest: dir.Digest()}.Revision()
 	if ref.Submodules {
 		var err error
-		if files.tree, err = dir.WithSubmodules(); err != nil {
+		files.tree, err = dir.WithSubmodules()
+		if err != nil {
 			status := store.Fail(sourcev1.GitOperationFailedReason, "%v", err).At("spec.recurseSubmodules", "")
 			if errors.Is(err, checkout.ErrSubmodule) {
 				status = status.At("spec.recurseSubmodules", "run: git submodule update --init --recursive").Undecided()

@@ -44,7 +44,8 @@ func ParseMapping(text string) (Mapping, error) {
 		return m, nil
 	}
 	var err error
-	if m.Dir, err = checkout.OpenRoot(dir); err != nil {
+	m.Dir, err = checkout.OpenRoot(dir)
+	if err != nil {
 		return m, fmt.Errorf("--source %s: %w", name, err)
 	}
 	return m, nil

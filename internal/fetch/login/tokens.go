@@ -21,7 +21,8 @@ func isSite(at *url.URL, site string) bool {
 	return err == nil && parsed.Host != "" && transport.SameOrigin(at, parsed)
 }
 
-// siteToken reads the variables of the gh and glab programs and of GitHub Actions, each for the one host that it belongs to.
+// siteToken reads the variables of the gh and glab programs and of GitHub Actions, each for the one host that it
+// belongs to.
 func siteToken(at *url.URL) Login {
 	env := os.Getenv
 	for _, known := range []struct{ site, user, token string }{

@@ -21,7 +21,8 @@ func (t *Transport) Dial(ctx context.Context, host, port string, route Route) (n
 	}
 	dialer := proxy.FromEnvironment()
 	if address != nil {
-		if dialer, err = proxy.FromURL(address, proxy.Direct); err != nil {
+		dialer, err = proxy.FromURL(address, proxy.Direct)
+		if err != nil {
 			return nil, errors.New("SSH needs a socks5:// proxy")
 		}
 	}

@@ -112,7 +112,8 @@ func (t *Transport) hop(ctx context.Context, r Request, at *url.URL, trusted boo
 	response, err := t.retry(request, r.Route, limit)
 	if err == nil && r.Text && len(response.Body) > 0 && response.Header.Get("Content-Encoding") == "gzip" {
 		var text io.Reader
-		if text, err = gzip.NewReader(bytes.NewReader(response.Body)); err == nil {
+		text, err = gzip.NewReader(bytes.NewReader(response.Body))
+		if err == nil {
 			response.Body, err = limit.ReadAll(text, -1)
 		}
 	}

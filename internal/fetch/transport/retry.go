@@ -116,7 +116,8 @@ func (t *Transport) attempt(pool *http.Transport, request *http.Request, limit L
 	case reply.StatusCode/100 != 2:
 		response.Body, _ = io.ReadAll(io.LimitReader(body, 64<<10))
 	default:
-		if response.Body, err = limit.ReadAll(body, reply.ContentLength); err != nil {
+		response.Body, err = limit.ReadAll(body, reply.ContentLength)
+		if err != nil {
 			if errors.Is(err, io.ErrUnexpectedEOF) {
 				err = fmt.Errorf("the reply was cut short: %w", err)
 			}

@@ -112,7 +112,8 @@ func (t *Transport) Close() {
 func (r Route) TLS() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: r.SkipVerify, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	var err error
-	if config.RootCAs, err = roots(r.CA); err != nil {
+	config.RootCAs, err = roots(r.CA)
+	if err != nil {
 		return nil, err
 	}
 	if r.Cert != "" || r.Key != "" {

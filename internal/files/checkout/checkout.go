@@ -74,7 +74,8 @@ func OpenRoot(path string) (*Checkout, error) {
 	if c == nil {
 		return plain(dir), nil
 	}
-	if c.prefix, err = c.Rel(dir); err != nil {
+	c.prefix, err = c.Rel(dir)
+	if err != nil {
 		return nil, err
 	}
 	c.tree, _ = c.tree.At(c.prefix)

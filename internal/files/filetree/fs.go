@@ -166,7 +166,8 @@ func (d *openDir) ReadDir(n int) ([]fs.DirEntry, error) {
 	return list, nil
 }
 
-// Parse returns a function that makes something of a file once, and keeps it as long as the file. What it returns is shared.
+// Parse returns a function that makes something of a file once, and keeps it as long as the file. What it returns is
+// shared.
 func Parse[T any](parse func(content []byte) T) func(file *Tree) T {
 	key := new(byte)
 	return func(file *Tree) T {

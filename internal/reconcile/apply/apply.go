@@ -157,7 +157,9 @@ func (a *Applier) Scope(r *store.Reader, objects []*manifest.Object) []*manifest
 // Staged applies objects in Flux's stages: CRDs, Namespaces, ClusterRoles and lately CSIDrivers;
 // kinds that end in "Class"; the kinds in custom; the rest. One refusal keeps
 // its whole stage and the later ones out.
-func (a *Applier) Staged(r *store.Reader, request admission.Request, objects []*manifest.Object, custom []manifest.GroupKind) Result {
+func (a *Applier) Staged(
+	r *store.Reader, request admission.Request, objects []*manifest.Object, custom []manifest.GroupKind,
+) Result {
 	var stages [4][]*manifest.Object
 	var positions [4][]int
 	for i, o := range objects {
@@ -172,7 +174,8 @@ func (a *Applier) Staged(r *store.Reader, request admission.Request, objects []*
 		}
 		part := a.Each(r, request, stage)
 		res.Warnings = append(res.Warnings, part.Warnings...)
-		if res.Refusals = part.Refusals; len(res.Refusals) > 0 {
+		res.Refusals = part.Refusals
+		if len(res.Refusals) > 0 {
 			break
 		}
 		for j, o := range part.Applied {

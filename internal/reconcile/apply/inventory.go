@@ -109,7 +109,9 @@ func Hindrance(r *store.Reader, request admission.Request, suspended bool) strin
 // Refused returns the outcome of an apply that had refusals. The live objects that force applies to
 // are deleted, so that the next round creates them, or fails to (merge-force-deletes-on-a-typo).
 func (inv Inventory) Refused(r *store.Reader, result Result, reason string) scheduler.Outcome {
-	outcome := scheduler.Outcome{Children: result.Applied, Target: r.Target(), Warnings: result.Warnings, Status: result.Failure(reason)}
+	outcome := scheduler.Outcome{
+		Children: result.Applied, Target: r.Target(), Warnings: result.Warnings, Status: result.Failure(reason),
+	}
 	why := map[manifest.ID]string{}
 	for _, d := range result.Refusals {
 		live := r.Live(d.Subject())
@@ -122,7 +124,10 @@ func (inv Inventory) Refused(r *store.Reader, result Result, reason string) sche
 		}
 	}
 	outcome.Prune = func(_ *store.Reader, live *manifest.Object) scheduler.Fate {
-		return scheduler.Fate{Delete: true, Why: why[live.ID], Hint: "undo the change to that field, or first merge a change that removes force"}
+		return scheduler.Fate{
+			Delete: true, Why: why[live.ID],
+			Hint: "undo the change to that field, or first merge a change that removes force",
+		}
 	}
 	return outcome
 }

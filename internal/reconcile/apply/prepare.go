@@ -72,7 +72,8 @@ func (a *Applier) Normalize(d *Draft) error {
 	}
 	native.DropLater(d.Content, types)
 	u := &unstructured.Unstructured{Object: d.Content}
-	if inputs := manifest.Field[[]any](d.Content, "status", "exportedInputs"); inputs != nil && u.GetKind() == manifest.InputProvider.Kind {
+	if inputs := manifest.Field[[]any](d.Content, "status", "exportedInputs"); inputs != nil &&
+		u.GetKind() == manifest.InputProvider.Kind {
 		d.exports, _ = manifest.AppendJSON(nil, inputs) // It was read from JSON or YAML.
 	}
 	if err := normalize.UnstructuredList([]*unstructured.Unstructured{u}); err != nil {

@@ -36,7 +36,8 @@ func Target(namespace string, ref *meta.KubeConfigReference) string {
 // names an account, or else falls under the controller's default one. Both may be empty.
 func As(manager, namespace, account, defaultAccount string) admission.Request {
 	request := admission.Request{Manager: manager}
-	if account = cmp.Or(account, defaultAccount); account != "" {
+	account = cmp.Or(account, defaultAccount)
+	if account != "" {
 		request.ServiceAccount = manifest.ServiceAccount.Named(namespace, account)
 	}
 	return request

@@ -85,7 +85,8 @@ func (c *Checker) Objects(ctx context.Context, r *store.Reader, namespace string
 	for i, dep := range dependsOn {
 		if dep.Ready && dep.ReadyExpr != "" {
 			var err error
-			if expressions[i], err = cel.NewExpression(dep.ReadyExpr); err != nil {
+			expressions[i], err = cel.NewExpression(dep.ReadyExpr)
+			if err != nil {
 				field := fmt.Sprintf("spec.dependsOn[%d].readyExpr", i)
 				return v.block(store.Fail(reasonInvalidCEL, "%v", err).At(field, ""))
 			}

@@ -76,7 +76,8 @@ func (in *install) compose() *Failure {
 
 func (in *install) load(a *artifact.Artifact) *Failure {
 	var err error
-	if in.loaded, err = in.library.Load(a); err != nil {
+	in.loaded, err = in.library.Load(a)
+	if err != nil {
 		return loadFailure(err)
 	}
 	m := in.loaded.Metadata()
@@ -98,7 +99,8 @@ func (in *install) setVersion() *Failure {
 	}
 	if in.Build != "" {
 		var err error
-		if in.settings.Version, err = chart.WithBuild(version, in.Build); err != nil {
+		in.settings.Version, err = chart.WithBuild(version, in.Build)
+		if err != nil {
 			cause := diag.Diagnostic{Field: "spec.chartRef", Message: err.Error()}
 			return &Failure{Stage: StageVersion, Inherent: true, Diagnostic: cause}
 		}
@@ -109,7 +111,8 @@ func (in *install) setVersion() *Failure {
 
 func (in *install) resolve() *Failure {
 	var err error
-	if in.resolved, err = in.loaded.Resolve(in.settings); err != nil {
+	in.resolved, err = in.loaded.Resolve(in.settings)
+	if err != nil {
 		message, _, _ := strings.Cut(err.Error(), ": %!t(") // Helm goes on to print the value
 		return &Failure{Stage: StageCheck, Diagnostic: diag.Diagnostic{
 			Field:   "spec.values",

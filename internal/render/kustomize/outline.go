@@ -361,7 +361,9 @@ func (o *outline) addItem(s *setting, stated identity, merges bool) (*item, erro
 			names = append(names, cmp.Or(d.plain.Namespace, name))
 		}
 	}
-	it := &item{setting: *s, index: len(o.items), final: identify(stated.APIVersion, stated.Kind, namespace, names[len(names)-1])}
+	it := &item{
+		setting: *s, index: len(o.items), final: identify(stated.APIVersion, stated.Kind, namespace, names[len(names)-1]),
+	}
 	o.items = append(o.items, it)
 	slices.Sort(names)
 	names = slices.Compact(names)

@@ -246,7 +246,8 @@ func (o *outline) build(p part) error {
 func (o *outline) itemOf(object *manifest.Object) (it *item) {
 	var id identity
 	Shared(func() { id = identify(object.APIVersion, object.ID.Kind, object.ID.Namespace, object.ID.Name) })
-	if it = o.byFinal[id]; it != nil {
+	it = o.byFinal[id]
+	if it != nil {
 		return it
 	}
 	id.Name = id.Name[:max(strings.LastIndex(id.Name, "-"), 0)] // without a generator's hash

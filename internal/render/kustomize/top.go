@@ -51,7 +51,8 @@ func (b *build) top(dir string) (string, *types.Kustomization, error) {
 	} else {
 		var err error
 		b.generated = true
-		if k.Resources, err = b.scan(dir); err != nil {
+		k.Resources, err = b.scan(dir)
+		if err != nil {
 			return "", nil, err
 		}
 		if len(k.Resources) == 0 {

@@ -89,7 +89,8 @@ func (r Rules) Recipients(file string) ([]string, error) {
 		case !matches:
 			continue
 		case len(candidate.KeyGroups) > 1:
-			return nil, fmt.Errorf("creation_rules[%d] of %s splits the key over several groups, which flate cannot do", i, RulesFile)
+			return nil, fmt.Errorf("creation_rules[%d] of %s splits the key over several groups, which flate cannot do", i,
+				RulesFile)
 		case len(candidate.KeyGroups) == 1:
 			candidate.Age = candidate.KeyGroups[0].Age
 		}

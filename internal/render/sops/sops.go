@@ -30,7 +30,9 @@ const largestFile = 5 << 20
 
 // File returns the plain form of a file that SOPS wrote in the given format, and the
 // values that were really decrypted. Any other file is returned as it is.
-func (k Keys) File(ctx context.Context, name string, format Format, data []byte) (plain []byte, secrets []string, err error) {
+func (k Keys) File(
+	ctx context.Context, name string, format Format, data []byte,
+) (plain []byte, secrets []string, err error) {
 	if len(data) > largestFile {
 		return nil, nil, fmt.Errorf("cannot decrypt file with size (%d bytes) exceeding limit (%d)", len(data), largestFile)
 	}

@@ -199,7 +199,8 @@ func parseArgs(flags *facts.Flags, args []string) {
 		case "feature-gates":
 			for gate := range strings.SplitSeq(value, ",") {
 				gate, state, stated := strings.Cut(gate, "=")
-				if gate = strings.TrimSpace(gate); slices.Contains(facts.Gates, gate) {
+				gate = strings.TrimSpace(gate)
+				if slices.Contains(facts.Gates, gate) {
 					flags.Gates[gate] = !stated || isTrue(state)
 					flags.Chosen = append(flags.Chosen, gate)
 				}

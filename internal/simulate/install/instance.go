@@ -94,7 +94,8 @@ func applyPatch(ctx context.Context, contents []map[string]any, patch fluxapi.Pa
 	var stream []byte
 	for _, content := range contents {
 		var err error
-		if stream, err = manifest.AppendValueYAML(append(stream, "---\n"...), content); err != nil {
+		stream, err = manifest.AppendValueYAML(append(stream, "---\n"...), content)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +105,8 @@ func applyPatch(ctx context.Context, contents []map[string]any, patch fluxapi.Pa
 	}
 	patched := make([]map[string]any, built.Size())
 	for i, resource := range built.Resources() {
-		if patched[i], err = kustomize.Content(&resource.RNode); err != nil {
+		patched[i], err = kustomize.Content(&resource.RNode)
+		if err != nil {
 			return nil, err
 		}
 	}

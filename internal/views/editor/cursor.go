@@ -62,7 +62,8 @@ func (f File) cursorAt(p Point) (found *cursor) {
 	return found
 }
 
-// typing returns the cursor of a word that is being typed. It tries the ways in which the line may go on, until the document parses.
+// typing returns the cursor of a word that is being typed. It tries the ways in which the line may go on, until the
+// document parses.
 func (f File) typing(word Span) *cursor {
 	const filler = "flate-is-typing"
 	before := strings.TrimSpace(f.text(Span{word.Line, 0, word.From}))
@@ -91,7 +92,8 @@ func child(n *yaml.Node, keys ...string) *yaml.Node {
 				value = n.Content[i+1]
 			}
 		}
-		if n = value; n != nil && n.Alias != nil {
+		n = value
+		if n != nil && n.Alias != nil {
 			n = n.Alias
 		}
 	}
@@ -99,7 +101,8 @@ func child(n *yaml.Node, keys ...string) *yaml.Node {
 }
 
 func scalar(n *yaml.Node, keys ...string) string {
-	if n = child(n, keys...); n == nil {
+	n = child(n, keys...)
+	if n == nil {
 		return ""
 	}
 	return n.Value

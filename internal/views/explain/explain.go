@@ -145,14 +145,16 @@ func (q inquiry) explain() (Explanation, error) {
 		value, _ = manifest.ValueAt(manifest.Document(manifest.ScalarText(value)), within)
 	}
 	e.Field = &Value{Name: typed, Value: value, At: q.finder.Field(q.Owner, o, q.Field).String()}
-	atRelease := e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() || e.Field.At == q.finder.Unit(q.Owner, "").String()
+	atRelease := e.Field.At == q.finder.Unit(q.Owner, "spec.values").String() ||
+		e.Field.At == q.finder.Unit(q.Owner, "").String()
 	if q.Owner.Is(manifest.HelmRelease) && atRelease {
 		e.Field.From, e.Field.At = "the chart: no value of the release is like it", ""
 	}
 	return e, nil
 }
 
-// resolve reads a path as a review prints it. It returns the field, and the rest of the path if that leads into a document in the field.
+// resolve reads a path as a review prints it. It returns the field, and the rest of the path if that leads into a
+// document in the field.
 func resolve(o *manifest.Object, path string) (field, within string) {
 	field, rest := manifest.SplitPath(o.Content(), path)
 	value, _ := manifest.ValueAt(o.Content(), field)
@@ -160,7 +162,8 @@ func resolve(o *manifest.Object, path string) (field, within string) {
 	if _, found := manifest.ValueAt(manifest.Document(text), rest); found {
 		return field, rest
 	}
-	if key, isData := strings.CutPrefix(path, "data."); isData && o.ID.Is(manifest.Secret) && o.Content()["stringData"] != nil {
+	if key, isData := strings.CutPrefix(path, "data."); isData && o.ID.Is(manifest.Secret) &&
+		o.Content()["stringData"] != nil {
 		return resolve(o, "stringData."+key)
 	}
 	return field + rest, ""
@@ -177,7 +180,8 @@ func (q inquiry) noField() error {
 	if hint == "" && keys != nil {
 		hint = "at that level it has " + strings.Join(keys, ", ")
 	}
-	return fmt.Errorf("%s has no field %s\n  hint: %s", q.Object.ID, q.Field, cmp.Or(hint, "write a path such as spec.template.spec.containers[0].image"))
+	return fmt.Errorf("%s has no field %s\n  hint: %s", q.Object.ID, q.Field,
+		cmp.Or(hint, "write a path such as spec.template.spec.containers[0].image"))
 }
 
 func (q inquiry) owners() []manifest.ID {
@@ -226,7 +230,9 @@ func (q inquiry) trace(e *Explanation, u *scheduler.Unit) {
 		seen = append(seen, u)
 	}
 	for _, d := range u.Status.Causes {
-		e.Causes = append(e.Causes, Cause{Message: d.Subject().String() + ": " + d.Message, At: q.finder.Diagnostic(d).String(), Hint: d.Hint})
+		e.Causes = append(e.Causes, Cause{
+			Message: d.Subject().String() + ": " + d.Message, At: q.finder.Diagnostic(d).String(), Hint: d.Hint,
+		})
 	}
 }
 
@@ -279,10 +285,12 @@ func (q inquiry) values(u *scheduler.Unit) (found []Value) {
 	leaves, _ := detail.Values() // a release whose values fail has that as its cause
 	prefix := valuesField.ReplaceAllString(q.Field, "")
 	for _, leaf := range leaves {
-		if name := strings.Join(leaf.Path, "."); prefix != "" && !strings.HasPrefix(name+".", prefix+".") && !strings.HasPrefix(prefix, name+"[") {
+		if name := strings.Join(leaf.Path, "."); prefix != "" && !strings.HasPrefix(name+".", prefix+".") &&
+			!strings.HasPrefix(prefix, name+"[") {
 			continue
 		}
-		value, path := Value{Name: leaf.Name(), Value: leaf.Value, From: leaf.Origin(), Unread: leaf.Unread}, "["+strings.Join(leaf.Path, "][")+"]"
+		value := Value{Name: leaf.Name(), Value: leaf.Value, From: leaf.Origin(), Unread: leaf.Unread}
+		path := "[" + strings.Join(leaf.Path, "][") + "]"
 		if !leaf.Object.IsZero() {
 			value.At = q.finder.Value(leaf.Object, leaf.Key, manifest.PathSteps(nil, path)).String()
 		} else if leaf.Field != "" {

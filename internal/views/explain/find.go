@@ -33,7 +33,8 @@ var shortNames = map[string]string{
 	"gitrepo": "gitrepository", "ocirepo": "ocirepository", "helmrepo": "helmrepository", "hc": "helmchart", "ag": "artifactgenerator",
 	"cm": "configmap", "ns": "namespace", "sa": "serviceaccount", "svc": "service", "deploy": "deployment", "sts": "statefulset",
 	"ds": "daemonset", "cj": "cronjob", "ing": "ingress", "pvc": "persistentvolumeclaim", "pv": "persistentvolume", "po": "pod",
-	"crd": "customresourcedefinition", "hpa": "horizontalpodautoscaler", "pdb": "poddisruptionbudget", "netpol": "networkpolicy", "sc": "storageclass",
+	"crd": "customresourcedefinition", "hpa": "horizontalpodautoscaler", "pdb": "poddisruptionbudget",
+	"netpol": "networkpolicy", "sc": "storageclass",
 }
 
 // isKind accepts a kind in any letter case, its plural or short name, and any of these followed by its group.
@@ -41,7 +42,8 @@ func (q Query) isKind(id manifest.ID) bool {
 	word, group, grouped := strings.Cut(strings.ToLower(q.Kind), ".")
 	kind := strings.ToLower(id.Kind)
 	return (!grouped || group == id.Group) &&
-		(shortNames[word] == kind || slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, word))
+		(shortNames[word] == kind ||
+			slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, word))
 }
 
 // isName also accepts a generated name as a review prints it.
@@ -119,7 +121,8 @@ func (q Query) find(result *simulate.Result) ([][]subject, error) {
 		for _, s := range subjects(c) {
 			switch id := s.Object.ID; {
 			case q.isKind(id) && q.isName(id) && (q.Namespace == "" || id.Namespace == "" || q.Namespace == id.Namespace):
-				if found[i] = append(found[i], s); !slices.Contains(ids, id) {
+				found[i] = append(found[i], s)
+				if !slices.Contains(ids, id) {
 					ids = append(ids, id)
 				}
 			case id.Name == q.Name && (namesake == "" || q.isKind(id)):
@@ -132,7 +135,8 @@ func (q Query) find(result *simulate.Result) ([][]subject, error) {
 	switch len(ids) {
 	case 0:
 		hint := cmp.Or(suggest.Hint(q.Name, siblings), namesake, "flate tree --all shows what is")
-		return nil, fmt.Errorf("no %s %s is rendered\n  hint: %s", q.Kind, manifest.ID{Namespace: q.Namespace, Name: q.Name}.NamespacedName(), hint)
+		return nil, fmt.Errorf("no %s %s is rendered\n  hint: %s", q.Kind,
+			manifest.ID{Namespace: q.Namespace, Name: q.Name}.NamespacedName(), hint)
 	case 1:
 		return found, nil
 	}
@@ -143,5 +147,6 @@ func (q Query) find(result *simulate.Result) ([][]subject, error) {
 		}
 		names[i] = nameOf(id)
 	}
-	return nil, fmt.Errorf("%s/%s names %d objects\n  hint: name one of %s", q.Kind, q.Name, len(ids), strings.Join(names, ", "))
+	return nil, fmt.Errorf("%s/%s names %d objects\n  hint: name one of %s", q.Kind, q.Name, len(ids),
+		strings.Join(names, ", "))
 }

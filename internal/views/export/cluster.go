@@ -41,7 +41,8 @@ func Items(c *simulate.Cluster, selected func(*scheduler.Unit, *manifest.Object)
 // Reader returns a Kustomization that would build a directory of the checkout once it is exported to, or nil.
 func Reader(c *simulate.Cluster, dir string) *scheduler.Unit {
 	leadsThere := func(file string) bool {
-		return strings.HasPrefix(file, dir+"/") || path.Dir(file) == path.Dir(dir) && slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(file))
+		return strings.HasPrefix(file, dir+"/") ||
+			path.Dir(file) == path.Dir(dir) && slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(file))
 	}
 	for _, u := range c.Units {
 		detail, ok := u.Detail.(*kustomization.Detail)

@@ -67,7 +67,8 @@ func (e *RefusedError) Error() string {
 
 const (
 	wayOutUnknown = "give the values with --decrypt, --cluster-state or the chart's own values, or pass --skip-unknown to leave such objects out"
-	wayOutSecret  = "add a rule with an age recipient to " + sops.RulesFile + ", or pass --skip-secrets to leave such objects out"
+	wayOutSecret  = "add a rule with an age recipient to " + sops.RulesFile +
+		", or pass --skip-secrets to leave such objects out"
 	wayOutExposed = "take the value from a ConfigMap, or pass --skip-secrets to leave such objects out"
 )
 
@@ -95,7 +96,8 @@ func Prepare(dir string, items []Item, options Options) (*Plan, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, d := range drafts {
 		group.Go(func() (err error) {
-			if d.content = manifest.AppendYAML(nil, d.Object); d.keys != nil {
+			d.content = manifest.AppendYAML(nil, d.Object)
+			if d.keys != nil {
 				d.content, err = d.encrypt(p.old[d.name], options)
 			}
 			return err
@@ -138,7 +140,9 @@ func (p *Plan) draft(items []Item, options Options) ([]*draft, error) {
 		case reason != "":
 			refusals = append(refusals, Refusal{redact.ID(item.Object), reason, wayOutUnknown})
 		case exposed != "":
-			refusals = append(refusals, Refusal{redact.ID(item.Object), "has a value from a Secret in " + exposed + ", which SOPS cannot hide", wayOutExposed})
+			refusals = append(refusals, Refusal{
+				redact.ID(item.Object), "has a value from a Secret in " + exposed + ", which SOPS cannot hide", wayOutExposed,
+			})
 		case keys != nil:
 			if rules == nil {
 				found, err := sops.FindRules(p.dir)
@@ -149,7 +153,8 @@ func (p *Plan) draft(items []Item, options Options) ([]*draft, error) {
 			}
 			var err error
 			d.keys, d.name = keys, strings.TrimSuffix(d.name, ".yaml")+encryptedSuffix
-			if d.recipients, err = rules.Recipients(p.path(d.name)); err != nil {
+			d.recipients, err = rules.Recipients(p.path(d.name))
+			if err != nil {
 				refusals = append(refusals, Refusal{redact.ID(item.Object), "must be encrypted, but " + err.Error(), wayOutSecret})
 			}
 		}
@@ -186,7 +191,8 @@ func isIndex(file []byte) bool {
 }
 
 func index(names []string) []byte {
-	text := bytes.NewBufferString(discovery.ExportMarker + "\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:")
+	text := bytes.NewBufferString(discovery.ExportMarker +
+		"\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:")
 	if len(names) == 0 {
 		text.WriteString(" []")
 	}

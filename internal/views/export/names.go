@@ -43,7 +43,8 @@ func safe(parts ...string) string {
 		}, strings.ToLower(part))
 	}
 	name := strings.Join(cleaned, "_")
-	if name == strings.Join(parts, "_") && len(name) <= longest && !strings.HasSuffix(name, ".") && !strings.HasSuffix(name+".yaml", encryptedSuffix) {
+	if name == strings.Join(parts, "_") && len(name) <= longest && !strings.HasSuffix(name, ".") &&
+		!strings.HasSuffix(name+".yaml", encryptedSuffix) {
 		return name
 	}
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))

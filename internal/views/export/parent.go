@@ -56,7 +56,10 @@ func setListed(file []byte, dir string, listed bool) ([]byte, error) {
 		return nil, err
 	}
 	if len(document.Content) == 0 {
-		document = yaml.Node{Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(string(text)), Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+		document = yaml.Node{
+			Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(string(text)),
+			Content: []*yaml.Node{{Kind: yaml.MappingNode}},
+		}
 	}
 	resources, err := resourcesOf(document.Content[0])
 	if err != nil {
@@ -68,7 +71,8 @@ func setListed(file []byte, dir string, listed bool) ([]byte, error) {
 	}
 	edited := editItems(resources, at, dir, text)
 	if !means(edited, &document) {
-		if edited, err = encode(&document); err != nil || !means(edited, &document) {
+		edited, err = encode(&document)
+		if err != nil || !means(edited, &document) {
 			return nil, fmt.Errorf("its layout cannot be kept; edit the entry %q of resources by hand", dir)
 		}
 	}

@@ -129,7 +129,8 @@ func (p *Plan) Write(w io.Writer, all bool) error {
 			fmt.Fprintf(&text, "%-9s %s\n", change.Action, terminal.Line(change.File))
 		}
 	}
-	fmt.Fprintf(&text, "%d added, %d updated, %d removed, %d unchanged\n", p.count(Added), p.count(Updated), p.count(Removed), p.count(Unchanged))
+	fmt.Fprintf(&text, "%d added, %d updated, %d removed, %d unchanged\n", p.count(Added), p.count(Updated),
+		p.count(Removed), p.count(Unchanged))
 	_, err := io.WriteString(w, text.String())
 	return err
 }

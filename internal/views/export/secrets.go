@@ -72,7 +72,8 @@ func (d *draft) encrypt(old []byte, options Options) ([]byte, error) {
 	if err := sops.Encrypt(content, d.keys, d.recipients, options.Now); err != nil {
 		return nil, fmt.Errorf("encrypting %s: %s: %w", d.ID, sops.RulesFile, err)
 	}
-	if stamp, body, stamped := cutFingerprint(old); sameReaders(body, content) && (d.openedBy(options.Keys, body) || stamped && stamp == d.fingerprint(body)) {
+	if stamp, body, stamped := cutFingerprint(old); sameReaders(body, content) &&
+		(d.openedBy(options.Keys, body) || stamped && stamp == d.fingerprint(body)) {
 		return old, nil
 	}
 	body, err := manifest.AppendValueYAML(nil, content)

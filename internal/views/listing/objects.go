@@ -40,8 +40,10 @@ func (f Filter) selects(o *manifest.Object) bool {
 	if f.Keep != nil && !f.Keep(o.ID) {
 		return false
 	}
-	return (f.Kinds == nil || slices.Contains(f.Kinds, o.ID.GroupKind())) && (f.Namespace == "" || f.Namespace == o.ID.Namespace) &&
-		(f.Name == "" || f.Name == o.ID.Name || f.Name == o.ID.NamespacedName()) && (f.Labels == nil || f.Labels.Matches(labels.Set(o.Labels())))
+	return (f.Kinds == nil || slices.Contains(f.Kinds, o.ID.GroupKind())) &&
+		(f.Namespace == "" || f.Namespace == o.ID.Namespace) &&
+		(f.Name == "" || f.Name == o.ID.Name || f.Name == o.ID.NamespacedName()) &&
+		(f.Labels == nil || f.Labels.Matches(labels.Set(o.Labels())))
 }
 
 // An Object is a Flux object and what became of it.
@@ -130,7 +132,8 @@ func objectsWhere(result *simulate.Result, filter Filter, why func(*simulate.Clu
 func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 	o := Object{
 		Cluster: c.Name, APIVersion: u.Object.APIVersion, Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, Target: u.Target,
-		State: u.Status.State, ObservedGeneration: -1, Conditions: []Condition{}, Source: withoutLogin(manifest.Field[string](u.Object.Content(), "spec", "url")),
+		State: u.Status.State, ObservedGeneration: -1, Conditions: []Condition{},
+		Source: withoutLogin(manifest.Field[string](u.Object.Content(), "spec", "url")),
 	}
 	if ready, reconciled := readyStatus[o.State]; reconciled {
 		o.ObservedGeneration, o.Conditions = 1, []Condition{{"Ready", ready, u.Status.Reason, u.Status.Message, 1}}
@@ -143,7 +146,8 @@ func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 	}
 	revisionOf := u
 	if source := ordering.Source(u); !source.IsZero() {
-		if o.Source = source.String(); u.Status.Artifact == nil {
+		o.Source = source.String()
+		if u.Status.Artifact == nil {
 			revisionOf = c.Unit(source)
 		}
 	}
@@ -159,7 +163,8 @@ func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 			o.Chart, o.Revision = &Chart{chart.Name, chart.Version, chart.AppVersion}, chart.Effective
 		}
 	}
-	if u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.HelmRelease) || u.ID.Is(manifest.ResourceSet) || len(u.Children) > 0 {
+	if u.ID.Is(manifest.Kustomization) || u.ID.Is(manifest.HelmRelease) || u.ID.Is(manifest.ResourceSet) ||
+		len(u.Children) > 0 {
 		o.Components = components(c, u, rendered)
 		if u.Status.Failed() || o.Components.Ready < o.Components.Total {
 			o.Recovery = recovery(u)
@@ -168,7 +173,9 @@ func describe(c *simulate.Cluster, u *scheduler.Unit) Object {
 	return o
 }
 
-var readyStatus = map[store.State]string{store.Ready: "True", store.Pending: "False", store.Degraded: "False", store.Unknown: "Unknown"}
+var readyStatus = map[store.State]string{
+	store.Ready: "True", store.Pending: "False", store.Degraded: "False", store.Unknown: "Unknown",
+}
 
 // withoutLogin returns a URL without the login that it may hold. The user of an SSH URL is no secret, and stays.
 func withoutLogin(url string) string {
@@ -216,7 +223,10 @@ func recovery(u *scheduler.Unit) *Recovery {
 	case manifest.Kustomization:
 		const margin = 30 * time.Second
 		interval, _ := time.ParseDuration(text("interval")) // the least timeout stands for a malformed one
-		return &Recovery{cmp.Or(text("timeout"), max(interval-margin, margin).String()), "retry every " + cmp.Or(text("retryInterval"), text("interval"))}
+		return &Recovery{
+			cmp.Or(text("timeout"), max(interval-margin, margin).String()),
+			"retry every " + cmp.Or(text("retryInterval"), text("interval")),
+		}
 	case manifest.HelmRelease:
 		return &Recovery{
 			Timeout: cmp.Or(text("install", "timeout"), text("timeout"), "5m"),

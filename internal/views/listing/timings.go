@@ -38,7 +38,8 @@ func WriteTimings(out io.Writer, result *simulate.Result) {
 	spent, count := map[string]time.Duration{}, map[string]int{}
 	for i, u := range units {
 		work := workOf(u.Unit)
-		if spent[work], count[work] = spent[work]+u.Spent, count[work]+1; i < shown {
+		spent[work], count[work] = spent[work]+u.Spent, count[work]+1
+		if i < shown {
 			_, _ = fmt.Fprintf(table, "%d ms\t%s\t%s\t%s\n", u.Spent.Milliseconds(), work, u.cluster, u.ID)
 		}
 	}

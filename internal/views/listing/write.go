@@ -96,7 +96,8 @@ func (l ObjectList) data() any { return l.Items }
 func (l ObjectList) names() (names []string) {
 	seen := map[string]bool{}
 	for _, o := range l.Items {
-		if name := strings.ToLower(o.Kind) + "/" + (manifest.ID{Namespace: o.Namespace, Name: o.Name}).NamespacedName(); !seen[name] {
+		if name := strings.ToLower(o.Kind) + "/" +
+			(manifest.ID{Namespace: o.Namespace, Name: o.Name}).NamespacedName(); !seen[name] {
 			seen[name], names = true, append(names, name)
 		}
 	}

@@ -48,7 +48,8 @@ type Finding struct {
 
 func (f Finding) isError() bool { return f.Severity == diag.Error }
 
-// IsWarning reports whether the finding has the id of a warning, and so can be silenced, though it may have been made an error.
+// IsWarning reports whether the finding has the id of a warning, and so can be silenced, though it may have been
+// made an error.
 func (f Finding) IsWarning() bool {
 	_, known := diag.Catalogue.Lookup(f.ID)
 	return known && !f.unreachable

@@ -73,7 +73,9 @@ func New(result *simulate.Result, options Options) *Report {
 		if options.OnlyNew {
 			v.stood, v.standing = standing(c, baseline)
 		}
-		r.Clusters = append(r.Clusters, Cluster{c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions})
+		r.Clusters = append(r.Clusters, Cluster{
+			c.Name, c.Path, c.Facts.Kube.String(), c.Facts.FluxName(), c.Facts.Strict, c.Assumptions,
+		})
 		r.Objects = append(r.Objects, v.verdicts()...)
 		v.addFindings(r, result.Checkout.Tree())
 		v.count(&r.Summary)

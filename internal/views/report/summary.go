@@ -45,7 +45,8 @@ func (v view) count(s *Summary) {
 	for _, u := range v.Listed() {
 		if !v.shows(u.ID) {
 			s.NotSelected++
-		} else if u.Applies && u.Status.State != store.Ready && !slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) &&
+		} else if u.Applies && u.Status.State != store.Ready &&
+			!slices.ContainsFunc(u.Children, func(o *manifest.Object) bool { return o.Role.Printed() }) &&
 			!slices.ContainsFunc(u.Status.Causes, aboutAnObject) {
 			s.NotRendered++
 		}
@@ -122,7 +123,8 @@ func (r *Report) closing() string {
 	if len(r.Clusters) > 1 {
 		text += " in " + counted(len(r.Clusters), "cluster")
 	}
-	text = strings.TrimSuffix(text+": "+strings.Join(states, ", "), ": ") + "; " + counted(s.Errors, "error") + ", " + counted(s.Warnings, "warning")
+	text = strings.TrimSuffix(text+": "+strings.Join(states, ", "), ": ") + "; " + counted(s.Errors, "error") + ", " +
+		counted(s.Warnings, "warning")
 	if s.Silenced > 0 {
 		text += fmt.Sprintf(", %d silenced", s.Silenced)
 	}

@@ -116,7 +116,9 @@ func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string)
 			case f.ID != id:
 			case same >= 0:
 				first := &ofKind[same]
-				first.Also = slices.DeleteFunc(union(slices.Clone(first.Also), f.Owner), func(owner string) bool { return owner == first.Owner })
+				first.Also = slices.DeleteFunc(union(slices.Clone(first.Also), f.Owner), func(owner string) bool {
+					return owner == first.Owner
+				})
 				first.Clusters = union(slices.Clone(first.Clusters), f.Clusters...)
 			case len(ofKind) < most:
 				ofKind = append(ofKind, f)
@@ -124,7 +126,8 @@ func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string)
 				left++
 			}
 		}
-		if shown = append(shown, ofKind...); left > 0 {
+		shown = append(shown, ofKind...)
+		if left > 0 {
 			unshown = append(unshown, fmt.Sprintf("%d %s", left, id))
 		}
 	}
@@ -132,7 +135,9 @@ func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string)
 }
 
 // consequences holds the ids of the warnings that something is absent.
-var consequences = []string{diag.MissingNamespace, diag.UnknownKind, diag.MissingPermission, diag.MissingObject, diag.DanglingReference}
+var consequences = []string{
+	diag.MissingNamespace, diag.UnknownKind, diag.MissingPermission, diag.MissingObject, diag.DanglingReference,
+}
 
 // text returns all of a finding but its severity, as whole lines.
 func (f Finding) text(nameClusters bool) string {

@@ -63,7 +63,8 @@ type Options struct {
 	Color bool
 }
 
-// Write prints a review, and nothing at all for an empty one. The JSON of a strict one is never empty, since it has the statuses.
+// Write prints a review, and nothing at all for an empty one. The JSON of a strict one is never empty, since it has
+// the statuses.
 func Write(out io.Writer, r *diff.Review, o Options) error {
 	if r.Empty() && (o.Format != JSON || !r.Strict) {
 		return nil

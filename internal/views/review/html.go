@@ -68,13 +68,17 @@ func writeHTML(out io.Writer, j Job) error {
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	p := page{
-		Headline: headline(r), Sections: summarize(r, math.MaxInt), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Headline: headline(r), Sections: summarize(r,
+			math.MaxInt), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 		Policy: "default-src 'none'; style-src " + hash(pageStyle) + "; script-src " + hash(pageScript),
 	}
 	for i, g := range r.Owners {
 		owner := pageOwner{Name: g.Owner.String(), Counts: g.String()}
 		for n, c := range g.Changes {
-			object := pageObject{Anchor: fmt.Sprintf("o%d-%d", i+1, n+1), Name: c.Object.String(), Title: title(r, block{Change: c}), Type: c.Type}
+			object := pageObject{
+				Anchor: fmt.Sprintf("o%d-%d", i+1, n+1), Name: c.Object.String(),
+				Title: title(r, block{Change: c}), Type: c.Type,
+			}
 			for _, hunk := range objectHunks(c, o.Context) {
 				object.Hunks = append(object.Hunks, sideBySide(hunk))
 			}

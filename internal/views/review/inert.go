@@ -56,7 +56,9 @@ func prose(text string) string {
 }
 
 // settingValues holds the values of the settings that hints name.
-var settingValues = []string{"true", "false", "enabled", "disabled", "keep", "Orphan", "IfNotPresent", "Ignore", "Skip", "Revision"}
+var settingValues = []string{
+	"true", "false", "enabled", "disabled", "keep", "Orphan", "IfNotPresent", "Ignore", "Skip", "Revision",
+}
 
 // isSetting reports whether some words start with a key and its value, which then share a code span.
 func isSetting(words []string) bool {

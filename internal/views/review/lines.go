@@ -115,7 +115,8 @@ func hunkHeader(hunk []line) string {
 		}
 		return fmt.Sprintf("%d,%d", first, n)
 	}
-	return "@@ -" + span('+', func(l line) int { return l.Before }) + " +" + span('-', func(l line) int { return l.After }) + " @@"
+	return "@@ -" + span('+', func(l line) int { return l.Before }) + " +" +
+		span('-', func(l line) int { return l.After }) + " @@"
 }
 
 func yamlLines(value any) []string {

@@ -22,7 +22,8 @@ func markdown(j Job) string {
 	room := cmp.Or(o.Limit, math.MaxInt) - len(leftOut(everything, 0))
 	var head string
 	for _, most := range []int{1000, 100, 30, 10, 3, 1, 0} {
-		if head = markdownSummary(r, most); len(head) <= room {
+		head = markdownSummary(r, most)
+		if len(head) <= room {
 			break
 		}
 	}

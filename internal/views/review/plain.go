@@ -29,7 +29,8 @@ type printer struct {
 }
 
 func (p *printer) print(s style, text string) {
-	if text = inert(text); p.Color && s != normal {
+	text = inert(text)
+	if p.Color && s != normal {
 		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
 	p.out.WriteString(text + "\n")
@@ -123,8 +124,10 @@ func (p *printer) unified(c diff.Change) {
 		owner = c.PreviousOwner
 	}
 	p.print(bold, "# "+title(p.review, block{Change: c}))
-	p.print(bold, fmt.Sprintf("--- %s: %s %s: %s", owner.Kind, owner.NamespacedName(), c.Object.Kind, c.Object.NamespacedName()))
-	p.print(bold, fmt.Sprintf("+++ %s: %s %s: %s", c.Owner.Kind, c.Owner.NamespacedName(), c.Object.Kind, c.Object.NamespacedName()))
+	p.print(bold, fmt.Sprintf("--- %s: %s %s: %s", owner.Kind, owner.NamespacedName(), c.Object.Kind,
+		c.Object.NamespacedName()))
+	p.print(bold, fmt.Sprintf("+++ %s: %s %s: %s", c.Owner.Kind, c.Owner.NamespacedName(), c.Object.Kind,
+		c.Object.NamespacedName()))
 	for _, hunk := range objectHunks(c, p.Context) {
 		p.print(cyan, hunkHeader(hunk))
 		p.lines(hunk, "", "")
@@ -162,5 +165,6 @@ func truncate(text string, limit int) string {
 		return text
 	}
 	kept := text[:max(strings.LastIndexByte(text[:limit], '\n'), strings.IndexByte(text, '\n'))+1]
-	return fmt.Sprintf("%s# truncated: %s left out by --limit-bytes\n", kept, plural(strings.Count(text[len(kept):], "\n"), "line"))
+	return fmt.Sprintf("%s# truncated: %s left out by --limit-bytes\n", kept,
+		plural(strings.Count(text[len(kept):], "\n"), "line"))
 }

@@ -124,7 +124,8 @@ func replaceWord(text, word, with string) string {
 }
 
 var pluralVerbs = strings.NewReplacer(
-	" holds data ", " hold data ", " is suspended, ", " are suspended, ", " fails with ", " fail with ", "and blocks ", "and each blocks ",
+	" holds data ", " hold data ", " is suspended, ", " are suspended, ", " fails with ", " fail with ",
+	"and blocks ", "and each blocks ",
 )
 
 // once says each thing once, for all the objects that it is true of.

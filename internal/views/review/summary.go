@@ -23,7 +23,8 @@ func plural(n int, noun string) string {
 // headline gives the plan, and says what else there is.
 func headline(r *diff.Review) string {
 	if r.Against != "" {
-		return fmt.Sprintf("%s against %s: %s", strings.Join(r.Clusters, ", "), r.Against, cmp.Or(r.Summary.String(), "no object differs"))
+		return fmt.Sprintf("%s against %s: %s", strings.Join(r.Clusters, ", "), r.Against,
+			cmp.Or(r.Summary.String(), "no object differs"))
 	}
 	parts := []string{"plan: " + r.Plan.String()}
 	dangers := len(r.Unaccepted())
@@ -128,7 +129,9 @@ func (s summary) releases() []entry {
 func (s summary) findings(findings []diff.Finding) []entry {
 	var all []statement
 	for _, f := range findings {
-		all = append(all, statement{entry: entry{Text: s.of(f.Scope) + " " + f.Message, Hint: f.Hint}, object: f.Object, owner: f.Owner})
+		all = append(all, statement{
+			entry: entry{Text: s.of(f.Scope) + " " + f.Message, Hint: f.Hint}, object: f.Object, owner: f.Owner,
+		})
 	}
 	return s.once(all)
 }
@@ -163,7 +166,8 @@ func (s summary) bumps(bumps []diff.Bump) []entry {
 		} else if b.To == "" {
 			change = b.From + " is dropped"
 		}
-		entries = append(entries, entry{Text: fmt.Sprintf("%s %s for %s%s", b.Name, digest.ReplaceAllString(change, "$1"), s.names(b.Owners), s.of(b.Scope))})
+		text := fmt.Sprintf("%s %s for %s%s", b.Name, digest.ReplaceAllString(change, "$1"), s.names(b.Owners), s.of(b.Scope))
+		entries = append(entries, entry{Text: text})
 	}
 	return entries
 }

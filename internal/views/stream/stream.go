@@ -102,7 +102,9 @@ type origin struct {
 func writeJSON(out io.Writer, items []Item) error {
 	list := List{"v1", "List", make([]json.RawMessage, len(items)), make([]origin, len(items))}
 	for i, item := range items {
-		list.Items[i], list.Origins[i] = []byte(item.Object.JSON()), origin{item, item.Object.Origin.Template, item.Object.Seeded}
+		list.Items[i], list.Origins[i] = []byte(item.Object.JSON()), origin{
+			item, item.Object.Origin.Template, item.Object.Seeded,
+		}
 	}
 	return format.JSON(out, list)
 }

@@ -24,7 +24,8 @@ var mermaid = notation{
 	start: "flowchart LR\n", startCluster: "  subgraph cluster_%d[\"%s\"]\n", endCluster: "  end\n",
 	node: "    n%d[\"%s\"]\n", colour: "    style n%d stroke:%s,stroke-width:3px\n",
 	owns: "    n%d --> n%d\n", precedes: "    n%d -.-> n%d\n", newline: "<br>",
-	escape: strings.NewReplacer("#", "#35;", `"`, "#34;", "<", "#60;", ">", "#62;", "&", "#38;", "`", "#96;", "*", "#42;", "%", "#37;").Replace,
+	escape: strings.NewReplacer("#", "#35;", `"`, "#34;", "<", "#60;", ">", "#62;", "&", "#38;", "`", "#96;", "*", "#42;",
+		"%", "#37;").Replace,
 }
 
 var dot = notation{
@@ -38,7 +39,8 @@ var dot = notation{
 const absent = "absent"
 
 var colours = map[string]string{
-	string(store.Degraded): "red", absent: "red", string(store.Pending): "orange", string(store.Suspended): "gray", string(store.Unknown): "gray",
+	string(store.Degraded): "red", absent: "red", string(store.Pending): "orange",
+	string(store.Suspended): "gray", string(store.Unknown): "gray",
 }
 
 // A drawing numbers the nodes of all clusters.

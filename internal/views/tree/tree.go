@@ -60,7 +60,10 @@ func grow(c *simulate.Cluster, all bool) Forest {
 		if !listed[u] {
 			continue
 		}
-		n := &node{id: u.ID, state: string(u.Status.State), target: u.Target, rank: order.Rank(u.ID), dependsOn: ordering.DependsOn(u)}
+		n := &node{
+			id: u.ID, state: string(u.Status.State), target: u.Target, rank: order.Rank(u.ID),
+			dependsOn: ordering.DependsOn(u),
+		}
 		if parent := nodes[u.Parent]; parent != nil {
 			parent.children = append(parent.children, n)
 		} else {

@@ -25,7 +25,8 @@ type Addition struct {
 
 // StandIn returns the addition of a stand-in for a ConfigMap or Secret whose keys have unknown values.
 func StandIn(id manifest.ID, keys []string) Addition {
-	text := fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\n", id.Kind, Scalar(id.Name), Scalar(id.Namespace))
+	text := fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\n", id.Kind, Scalar(id.Name),
+		Scalar(id.Namespace))
 	for i, key := range keys {
 		if i == 0 && id.Is(manifest.Secret) {
 			text += "stringData:\n"
@@ -39,7 +40,8 @@ func StandIn(id manifest.ID, keys []string) Addition {
 
 // Scalar returns text as a YAML string that is valid anywhere.
 func Scalar(text string) string {
-	if plain, err := manifest.AppendValueYAML(nil, text); err == nil && string(plain) == text+"\n" && !strings.ContainsAny(text, ",[]{}") {
+	if plain, err := manifest.AppendValueYAML(nil, text); err == nil && string(plain) == text+"\n" &&
+		!strings.ContainsAny(text, ",[]{}") {
 		return text
 	}
 	return strconv.Quote(text)
@@ -55,7 +57,8 @@ func Amend(data []byte, additions []Addition) ([]byte, error) {
 	var out bytes.Buffer
 	if len(document.Content) == 0 || isNull(document.Content[0]) {
 		for line := range bytes.Lines(text) {
-			if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("#")) {
+			line = bytes.TrimSpace(line)
+			if bytes.HasPrefix(line, []byte("#")) {
 				out.Write(append(slices.Clip(line), '\n'))
 			}
 		}
@@ -131,6 +134,7 @@ func child(mapping *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
 	if i := slices.IndexFunc(merged, func(e entry) bool { return e.name == key }); i >= 0 {
 		value = expanded(merged[i].value)
 	}
-	mapping.Style, mapping.Content = 0, append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
+	mapping.Style = 0
+	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
 	return child(mapping, key, kind)
 }

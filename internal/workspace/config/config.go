@@ -83,7 +83,8 @@ type Cluster struct {
 
 // Names reports whether the entry is for the cluster of that name and directory.
 func (c Cluster) Names(name, dir string) bool {
-	return c.Name == name || c.Dir == "" && strings.HasSuffix("/"+dir, "/"+strings.Trim(strings.TrimPrefix(c.Name, "./"), "/"))
+	return c.Name == name || c.Dir == "" &&
+		strings.HasSuffix("/"+dir, "/"+strings.Trim(strings.TrimPrefix(c.Name, "./"), "/"))
 }
 
 // KeyOf returns the key of "clusters" that is for a cluster, or else its directory.
@@ -96,7 +97,9 @@ func (f *File) KeyOf(name, dir string) string {
 
 // Has reports whether the top of the file gives a flag exactly that value.
 func (f *File) Has(flag, value string) bool {
-	return slices.ContainsFunc(f.Values, func(v Value) bool { return v.Flag == flag && slices.Equal(v.Items, []string{value}) })
+	return slices.ContainsFunc(f.Values, func(v Value) bool {
+		return v.Flag == flag && slices.Equal(v.Items, []string{value})
+	})
 }
 
 // NestedRoot returns the nearest directory from dir upwards, and below top, whose
@@ -149,10 +152,12 @@ func Load(root, file string) (*File, error) {
 // lead out of root or into .git, which holds CI's credentials, even by a link.
 func confine(root, name string) (string, error) {
 	inside := func(local string) bool {
-		return filepath.IsLocal(local) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(local), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+		return filepath.IsLocal(local) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(local), "/"),
+			func(part string) bool { return strings.EqualFold(part, ".git") })
 	}
 	outside := fmt.Errorf("%s is not a path inside the repository", name)
-	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); !inside(name) {
+	name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
+	if !inside(name) {
 		return "", outside
 	}
 	// A path that does not exist yet is judged by the part of it that does.

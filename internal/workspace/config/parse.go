@@ -54,7 +54,8 @@ func Parse(root, name string, data []byte) (*File, error) {
 	// The version comes first, since it decides what the rest means.
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.name == keyVersion }); i >= 0 {
 		if version, _ := strconv.Atoi(entries[i].value.Value); version < 1 || version > Version {
-			return nil, f.errorf(entries[i].key.Line, "this flate reads version %d of the file, not %q; correct it, or upgrade flate", Version, entries[i].value.Value)
+			return nil, f.errorf(entries[i].key.Line,
+				"this flate reads version %d of the file, not %q; correct it, or upgrade flate", Version, entries[i].value.Value)
 		}
 	}
 	for _, e := range entries {
@@ -123,7 +124,8 @@ func kebab(key string) string { return strings.ToLower(capital.ReplaceAllString(
 
 // entries returns those of a mapping, after the ones that it merges in with "<<".
 func (f *File) entries(node *yaml.Node, what string) ([]entry, error) {
-	if node = dereference(node); isNull(node) {
+	node = dereference(node)
+	if isNull(node) {
 		return nil, nil
 	}
 	if node.Kind != yaml.MappingNode {
@@ -146,7 +148,9 @@ func (f *File) entries(node *yaml.Node, what string) ([]entry, error) {
 		}
 		own = append(own, entry{name, key, value})
 	}
-	merged = slices.DeleteFunc(merged, func(m entry) bool { return slices.ContainsFunc(own, func(e entry) bool { return e.name == m.name }) })
+	merged = slices.DeleteFunc(merged, func(m entry) bool {
+		return slices.ContainsFunc(own, func(e entry) bool { return e.name == m.name })
+	})
 	return append(merged, own...), nil
 }
 
@@ -225,7 +229,8 @@ func valueOf(e entry) Value {
 		nodes = e.value.Content
 	}
 	for _, node := range nodes {
-		switch node = dereference(node); {
+		node = dereference(node)
+		switch {
 		case isNull(node):
 		case node.Kind == yaml.ScalarNode:
 			v.Items = append(v.Items, node.Value)

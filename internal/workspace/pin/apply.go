@@ -61,7 +61,8 @@ func (l *Lock) Apply(request Request, survey Surveyor) (*Lock, []Change, error) 
 	e.admit(after)
 	e.drop(after)
 	if i := slices.IndexFunc(e.Entries, func(entry Entry) bool { return !entry.Pin.fits(entry.Kind) }); i >= 0 {
-		return nil, nil, fmt.Errorf("cannot hold %s at %q: %w", e.Entries[i].Reference, request.Revision, cmp.Or(errors.Join(after.Failures...), fetch.ErrNotFound))
+		return nil, nil, fmt.Errorf("cannot hold %s at %q: %w", e.Entries[i].Reference, request.Revision,
+			cmp.Or(errors.Join(after.Failures...), fetch.ErrNotFound))
 	}
 	return e.Lock, changes(l, e.Lock, after.held()), nil
 }
@@ -120,11 +121,15 @@ func (e *edit) choose() (chosen []*Entry, err error) {
 }
 
 func (e *edit) reaches(entry *Entry) bool {
-	return e.clusters == nil || slices.ContainsFunc(entry.UsedBy, func(user string) bool { return slices.Contains(e.clusters, parseUser(user).Cluster) })
+	return e.clusters == nil || slices.ContainsFunc(entry.UsedBy, func(user string) bool {
+		return slices.Contains(e.clusters, parseUser(user).Cluster)
+	})
 }
 
 func (e *edit) checkChoice(name string, named []*Entry) error {
-	foreign := slices.IndexFunc(e.foreign, func(use Use) bool { return use.User.isNamed(name) || namesReference(name, use.Reference) })
+	foreign := slices.IndexFunc(e.foreign, func(use Use) bool {
+		return use.User.isNamed(name) || namesReference(name, use.Reference)
+	})
 	// An entry may be only what a commit in the cluster displaces.
 	free := slices.ContainsFunc(named, func(entry *Entry) bool {
 		return slices.ContainsFunc(entry.UsedBy, func(user string) bool { return !isHeld(e.foreign, user) })
@@ -143,7 +148,8 @@ func (e *edit) checkChoice(name string, named []*Entry) error {
 		for _, entry := range named {
 			choices = append(choices, fmt.Sprintf("\n  %q, used by %s", entry.Reference, strings.Join(entry.UsedBy, ", ")))
 		}
-		return fmt.Errorf("%q names %d references; give its cluster with -p, or KIND/NAMESPACE/NAME, or one of these:%s", name, len(named), strings.Join(choices, ""))
+		return fmt.Errorf("%q names %d references; give its cluster with -p, or KIND/NAMESPACE/NAME, or one of these:%s",
+			name, len(named), strings.Join(choices, ""))
 	}
 	return nil
 }
@@ -157,7 +163,9 @@ func namesReference(name string, ref fetch.Reference) bool {
 }
 
 func (entry *Entry) isNamed(name string) bool {
-	return namesReference(name, entry.Reference) || slices.ContainsFunc(entry.UsedBy, func(user string) bool { return parseUser(user).isNamed(name) })
+	return namesReference(name, entry.Reference) || slices.ContainsFunc(entry.UsedBy, func(user string) bool {
+		return parseUser(user).isNamed(name)
+	})
 }
 
 func (entry *Entry) heldError() error {

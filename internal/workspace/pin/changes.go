@@ -53,7 +53,9 @@ func changes(before, after *Lock, foreign []Use) []Change {
 	for _, entry := range after.Entries {
 		was, existed := old[entry.Reference]
 		delete(old, entry.Reference)
-		change := Change{State: Unchanged, Reference: entry.Reference, UsedBy: entry.UsedBy, Revision: describe(entry.Pin.Resolution)}
+		change := Change{
+			State: Unchanged, Reference: entry.Reference, UsedBy: entry.UsedBy, Revision: describe(entry.Pin.Resolution),
+		}
 		if existed && describe(was.Pin.Resolution) != change.Revision {
 			change.Was = describe(was.Pin.Resolution)
 		}
@@ -74,10 +76,15 @@ func changes(before, after *Lock, foreign []Use) []Change {
 		all = append(all, change)
 	}
 	for _, entry := range old {
-		all = append(all, Change{State: Removed, Reference: entry.Reference, UsedBy: entry.UsedBy, Was: describe(entry.Pin.Resolution)})
+		all = append(all, Change{
+			State: Removed, Reference: entry.Reference, UsedBy: entry.UsedBy, Was: describe(entry.Pin.Resolution),
+		})
 	}
 	for _, use := range foreign {
-		all = append(all, Change{State: Held, Reference: use.Reference, UsedBy: []string{use.User.String()}, Revision: describe(use.Resolution), HeldBy: use.Holder})
+		all = append(all, Change{
+			State: Held, Reference: use.Reference, UsedBy: []string{use.User.String()},
+			Revision: describe(use.Resolution), HeldBy: use.Holder,
+		})
 	}
 	slices.SortFunc(all, func(a, b Change) int {
 		return cmp.Or(a.Reference.Compare(b.Reference), slices.Compare(a.UsedBy, b.UsedBy))

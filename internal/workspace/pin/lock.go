@@ -65,7 +65,8 @@ func (t Time) MarshalYAML() (any, error) { return t.UTC(), nil }
 // UnmarshalYAML implements [yaml.Unmarshaler].
 func (t *Time) UnmarshalYAML(node *yaml.Node) (err error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
-		if t.Time, err = time.Parse(layout, strings.Replace(node.Value, " ", "T", 1)); err == nil && t.UTC().Year() > 0 && t.UTC().Year() < 9999 {
+		t.Time, err = time.Parse(layout, strings.Replace(node.Value, " ", "T", 1))
+		if err == nil && t.UTC().Year() > 0 && t.UTC().Year() < 9999 {
 			return nil
 		}
 	}
@@ -112,7 +113,8 @@ func parse(data []byte) (*Lock, error) {
 	}
 	var versioned struct{ Version int }
 	if document.Decode(&versioned) == nil && versioned.Version > formatVersion {
-		return nil, fmt.Errorf("it has version %d, and this flate reads version %d; upgrade flate", versioned.Version, formatVersion)
+		return nil, fmt.Errorf("it has version %d, and this flate reads version %d; upgrade flate",
+			versioned.Version, formatVersion)
 	}
 	var lock Lock
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -149,10 +151,12 @@ func (l *Lock) validate() error {
 			problem = "needs a url, a track that moves, and one of the kinds git, oci, chart, git-refs and oci-tags"
 		case seen[e.Reference]:
 			problem = "repeats an earlier entry"
-		case !e.Pin.fits(e.Kind) || e.Previous != nil && !e.Previous.fits(e.Kind) || e.Hold != nil && !e.Hold.Displaced.fits(e.Kind):
+		case !e.Pin.fits(e.Kind) || e.Previous != nil && !e.Previous.fits(e.Kind) ||
+			e.Hold != nil && !e.Hold.Displaced.fits(e.Kind):
 			problem = "has a pin without a whole digest"
 		}
-		if seen[e.Reference] = true; problem != "" {
+		seen[e.Reference] = true
+		if problem != "" {
 			return fmt.Errorf("entry %d (%q) %s%s", i+1, e.Reference, problem, repair)
 		}
 	}

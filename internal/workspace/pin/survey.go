@@ -28,7 +28,9 @@ func parseUser(text string) User {
 // isNamed reports whether name is "NAME", "NAMESPACE/NAME", "KIND/NAME" or "KIND/NAMESPACE/NAME" of the object.
 func (u User) isNamed(name string) bool {
 	id := u.ID
-	return slices.ContainsFunc([]string{id.Name, id.NamespacedName(), id.Kind + "/" + id.Name, id.Kind + "/" + id.NamespacedName()},
+	return slices.ContainsFunc([]string{
+		id.Name, id.NamespacedName(), id.Kind + "/" + id.Name, id.Kind + "/" + id.NamespacedName(),
+	},
 		func(spelling string) bool { return strings.EqualFold(spelling, name) })
 }
 
@@ -66,7 +68,8 @@ func (s *Survey) held() []Use {
 func (s *Survey) Unpinnable() int {
 	urls := map[string]bool{}
 	for _, use := range s.Uses {
-		if kind := use.Reference.Kind; use.Resolution.Status == 0 && (kind == fetch.KindFile || kind == fetch.KindBucket || kind == fetch.KindForge) {
+		if kind := use.Reference.Kind; use.Resolution.Status == 0 &&
+			(kind == fetch.KindFile || kind == fetch.KindBucket || kind == fetch.KindForge) {
 			urls[use.Reference.URL] = true
 		}
 	}

@@ -137,7 +137,8 @@ func (w *Watcher) relevant(paths []string) string {
 		_ = w.addTree(root) // new directories are watched from now on, and a run reports any fault
 		for _, path := range paths {
 			name := strings.TrimPrefix(path, root+string(filepath.Separator))
-			if !isScratch(name) && (holds(before, root, path) || holds(w.trees[root], root, path) || filepath.Base(name) == ".flate.yaml") {
+			if !isScratch(name) && (holds(before, root, path) || holds(w.trees[root], root, path) ||
+				filepath.Base(name) == ".flate.yaml") {
 				return name
 			}
 		}

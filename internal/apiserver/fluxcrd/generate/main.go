@@ -164,10 +164,12 @@ func reduce(file string) (name string, data []byte, err error) {
 			} `json:"versions"`
 		} `json:"spec"`
 	}
-	if data, err = os.ReadFile(file); err != nil {
+	data, err = os.ReadFile(file)
+	if err != nil {
 		return "", nil, err
 	}
-	if err = yaml.Unmarshal(data, &crd); err != nil {
+	err = yaml.Unmarshal(data, &crd)
+	if err != nil {
 		return "", nil, err
 	}
 	served := crd.Spec.Versions[:0]

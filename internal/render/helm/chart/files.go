@@ -82,7 +82,8 @@ func FromArtifact(a *artifact.Artifact) (Files, error) {
 func FromDirectory(fsys fs.FS, dir string) (Files, error) {
 	rules := ignore.Empty()
 	if text, err := fs.ReadFile(fsys, path.Join(dir, ignore.HelmIgnore)); err == nil {
-		if rules, err = ignore.Parse(bytes.NewReader(text)); err != nil {
+		rules, err = ignore.Parse(bytes.NewReader(text))
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path.Join(dir, ignore.HelmIgnore), err)
 		}
 	}

@@ -84,7 +84,8 @@ func (c *Chart) copyHelm3(index *origins) (*v3chart.Chart, error) {
 	if err := json.Unmarshal(metadata, &out.Metadata); err != nil {
 		return nil, err
 	}
-	if out.Values, err = quickyaml.Unmarshal(string(c.files[ValuesFile])); err != nil {
+	out.Values, err = quickyaml.Unmarshal(string(c.files[ValuesFile]))
+	if err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", ValuesFile, err)
 	}
 	for _, sub := range c.subcharts {

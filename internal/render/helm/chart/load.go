@@ -126,10 +126,12 @@ func load(files Files, depth int, left *budget) (*Chart, error) {
 		return nil, errNodes
 	}
 	var err error
-	if c.own, err = loader.LoadFiles(own); err != nil {
+	c.own, err = loader.LoadFiles(own)
+	if err != nil {
 		return nil, err
 	}
-	if c.own.Values, err = loadValues(files[ValuesFile]); err != nil {
+	c.own.Values, err = loadValues(files[ValuesFile])
+	if err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", ValuesFile, err)
 	}
 	for _, entry := range slices.Sorted(maps.Keys(nested)) {
@@ -163,7 +165,8 @@ func (c *Chart) aliasesOf(sub *Chart) int {
 func loadSubchart(entry string, files Files, depth int, left *budget) (*Chart, error) {
 	if path.Ext(entry) == ".tgz" {
 		var err error
-		if files, err = FromArchive(files[""]); err != nil {
+		files, err = FromArchive(files[""])
+		if err != nil {
 			return nil, err
 		}
 	}

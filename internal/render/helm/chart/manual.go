@@ -184,7 +184,8 @@ func (m *Manual) schemasAt(path []string) []map[string]any {
 	return schemas
 }
 
-// alternatives returns some schemas with all that they refer to or are made of. It follows only references within the file.
+// alternatives returns some schemas with all that they refer to or are made of. It follows only references within
+// the file.
 func (m *Manual) alternatives(todo []any) (found []map[string]any) {
 	followed := map[string]bool{}
 	for ; len(todo) > 0; todo = todo[1:] {

@@ -64,7 +64,8 @@ func (c *Chart) Resolve(s Settings) (*Resolved, error) {
 			return nil, err
 		}
 		r.first = r.Tree
-		if r.Tree, err = r.fromHelm4(root, index); err != nil {
+		r.Tree, err = r.fromHelm4(root, index)
+		if err != nil {
 			return nil, err
 		}
 	}

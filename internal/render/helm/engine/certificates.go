@@ -64,7 +64,9 @@ func (d *seededRandom) genSignedCert(name string, ips, dns []any, days int, ca c
 	return d.genSignedCertWithKey(name, ips, dns, days, ca, d.newKey())
 }
 
-func (d *seededRandom) genSignedCertWithKey(name string, ips, dns []any, days int, ca certificate, key string) (certificate, error) {
+func (d *seededRandom) genSignedCertWithKey(
+	name string, ips, dns []any, days int, ca certificate, key string,
+) (certificate, error) {
 	return d.issue(subject{name: name, ips: ips, dns: dns, days: days}, key, &ca)
 }
 
@@ -80,7 +82,8 @@ func (d *seededRandom) issue(s subject, keyPEM string, authority *certificate) (
 	}
 	issuer, signer := draft, key
 	if authority != nil {
-		if issuer, signer, err = authority.parse(); err != nil {
+		issuer, signer, err = authority.parse()
+		if err != nil {
 			return certificate{}, err
 		}
 	}

@@ -277,7 +277,8 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 		return "", fmt.Errorf("cannot parse the text given to tpl: %s", innermost(err).Message)
 	}
 	if len(parsed.trees) > 1 {
-		if set, err = set.Clone(); err != nil {
+		set, err = set.Clone()
+		if err != nil {
 			return "", err
 		}
 		r.bind(set)
@@ -289,7 +290,8 @@ func (r *run) tpl(set *template.Template, text string, data any) (string, error)
 	}
 	t := set.New(inlineName)
 	t.Tree = parsed.trees[inlineName]
-	if text, err = r.meter.Execute(t, data); err != nil {
+	text, err = r.meter.Execute(t, data)
+	if err != nil {
 		return "", innermost(err)
 	}
 	return dropNoValue(text), nil

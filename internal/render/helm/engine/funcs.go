@@ -189,7 +189,8 @@ func copyValue(v any) (any, error) {
 		items := slices.Clone(v)
 		for i, item := range items {
 			var err error
-			if items[i], err = copyValue(item); err != nil {
+			items[i], err = copyValue(item)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -206,7 +207,8 @@ func copyMap[M ~map[string]any](m M) (M, error) {
 			continue
 		}
 		var err error
-		if out[key], err = copyValue(value); err != nil {
+		out[key], err = copyValue(value)
+		if err != nil {
 			return nil, err
 		}
 	}

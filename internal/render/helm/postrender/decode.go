@@ -133,12 +133,14 @@ func (o Options) readBack(stream []byte, template string) ([]Document, error) {
 			if err != nil {
 				return nil, err
 			}
-			if body, err = kio.StringAll(nodes); err != nil {
+			body, err = kio.StringAll(nodes)
+			if err != nil {
 				return nil, err
 			}
 		}
 		docs[i].Template = template
-		if docs[i].Content, err = decodePlain(body); err != nil {
+		docs[i].Content, err = decodePlain(body)
+		if err != nil {
 			return nil, err
 		}
 		annotations := manifest.Field[map[string]any](docs[i].Content, "metadata", "annotations")

@@ -78,11 +78,13 @@ func Run(ctx context.Context, files map[string]string, o Options) ([]Document, e
 	if o.Helm3 || o.Strategy != Combined {
 		var hookTexts []text
 		var err error
-		if texts, hookTexts, hooks, err = separate(texts); err != nil {
+		texts, hookTexts, hooks, err = separate(texts)
+		if err != nil {
 			return nil, err
 		}
 		if !o.Helm3 && o.Strategy == Separate {
-			if hooks, err = o.process(ctx, hookTexts); err != nil {
+			hooks, err = o.process(ctx, hookTexts)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -106,7 +108,8 @@ func (o Options) process(ctx context.Context, texts []text) ([]Document, error) 
 	runs := len(texts) > 0 || o.Helm3 || o.Strategy == Combined
 	if len(o.Kustomizations) > 0 && runs {
 		var err error
-		if docs, err = o.patch(ctx, texts); err != nil {
+		docs, err = o.patch(ctx, texts)
+		if err != nil {
 			return nil, err
 		}
 	} else {
