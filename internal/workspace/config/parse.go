@@ -256,6 +256,9 @@ func decode[T any](node *yaml.Node) (value T, err error) {
 	if err == nil {
 		err = kyaml.Unmarshal(data, &value)
 	}
+	for errors.Unwrap(err) != nil { // The library's own words speak of JSON, which the user has not written.
+		err = errors.Unwrap(err)
+	}
 	return value, err
 }
 
