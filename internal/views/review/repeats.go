@@ -126,6 +126,7 @@ func replaceWord(text, word, with string) string {
 var pluralVerbs = strings.NewReplacer(
 	" holds data ", " hold data ", " is suspended, ", " are suspended, ", " fails with ", " fail with ",
 	"and blocks ", "and each blocks ",
+	" has the state unknown, so what the change does to its ", " have the state unknown, so what the change does to their ",
 )
 
 // once says each thing once, for all the objects that it is true of.

@@ -23,6 +23,8 @@ func TestWhatRepeatsIsSaidOnce(t *testing.T) {
 		r.Changes = append(r.Changes, diff.Change{Type: diff.Changed, Object: web, Owner: owner, Edits: edits, Scope: scope})
 		r.Dangers = append(r.Dangers, diff.Finding{Object: web, Owner: owner, Message: "would fail " + owner.String(), Scope: scope})
 		r.NewFailures = append(r.NewFailures, diff.Failure{Object: owner, Reason: "Refused", Message: message, Location: name + ".yaml:1", Scope: scope})
+		const unknown = "has the state unknown, so what the change does to its objects is not known"
+		r.Notes = append(r.Notes, diff.Finding{Object: owner, Message: unknown, Scope: scope})
 		r.Releases = append(r.Releases, diff.Release{Namespace: name, Name: name, Actions: []string{"upgrade"}, Scope: scope})
 	}
 	const want = `
@@ -37,6 +39,9 @@ Releases
 
 Dangers
   Deployment shop0/shop0, shop1/shop1, shop2/shop2, shop3/shop3 would fail its HelmRelease
+
+Notes
+  HelmRelease shop0/shop0, shop1/shop1, shop2/shop2, shop3/shop3 have the state unknown, so what the change does to their objects is not known
 
 Objects
   HelmRelease shop0/shop0, shop1/shop1, shop2/shop2, shop3/shop3: 1 changed
