@@ -25,38 +25,42 @@ func danglingAddress(c *Cluster) {
 		// A release's values count once they are rendered, and a certificate lists names that it may never need.
 		isIdle := o.ID.Is(manifest.HelmRelease) || o.ID.Is(manifest.Kustomization) || o.ID.Is(manifest.ResourceSet) ||
 			o.ID.Kind == "Certificate"
-		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) || !holdsAddress(o.Object) {
+		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) {
 			continue
 		}
-		manifest.Leaves(o.shown().Content(), func(field string, leaf any) bool {
-			text, _ := leaf.(string)
-			if !strings.Contains(text, ".svc") || strings.Contains(text, `"panels"`) {
-				return true // a dashboard shows names, and connects to none
+		for _, at := range addressesIn(o.readable()) {
+			name := at.service.Name + "." + at.service.Namespace + ".svc"
+			if c.world(o).get(at.service) != nil || unknown(name) || !c.isEditable(o, name) {
+				continue
 			}
-			for _, id := range servicesIn(text) {
-				name := id.Name + "." + id.Namespace + ".svc"
-				if c.world(o).get(id) != nil || unknown(name) || !c.isEditable(o, name) {
-					continue
-				}
-				if a := absences.of(o, reference.Reference{Row: addressRow, Target: id}); a.isMistake {
-					message := fmt.Sprintf("it holds the address %s, but nothing provides %s", name, id)
-					c.warnOnce(o, field, message, withEffect(a.hint, addressRow.Effect))
-				}
+			if a := absences.of(o, reference.Reference{Row: addressRow, Target: at.service}); a.isMistake {
+				message := fmt.Sprintf("it holds the address %s, but nothing provides %s", name, at.service)
+				c.warnOnce(o, at.field, message, withEffect(a.hint, addressRow.Effect))
 			}
-			return true
-		})
+		}
 	}
 }
 
-var holdsAddress = manifest.Derive(func(o *manifest.Object) (holds bool) {
-	if strings.Contains(o.JSON(), ".svc") {
-		manifest.Leaves(o.Content(), func(_ string, leaf any) bool {
-			text, _ := leaf.(string)
-			holds = holds || len(servicesIn(text)) > 0
-			return !holds
-		})
+// An addressAt is the address of a Service in a field.
+type addressAt struct {
+	field   string
+	service manifest.ID
+}
+
+var addressesIn = manifest.Derive(func(o *manifest.Object) (found []addressAt) {
+	if !strings.Contains(o.JSON(), ".svc") {
+		return nil
 	}
-	return holds
+	manifest.Leaves(o.Content(), func(field string, leaf any) bool {
+		text, _ := leaf.(string)
+		if !strings.Contains(text, `"panels"`) { // a dashboard shows names, and connects to none
+			for _, service := range servicesIn(text) {
+				found = append(found, addressAt{field, service})
+			}
+		}
+		return true
+	})
+	return found
 })
 
 // servicesIn returns those that a text has the addresses of, outside comments.

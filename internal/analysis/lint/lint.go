@@ -170,6 +170,14 @@ func (o *object) shown() *manifest.Object {
 	return o.masked
 }
 
+// readable is [object.shown] for what is derived: an object without secrets stays the one that keeps the result.
+func (o *object) readable() *manifest.Object {
+	if len(o.Secrets) > 0 {
+		return o.shown()
+	}
+	return o.Object
+}
+
 // find returns the values at a path, which is written as in the table of references.
 func (o *object) find(path string) []reference.Value {
 	return reference.Value{Value: o.shown().Content()}.Find(path)
@@ -202,15 +210,11 @@ func (c *Cluster) references() iter.Seq2[*object, reference.Reference] {
 
 func (c *Cluster) referencesOf(o *object) []reference.Reference {
 	if !o.listed {
-		readable := o.Object
-		if len(o.Secrets) > 0 {
-			readable = o.shown()
-		}
 		all := builtInReferences
 		if len(c.linter.References[c.Name]) > 0 {
 			all = c.table().Of
 		}
-		o.listed, o.references = true, slices.DeleteFunc(slices.Clone(all(readable)), func(r reference.Reference) bool {
+		o.listed, o.references = true, slices.DeleteFunc(slices.Clone(all(o.readable())), func(r reference.Reference) bool {
 			selects := r.Selector != nil && unknown(r.Selector.String()+strings.Join(r.Namespaces, ""))
 			return selects || unknown(r.Target.NamespacedName())
 		})
