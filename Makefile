@@ -33,6 +33,8 @@ docs: ## write the references, and the schemas of .flate.yaml and of the JSON ou
 schemas: ## generate the CRDs of Flux's kinds from its API modules, over the network; FLUX=2.10 for one version
 	$(GO) run ./internal/apiserver/fluxcrd/generate internal/apiserver/fluxcrd/schemas $(FLUX)
 
+# On few cores workers seldom overlap, so the detector would miss what it finds on many.
+race: export GOMAXPROCS = 8
 race: ## the engine, and real controllers on recorded cases, under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race -short . $(addprefix ./internal/,store emit scheduler cache/... fetch files/... workspace cli/lsp)
 	CGO_ENABLED=1 $(GO) test -race -short -timeout 30m ./internal/cli -run Recordings

@@ -29,7 +29,8 @@ import (
 )
 
 // Shared holds what all clusters, and both sides of a diff, have in common:
-// downloads, renders and the workers. It is safe for concurrent use.
+// downloads, renders and the workers. It is safe for concurrent use, and must be even between runs:
+// a cancelled run does not wait for its workers, since kustomize cannot be stopped.
 type Shared struct {
 	Client *fetch.Client
 

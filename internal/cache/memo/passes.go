@@ -11,11 +11,10 @@ type pass [16]byte
 // passes remembers the checks that found nothing. There are thousands in a run,
 // and each costs less than a file would, so they share one blob.
 type passes struct {
-	load sync.Once
-	mu   sync.Mutex
+	mu sync.Mutex
 	// earlier is the blob, the most recently used first.
 	earlier []byte
-	// used holds every known pass, and whether this process has met it.
+	// used holds every known pass, and whether this process has met it. It is nil until the blob is loaded.
 	used  map[pass]bool
 	dirty bool
 }
@@ -29,18 +28,7 @@ func (t *Table) Check(key Key, run func() bool) bool {
 		return run()
 	}
 	p, id := &t.passes, pass(key[:])
-	p.load.Do(func() {
-		if t.disk != nil {
-			p.earlier, _ = t.disk.Load(t.passesKey())
-		}
-		p.used = make(map[pass]bool, len(p.earlier)/len(id))
-		for rest := p.earlier; len(rest) >= len(id); rest = rest[len(id):] {
-			p.used[pass(rest)] = false
-		}
-	})
-	p.mu.Lock()
-	_, known := p.used[id]
-	p.mu.Unlock()
+	known := t.knows(id)
 	if !known && !run() {
 		return false
 	}
@@ -48,6 +36,23 @@ func (t *Table) Check(key Key, run func() bool) bool {
 	defer p.mu.Unlock()
 	p.used[id], p.dirty = true, p.dirty || !known
 	return true
+}
+
+func (t *Table) knows(id pass) bool {
+	p := &t.passes
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.used == nil {
+		if t.disk != nil {
+			p.earlier, _ = t.disk.Load(t.passesKey())
+		}
+		p.used = make(map[pass]bool, len(p.earlier)/len(id))
+		for rest := p.earlier; len(rest) >= len(id); rest = rest[len(id):] {
+			p.used[pass(rest)] = false
+		}
+	}
+	_, known := p.used[id]
+	return known
 }
 
 // Flush saves the passes, if there are new ones. Of two processes that do so at once, one loses its own.

@@ -1,6 +1,9 @@
 package memo
 
-import "testing"
+import (
+	"sync"
+	"testing"
+)
 
 type oneBlob struct{ data []byte }
 
@@ -18,5 +21,18 @@ func TestOnlyAPassIsRememberedAndItOutlivesOtherRuns(t *testing.T) {
 	}
 	if ran != "good bad other bad " {
 		t.Errorf("ran %s", ran)
+	}
+}
+
+// A worker of a cancelled run may make the first check while the next run trims and flushes.
+func TestAFirstCheckMayMeetATrim(t *testing.T) {
+	table := New(&mapDisk{}, "test")
+	var all sync.WaitGroup
+	all.Go(table.Trim)
+	all.Go(table.Flush)
+	all.Go(func() { table.Check(KeyOf("good"), func() bool { return true }) })
+	all.Wait()
+	if !table.Check(KeyOf("good"), func() bool { return false }) {
+		t.Error("the pass was lost")
 	}
 }
