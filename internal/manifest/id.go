@@ -3,10 +3,7 @@
 // [AppendYAML].
 package manifest
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // GroupKind names a kind of object at any API version.
 type GroupKind struct{ Group, Kind string }
@@ -89,10 +86,13 @@ func (id ID) String() string { return id.Kind + " " + id.NamespacedName() }
 
 // Compare orders IDs by kind, namespace, name and group.
 func (id ID) Compare(other ID) int {
-	return cmp.Or(
-		strings.Compare(id.Kind, other.Kind),
-		strings.Compare(id.Namespace, other.Namespace),
-		strings.Compare(id.Name, other.Name),
-		strings.Compare(id.Group, other.Group),
-	)
+	switch { // cmp.Or would compare all four, and large clusters are sorted often
+	case id.Kind != other.Kind:
+		return strings.Compare(id.Kind, other.Kind)
+	case id.Namespace != other.Namespace:
+		return strings.Compare(id.Namespace, other.Namespace)
+	case id.Name != other.Name:
+		return strings.Compare(id.Name, other.Name)
+	}
+	return strings.Compare(id.Group, other.Group)
 }

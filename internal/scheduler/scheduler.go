@@ -56,8 +56,8 @@ type scheduler struct {
 	// runnable holds those of them that need a worker.
 	runnable workHeap
 	tickets  int
-	// readers holds the units whose last run read each topic.
-	readers map[store.Topic]map[*unit]struct{}
+	// readers holds the units that have read each topic since it last changed.
+	readers map[store.Topic][]*unit
 	history map[manifest.ID]*history
 
 	// misses counts the units that were remembered in vain.
@@ -72,7 +72,7 @@ func (t *timeline) settle(ctx context.Context) (_ *scheduler, err error) {
 	defer cancel()
 	s := &scheduler{
 		timeline: t, units: map[manifest.ID]*unit{}, finished: make(chan *run),
-		readers: map[store.Topic]map[*unit]struct{}{}, history: map[manifest.ID]*history{},
+		readers: map[store.Topic][]*unit{}, history: map[manifest.ID]*history{},
 	}
 	defer func() {
 		t.Memory.end(err == nil)
@@ -203,27 +203,29 @@ func (s *scheduler) finish(r *run) {
 		return
 	}
 	u.steps, u.latest = r.steps, r.outcome
-	s.check(u, u.wokenBy)
+	if !s.confirm(u, nil) {
+		s.enqueue(u, u.wokenBy)
+	}
 }
 
-// check runs u again from the first step whose reads no longer hold, if there is one.
-func (s *scheduler) check(u *unit, cause manifest.ID) {
-	if first := slices.IndexFunc(u.steps, func(st step) bool { return !st.reads.Hold() }); first >= 0 {
+// confirm reports whether the reads of u hold after some topics have changed, or with nil any. If not, it drops
+// the steps from the first that must run again.
+func (s *scheduler) confirm(u *unit, changed map[store.Topic]bool) bool {
+	if first := slices.IndexFunc(u.steps, func(st step) bool { return !st.reads.Outlast(changed) }); first >= 0 {
 		u.steps = u.steps[:first]
-		s.enqueue(u, cause)
-		return
+		return false
 	}
 	s.subscribe(u)
+	return true
 }
 
 // subscribe has u checked when something that it has read changes.
 func (s *scheduler) subscribe(u *unit) {
 	for _, st := range u.steps {
 		for topic := range st.reads.Topics() {
-			if s.readers[topic] == nil {
-				s.readers[topic] = map[*unit]struct{}{}
+			if !u.topics[topic] {
+				u.topics[topic], s.readers[topic] = true, append(s.readers[topic], u)
 			}
-			s.readers[topic][u] = struct{}{}
 		}
 	}
 }
@@ -286,16 +288,23 @@ func (s *scheduler) propagate(cause *unit, change emit.Change) {
 			change.Topics = append(change.Topics, s.track(id, binding, cause)...)
 		}
 	}
-	woken := map[*unit]struct{}{}
+	woken, changed := map[*unit]bool{}, map[store.Topic]bool{}
 	for _, topic := range change.Topics {
-		maps.Copy(woken, s.readers[topic])
-		delete(s.readers, topic) // whoever still reads it signs up again in check
-	}
-	for _, u := range slices.SortedFunc(maps.Keys(woken), func(a, b *unit) int { return a.id.Compare(b.id) }) {
-		// One that is about to run, or running, is checked when it finishes.
-		if s.units[u.id] == u && u.phase == done && !u.frozen {
-			s.check(u, cause.id)
+		for _, u := range s.readers[topic] {
+			woken[u], changed[topic], u.topics[topic] = true, true, false
 		}
+		delete(s.readers, topic) // whoever still reads it signs up again in confirm
+	}
+	var outdated []*unit
+	for u := range woken {
+		// One that is about to run, or running, is checked when it finishes.
+		if u.phase == done && !u.frozen && s.units[u.id] == u && !s.confirm(u, changed) {
+			outdated = append(outdated, u)
+		}
+	}
+	slices.SortFunc(outdated, func(a, b *unit) int { return a.id.Compare(b.id) })
+	for _, u := range outdated {
+		s.enqueue(u, cause.id)
 	}
 }
 
@@ -312,7 +321,7 @@ func (s *scheduler) track(id manifest.ID, binding Binding, parent *unit) []store
 	case len(claims) == 0, u != nil && (u.frozen || u.object.Equal(claims[0].Object)):
 		return nil
 	case u == nil:
-		u = &unit{id: id, binding: binding, parent: parent, depth: parent.depth + 1}
+		u = &unit{id: id, binding: binding, parent: parent, depth: parent.depth + 1, topics: map[store.Topic]bool{}}
 		s.units[id] = u
 		s.rest(u)
 	case s.holds(u, parent):

@@ -34,6 +34,8 @@ type unit struct {
 	// steps holds the steps of the latest run that need not run again.
 	steps  []step
 	latest Outcome
+	// topics holds those that it is among the readers of.
+	topics map[store.Topic]bool
 	// recalled is set if they come from an earlier run, and are joined into one.
 	recalled bool
 	// committed is the outcome in the store, which committedAs led to.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"maps"
+	"slices"
 
 	"flate/internal/manifest"
 )
@@ -50,13 +51,13 @@ func (s *Store) Clone() *Store {
 	defer s.mu.RUnlock()
 	clone := New()
 	clone.claims, clone.size, clone.round = maps.Clone(s.claims), s.size, s.round
-	for topic, keys := range s.index {
-		clone.index[topic] = maps.Clone(keys)
+	for l, keys := range s.written {
+		clone.written[l] = slices.Clip(keys)
 	}
-	for topic, types := range s.types {
-		clone.types[topic] = make(map[Type]map[manifest.ID]int, len(types))
+	for group, types := range s.types {
+		clone.types[group] = make(map[Type]map[manifest.ID]int, len(types))
 		for kind, owners := range types {
-			clone.types[topic][kind] = maps.Clone(owners)
+			clone.types[group][kind] = maps.Clone(owners)
 		}
 	}
 	return clone

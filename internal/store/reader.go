@@ -28,7 +28,7 @@ type Reader struct {
 type overlay struct {
 	objects map[Key]*manifest.Object
 	// index holds them by kind, and the CRDs also by the group that they define.
-	index map[Topic][]Key
+	index map[list][]Key
 }
 
 // Reader returns a view of the hub for the controller of unit, with an empty record.
@@ -60,7 +60,7 @@ func (r *Reader) WithoutOwn() *Reader {
 // With returns a view in which objects have been applied as well.
 func (r *Reader) With(objects []*manifest.Object) *Reader {
 	view := *r
-	view.overlay = &overlay{objects: map[Key]*manifest.Object{}, index: map[Topic][]Key{}}
+	view.overlay = &overlay{objects: map[Key]*manifest.Object{}, index: map[list][]Key{}}
 	if r.overlay != nil {
 		view.overlay.objects = maps.Clone(r.overlay.objects)
 	}
@@ -68,11 +68,8 @@ func (r *Reader) With(objects []*manifest.Object) *Reader {
 		view.overlay.objects[Key{r.target, o.ID}] = o
 	}
 	for key, o := range view.overlay.objects {
-		kind := kindTopic(key.Target, key.ID.GroupKind())
-		view.overlay.index[kind] = append(view.overlay.index[kind], key)
-		if o.Defines != nil {
-			group := definitionsTopic(key.Target, o.Defines.Group)
-			view.overlay.index[group] = append(view.overlay.index[group], key)
+		for _, l := range listsOf(key, o) {
+			view.overlay.index[l] = append(view.overlay.index[l], key)
 		}
 	}
 	return &view
@@ -80,14 +77,15 @@ func (r *Reader) With(objects []*manifest.Object) *Reader {
 
 // observe returns what look gives, and records how to tell whether that has changed.
 func observe[T any](r *Reader, topic Topic, look func() T, equal func(a, b T) bool) T {
-	locked := func() T {
-		r.store.mu.RLock()
-		defer r.store.mu.RUnlock()
-		return look()
-	}
-	value := locked()
-	r.reads.facts = append(r.reads.facts, fact{topic, func() bool { return equal(value, locked()) }})
+	value := locked(r.store, look)
+	r.reads.facts = append(r.reads.facts, fact{topic, func() bool { return equal(value, locked(r.store, look)) }})
 	return value
+}
+
+func locked[T any](s *Store, look func() T) T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return look()
 }
 
 // visible returns the version of an object that r sees, or nil. The store is locked.
@@ -112,6 +110,7 @@ func (r *Reader) visible(key Key) *manifest.Object {
 // Get returns an object, which may be a promised one.
 func (r *Reader) Get(id manifest.ID) (*manifest.Object, bool) {
 	key := Key{r.target, id}
+	r.reads.name(key)
 	o := observe(r, objectTopic(key), func() *manifest.Object { return r.visible(key) }, (*manifest.Object).Equal)
 	return o, o != nil
 }
@@ -119,6 +118,7 @@ func (r *Reader) Get(id manifest.ID) (*manifest.Object, bool) {
 // Exists is [Reader.Get] for a caller that does not depend on the content.
 func (r *Reader) Exists(id manifest.ID) bool {
 	key := Key{r.target, id}
+	r.reads.name(key)
 	return observe(r, objectTopic(key), func() bool { return r.visible(key) != nil }, func(a, b bool) bool { return a == b })
 }
 
@@ -145,9 +145,7 @@ func (r *Reader) Rival(id manifest.ID) *manifest.Object {
 		}
 		return nil
 	}
-	return Ask(r, func(r *Reader) *manifest.Object {
-		return observe(r, objectTopic(key), look, (*manifest.Object).Equal)
-	})
+	return observe(r, objectTopic(key), look, (*manifest.Object).Equal)
 }
 
 // Status returns the status of a Flux object of the hub, once its controller has run.
@@ -158,6 +156,7 @@ func (r *Reader) Status(id manifest.ID) (Status, bool) {
 		}
 		return old.Equal(now)
 	}
+	r.reads.name(Key{ID: id})
 	status := observe(r, statusTopic(id), func() Status { return r.store.statuses[id] }, equal)
 	return status, status.State != ""
 }
@@ -167,11 +166,11 @@ const AllGroups = "*"
 
 // Kinds returns the types in an API group of which the store holds an object, sorted.
 func (r *Reader) Kinds(group string) []Type {
-	topic := typesTopic(r.target, group)
-	return observe(r, topic, func() []Type {
+	asked := typesIn(r.target, group)
+	return observe(r, asked.topic(), func() []Type {
 		var found []Type
 		for other, types := range r.store.types {
-			if other != topic && (group != AllGroups || other.key.Target != r.target) {
+			if other != asked && (group != AllGroups || other.target != r.target) {
 				continue
 			}
 			for kind, owners := range types {

@@ -1,41 +1,20 @@
 package store
 
 import (
+	"hash/maphash"
 	"iter"
 
 	"flate/internal/manifest"
 )
 
-// A Topic is a part of the store that can be read and can change.
-type Topic struct {
-	what aspect
-	key  Key
-}
+// A Topic stands for a part of the store that can be read and can change. It is a hash, since there are many and
+// they are often looked up. Were two parts to share one, a reader would only be checked in vain.
+type Topic uint64
 
-type aspect uint8
+var topicSeed = maphash.MakeSeed()
 
-const (
-	objectAspect aspect = iota
-	statusAspect
-	kindAspect
-	definitionsAspect
-	typesAspect
-)
-
-func objectTopic(key Key) Topic        { return Topic{objectAspect, key} }
-func statusTopic(id manifest.ID) Topic { return Topic{statusAspect, Key{ID: id}} }
-
-func kindTopic(target string, kind manifest.GroupKind) Topic {
-	return Topic{kindAspect, Key{target, kind.Named("", "")}}
-}
-
-func definitionsTopic(target, group string) Topic {
-	return Topic{definitionsAspect, Key{target, manifest.ID{Group: group}}}
-}
-
-func typesTopic(target, group string) Topic {
-	return Topic{typesAspect, Key{target, manifest.ID{Group: group}}}
-}
+func objectTopic(key Key) Topic        { return Topic(maphash.Comparable(topicSeed, key)) }
+func statusTopic(id manifest.ID) Topic { return Topic(maphash.Comparable(topicSeed, id)) }
 
 // Reads is the record of what one step of a controller read, misses included.
 // It belongs to one goroutine at a time.
@@ -43,6 +22,7 @@ type Reads struct {
 	facts   []fact
 	answers []*answer
 	sights  []*sight
+	ids     []manifest.ID
 }
 
 // A fact is one direct read. holds reports whether it would give the same result now.
@@ -59,14 +39,17 @@ type answer struct {
 
 // Hold reports whether every read would give the same result now. It may renew
 // what an answer rests on, so call [Reads.Topics] afterwards.
-func (r *Reads) Hold() bool {
+func (r *Reads) Hold() bool { return r.Outlast(nil) }
+
+// Outlast is [Reads.Hold] for reads that held before some topics changed. Nil stands for all.
+func (r *Reads) Outlast(changed map[Topic]bool) bool {
 	for _, f := range r.facts {
-		if !f.holds() {
+		if (changed == nil || changed[f.topic]) && !f.holds() {
 			return false
 		}
 	}
 	for _, a := range r.answers {
-		if a.from.Hold() {
+		if a.from.Outlast(changed) {
 			continue
 		}
 		from, holds := a.again()
@@ -123,13 +106,12 @@ func same[T comparable](a, b T) bool {
 }
 
 // IDs returns the objects of the hub whose content or status was read outside
-// [Ask], absent ones included, and some more than once.
-func (r *Reads) IDs() []manifest.ID {
-	var ids []manifest.ID
-	for _, f := range r.facts {
-		if f.topic.what <= statusAspect && f.topic.key.Target == "" {
-			ids = append(ids, f.topic.key.ID)
-		}
+// [Ask], absent ones included, and some more than once. The slice is shared.
+func (r *Reads) IDs() []manifest.ID { return r.ids }
+
+// name adds an object to [Reads.IDs]. The record of a question has no sights.
+func (r *Reads) name(key Key) {
+	if key.Target == "" && r.sights != nil {
+		r.ids = append(r.ids, key.ID)
 	}
-	return ids
 }

@@ -46,6 +46,7 @@ func Join(steps []*Reads) *Reads {
 	var files *opened
 	for _, r := range steps {
 		all.facts, all.answers = append(all.facts, r.facts...), append(all.answers, r.answers...)
+		all.ids = append(all.ids, r.ids...)
 		for _, sees := range r.sights {
 			if sees.opened == nil {
 				sees.opened = files

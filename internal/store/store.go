@@ -20,7 +20,10 @@ type Key struct {
 
 // Compare orders keys by target and ID.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Target, other.Target), k.ID.Compare(other.ID))
+	if k.Target != other.Target {
+		return cmp.Compare(k.Target, other.Target)
+	}
+	return k.ID.Compare(other.ID)
 }
 
 // A Claim is one owner's version of an object. What exists before Flux starts has the zero Owner, and so has an orphan.
@@ -37,12 +40,10 @@ type Store struct {
 	// claims holds every version of an object, the one that readers see first.
 	claims   map[Key][]Claim
 	statuses map[manifest.ID]Status
-	// index holds the objects of each kind, and the CRDs of each group.
-	index map[Topic]map[Key]struct{}
-	// changes holds the keys that were written in each of those lists, in their order.
-	changes map[Topic][]Key
+	// written holds the keys that were written in each list, in their order. So it has those of all its members.
+	written map[list][]Key
 	// types counts, for each group and type in it, the objects of each owner.
-	types map[Topic]map[Type]map[manifest.ID]int
+	types map[list]map[Type]map[manifest.ID]int
 	size  int
 
 	// before is the store at the end of the round before, or nil in the first.
@@ -59,9 +60,8 @@ func New() *Store {
 	return &Store{
 		claims:   map[Key][]Claim{},
 		statuses: map[manifest.ID]Status{},
-		index:    map[Topic]map[Key]struct{}{},
-		changes:  map[Topic][]Key{},
-		types:    map[Topic]map[Type]map[manifest.ID]int{},
+		written:  map[list][]Key{},
+		types:    map[list]map[Type]map[manifest.ID]int{},
 	}
 }
 
@@ -97,17 +97,12 @@ func (s *Store) put(key Key, claim Claim) []Topic {
 		return nil
 	}
 	s.size += sizeOf(object) - sizeOf(previous)
-	changed := []Topic{objectTopic(key), kindTopic(key.Target, key.ID.GroupKind())}
-	s.list(changed[1], key, len(after) > 0)
-	for _, version := range []*manifest.Object{previous, object} {
-		if version != nil && version.Defines != nil {
-			group := definitionsTopic(key.Target, version.Defines.Group)
-			s.list(group, key, len(after) > 0)
-			changed = append(changed, group)
-		}
+	changed := append(make([]Topic, 0, 4), objectTopic(key))
+	for _, l := range listsOf(key, previous, object) {
+		s.written[l], changed = append(s.written[l], key), append(changed, l.topic())
 	}
 	if added, removed := s.count(key, owner, object, 1), s.count(key, owner, previous, -1); added || removed {
-		changed = append(changed, typesTopic(key.Target, key.ID.Group), typesTopic(key.Target, AllGroups))
+		changed = append(changed, typesIn(key.Target, key.ID.Group).topic(), typesIn(key.Target, AllGroups).topic())
 	}
 	return changed
 }
@@ -127,38 +122,28 @@ func precedence(id manifest.ID, a, b Claim) int {
 	)
 }
 
-func (s *Store) list(topic Topic, key Key, present bool) {
-	s.changes[topic] = append(s.changes[topic], key)
-	if !present {
-		delete(s.index[topic], key)
-		return
-	}
-	if s.index[topic] == nil {
-		s.index[topic] = map[Key]struct{}{}
-	}
-	s.index[topic][key] = struct{}{}
-}
-
 // count adds to the number of objects of a type that owner has, and reports
 // whether this was its first or its last.
 func (s *Store) count(key Key, owner manifest.ID, object *manifest.Object, delta int) bool {
 	if object == nil || object.Role == manifest.Promised || object.Record != nil {
 		return false
 	}
-	topic, kind := typesTopic(key.Target, key.ID.Group), Type{object.APIVersion, key.ID.Kind}
-	if s.types[topic] == nil {
-		s.types[topic] = map[Type]map[manifest.ID]int{}
+	group, kind := typesIn(key.Target, key.ID.Group), Type{object.APIVersion, key.ID.Kind}
+	owners := s.types[group][kind]
+	if owners == nil {
+		if s.types[group] == nil {
+			s.types[group] = map[Type]map[manifest.ID]int{}
+		}
+		owners = map[manifest.ID]int{}
+		s.types[group][kind] = owners
 	}
-	if s.types[topic][kind] == nil {
-		s.types[topic][kind] = map[manifest.ID]int{}
-	}
-	owners := s.types[topic][kind]
 	before := owners[owner]
-	owners[owner] += delta
-	if owners[owner] == 0 {
+	if before+delta == 0 {
 		delete(owners, owner)
+		return true
 	}
-	return before == 0 || owners[owner] == 0
+	owners[owner] = before + delta
+	return before == 0
 }
 
 // SetStatus records the status of an object of the hub; the zero Status removes it.
