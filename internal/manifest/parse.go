@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -28,15 +29,33 @@ func Text(data []byte) []byte {
 // Parse reads a file of objects that a user hands to flate, as kubectl would:
 // YAML 1.1 or JSON, with lists flattened. Errors start with the file's name.
 func Parse(file string, data []byte) ([]*Object, error) {
-	var objects []*Object
 	origin := Origin{Files: []string{file}}
 	data = Text(data)
-	if value, ok := quickyaml.Parse(string(data), quickyaml.Kubernetes); ok {
-		if objects, err := objectsOf(Field[map[string]any](value), origin); err == nil && objects != nil {
-			return objects, nil
-		}
+	if objects, ok := parseQuickly(string(data), origin); ok {
+		return objects, nil
 	}
-	// The stream is split by a real parser, since that one knows the line numbers.
+	return parseStream(file, data, origin)
+}
+
+// parseQuickly declines whatever is unusual or wrong.
+func parseQuickly(text string, origin Origin) (objects []*Object, ok bool) {
+	for document := range strings.SplitAfterSeq(text, "\n---\n") {
+		if strings.HasSuffix(document, "\n---\n") {
+			document = strings.TrimSuffix(document, "---\n")
+		}
+		value, ok := quickyaml.Parse(document, quickyaml.Kubernetes)
+		content, isMap := value.(map[string]any)
+		found, err := objectsOf(content, origin)
+		if !ok || err != nil || !isMap && value != nil {
+			return nil, false
+		}
+		objects = append(objects, found...)
+	}
+	return objects, true
+}
+
+// parseStream splits the documents by a real parser, since that one knows the line numbers.
+func parseStream(file string, data []byte, origin Origin) (objects []*Object, _ error) {
 	stream := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node

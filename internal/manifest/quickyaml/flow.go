@@ -7,7 +7,10 @@ func (p *parser) flowNode() (value any) {
 	if p.depth++; p.depth > maxDepth {
 		p.decline()
 	}
+	a := p.anchor()
 	switch p.peek() {
+	case '*':
+		value = p.alias()
 	case '[':
 		items := []any{}
 		p.flowMembers(']', func() { items = append(items, p.flowNode()) })
@@ -22,7 +25,7 @@ func (p *parser) flowNode() (value any) {
 		value = p.resolve(p.flowPlain())
 	}
 	p.depth--
-	return value
+	return a.holds(value)
 }
 
 func (p *parser) flowMembers(closer byte, member func()) {

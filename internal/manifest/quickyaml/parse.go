@@ -1,7 +1,7 @@
 // Package quickyaml reads and writes the everyday part of YAML many times
 // faster than go-yaml, with the same result.
 //
-// [Parse] declines whatever it is not sure of (anchors, tags, tabs, repeated
+// [Parse] declines whatever it is not sure of (tags, tabs, merged or repeated
 // keys, every syntax error), and the caller then asks the library, which also
 // words the error. [Marshal] and [Unmarshal] fall back by themselves. Fuzz
 // tests hold all three to the libraries' answers.
@@ -130,6 +130,8 @@ type parser struct {
 	indent   int
 	depth    int
 	declined bool
+	anchors  map[string]*anchor
+	aliased  int
 }
 
 // decline gives up by jumping to the end of the input, which ends every loop.
@@ -218,16 +220,20 @@ func (p *parser) sequence() []any {
 	for p.indent == column && p.atDash() {
 		dash := p.pos
 		p.pos++
-		if p.endOfLine() {
-			p.finishLine()
-		} else {
-			p.indent += p.pos - dash
-		}
+		a := p.anchor()
 		var item any
-		if p.indent > column {
+		switch {
+		case p.endOfLine():
+			if p.finishLine(); p.indent > column {
+				item = p.node(column)
+			}
+		case a != nil: // on a key it would be that key's
+			item = p.leaf(column)
+		default:
+			p.indent += p.pos - dash
 			item = p.node(column)
 		}
-		items = append(items, item)
+		items = append(items, a.holds(item))
 	}
 	if p.indent > column {
 		p.decline()
@@ -241,12 +247,13 @@ func (p *parser) mapping(key string) map[string]any {
 	m := map[string]any{}
 	for {
 		var value any
+		a := p.anchor()
 		if !p.endOfLine() {
 			value = p.leaf(column)
 		} else if p.finishLine(); p.indent > column || p.indent == column && p.atDash() {
 			value = p.node(column)
 		}
-		p.put(m, key, value)
+		p.put(m, key, a.holds(value))
 		if p.indent < column || p.declined {
 			return m
 		}
@@ -315,6 +322,8 @@ func (p *parser) leaf(parent int) (value any) {
 		value = p.quoted()
 	case '[', '{':
 		value = p.flowNode()
+	case '*':
+		value = p.alias()
 	default:
 		return p.resolve(p.plain(parent))
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,9 +25,15 @@ var everyday = []string{
 	"a: {\"b\":1,\n \"c\": [true, null,],\n}\n",
 }
 
+// anchored documents must take it in all but kyaml's.
+var anchored = []string{
+	"a: &x 1\nb: *x # c\n", "a: &x\n  b: [&y c, *y]\nd:\n- *x\n- {e: *y}\n", "a: &x\n- b\nc: &y\nd: [*x, *y]\n",
+	"- &x-1 |\n  a\n- &_y\n  b: *x-1\n- &z 'c'\n- *_y\n",
+}
+
 // unusual documents may be declined.
 var unusual = []string{
-	"a: &x 1\nb: *x\n", "a: 1\na: 2\n", "a:\tb\n", "1: a\n", "a: 2024-03-01\n", "a: b: c\n", "a: |+\n  b\n\n",
+	"a: &x [*x]\n", "- &x a: *x\n", "a: &x {b: &x 1}\nc: *x\n", "a: &x {}\n<<: *x\n", "a: 1\na: 2\n", "a:\tb\n", "1: a\n", "a: 2024-03-01\n", "a: b: c\n", "a: |+\n  b\n\n",
 	"a: >\n  b\n   c\n", "a: |2\n   b\n", "a: !!str 1\n", "---\na: b\n", "# a\n\n---\nb: c\n", "---\n---\na: b\n", "a: b\r\n", "a: [b\n", "? a\n: b\n", "a: .inf\n",
 }
 
@@ -104,9 +111,24 @@ func TestEverydayDocumentsAreAccepted(t *testing.T) {
 	}
 }
 
+func TestAnchorsAreReadUnlessTheyMultiply(t *testing.T) {
+	for _, doc := range anchored {
+		if n := checkParse(t, doc); n != 2 {
+			t.Errorf("%q: accepted in %d dialects", doc, n)
+		}
+	}
+	m, _ := Unmarshal("a: &x {b: 1}\nc: *x\n")
+	if first, _ := m["a"].(map[string]any); len(first) != 1 || reflect.ValueOf(first).Pointer() == reflect.ValueOf(m["c"]).Pointer() {
+		t.Errorf("an alias shares its map: %v", m)
+	}
+	if checkParse(t, "a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: [*b,*b,*b,*b,*b,*b,*b,*b]\n") > 0 {
+		t.Error("aliases that multiply are accepted")
+	}
+}
+
 var scraps = []string{
 	"a", "b", "word", "some longer words ", " ", " ", "  ", "\n", "\n", ": ", ":", "- ", "-", "#", " #", "'", "\"", "\\", "\t", ",", "[", "]", "{", "}",
-	"0", "1", "59", ".", "e", "_", "0x", "yes", "null", "~", "é", "😀", "2024-03-01", "|", ">", "?", "*", "---", "+", "<", "=", "\r",
+	"0", "1", "59", ".", "e", "_", "0x", "yes", "null", "~", "é", "😀", "2024-03-01", "|", ">", "?", "*", "---", "+", "<", "=", "\r", "&x ", "&y", "*x", "*y ",
 }
 
 func randomText(r *rand.Rand) string {
@@ -154,7 +176,7 @@ func TestRandomValuesAndEditsMatchTheLibraries(t *testing.T) {
 			continue
 		}
 		read += checkParse(t, string(data))
-		for _, doc := range []string{string(data), everyday[r.IntN(len(everyday))]} {
+		for _, doc := range []string{string(data), everyday[r.IntN(len(everyday))], anchored[r.IntN(len(anchored))]} {
 			at := r.IntN(len(doc) + 1)
 			checkParse(t, doc[:at]+scraps[r.IntN(len(scraps))]+doc[min(at+r.IntN(3), len(doc)):])
 		}
@@ -172,7 +194,7 @@ func TestMarshalFallsBack(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, doc := range append(everyday, unusual...) {
+	for _, doc := range slices.Concat(everyday, anchored, unusual) {
 		f.Add(doc)
 	}
 	f.Fuzz(func(t *testing.T, doc string) { checkParse(t, doc) })
