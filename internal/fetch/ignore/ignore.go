@@ -22,7 +22,16 @@ const FileName = sourceignore.IgnoreFile
 var (
 	always   = sync.OnceValue(func() []gitignore.Pattern { return sourceignore.VCSPatterns(nil) })
 	defaults = sync.OnceValue(func() []gitignore.Pattern { return sourceignore.DefaultPatterns(nil) })
+	// endings holds how the names end that those can match.
+	endings = strings.Split(strings.NewReplacer("*", "", "/", "").Replace(strings.Join([]string{
+		sourceignore.ExcludeVCS, sourceignore.ExcludeExt, sourceignore.ExcludeCI, sourceignore.ExcludeExtra,
+	}, ",")), ",")
 )
+
+// mayBeBuiltIn reports whether Flux's own patterns need be tried on a name, which is slow.
+func mayBeBuiltIn(name string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
 
 func parse(text string, domain []string) []gitignore.Pattern {
 	return sourceignore.ReadPatterns(strings.NewReader(text), domain)
@@ -108,6 +117,10 @@ func (r *rules) filter(dir *filetree.Tree, at []string, above func() []gitignore
 }
 
 func (r *rules) ignores(path []string, isDir bool, fromFiles []gitignore.Pattern) bool {
+	if !slices.ContainsFunc(path, mayBeBuiltIn) {
+		ignored, _ := lastMatch(path, isDir, fromFiles, r.spec)
+		return ignored
+	}
 	if ignored, matched := lastMatch(path, isDir, always(), fromFiles, r.spec); matched {
 		return ignored
 	}

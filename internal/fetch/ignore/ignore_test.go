@@ -32,8 +32,8 @@ func TestApplyEqualsFluxsMatcher(t *testing.T) {
 	for range 150 {
 		files, dir, spec := hosttest.Files{}, t.TempDir(), patterns()
 		for range 8 {
-			parent := pick(". apps apps/docs docs .github")
-			files[path.Join(parent, pick("a.yaml b.md c.png .sops.yaml .gitignore"))] = ""
+			parent := pick(". apps apps/docs docs .github apps/.circleci old.zip")
+			files[path.Join(parent, pick("a.yaml b.md c.png d.tar.gz .sops.yaml my.sops.yaml cloudbuild.yaml .gitignore"))] = ""
 			if random.IntN(8) == 0 {
 				files[path.Join(parent, FileName)] = patterns()
 			}
