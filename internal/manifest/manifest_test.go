@@ -3,6 +3,7 @@ package manifest
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -143,5 +144,41 @@ func TestPackKeepsObjectsAndLeavesSecretsOut(t *testing.T) {
 	back, rest, err := Unpack(string(Pack(nil, objects)) + "rest")
 	if err != nil || rest != "rest" || !back[0].Equal(objects[0]) || !back[0].Seeded || back[1].ID != objects[1].ID {
 		t.Errorf("got %v, %v", back, err)
+	}
+}
+
+func TestWhatIsDerivedIsKeptForTheSameContentAndMarks(t *testing.T) {
+	runs := 0
+	marks := Derive(func(o *Object) int { runs++; return len(o.Secrets) })
+	o, err := New(map[string]any{"kind": "ConfigMap", "data": map[string]any{"a": "1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	marked := func() *Object { return o.WithSecrets([]Mark{{Path: []string{"data", "a"}}}) }
+	if got := []int{marks(o), marks(marked()), marks(new(*o)), marks(marked()), runs}; !slices.Equal(got, []int{0, 1, 0, 1, 2}) {
+		t.Errorf("marks, and then runs: %v", got)
+	}
+}
+
+func TestTheQuickParseEqualsTheSlow(t *testing.T) {
+	const object = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: &n a\ndata:\n  name: *n\n  text: |+\n    b\n\n"
+	pieces := []string{object, object, "---\n", "---\n", "---\n", "# c\n", "\n", "{}\n", "- a\n", "kind: A\n", "--- # c\n", "    ---\n"}
+	random, accepted := rand.New(rand.NewPCG(3, 4)), 0
+	for range 2000 {
+		text := ""
+		for range random.IntN(6) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		got, ok := parseQuickly(text, Origin{})
+		if !ok {
+			continue
+		}
+		accepted += len(got)
+		if want, err := parseStream("file", []byte(text), Origin{}); err != nil || !slices.EqualFunc(got, want, (*Object).Equal) {
+			t.Fatalf("%q gives %d objects, and not %d: %v", text, len(got), len(want), err)
+		}
+	}
+	if accepted < 100 {
+		t.Errorf("only %d objects were read quickly", accepted)
 	}
 }

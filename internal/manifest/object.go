@@ -154,6 +154,14 @@ func (o *Object) Edit(change func(content map[string]any)) (*Object, error) {
 	return &edited, nil
 }
 
+// WithContentOf returns a copy of the object that has the content of another, and its marks.
+func (o *Object) WithContentOf(other *Object) *Object {
+	changed := *o
+	changed.ID, changed.APIVersion, changed.Defines = other.ID, other.APIVersion, other.Defines
+	changed.body, changed.Secrets = other.body, other.Secrets
+	return &changed
+}
+
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
 // Decode fills a typed API struct from the object. Unknown fields are ignored.

@@ -181,6 +181,19 @@ func (s *Store) Keys() []Key {
 	return keys
 }
 
+// Objects returns those of a target as readers see them, in no order.
+func (s *Store) Objects(target string) []*manifest.Object {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	objects := make([]*manifest.Object, 0, len(s.claims))
+	for key, claims := range s.claims {
+		if key.Target == target {
+			objects = append(objects, claims[0].Object)
+		}
+	}
+	return objects
+}
+
 // Len returns the number of objects.
 func (s *Store) Len() int {
 	s.mu.RLock()

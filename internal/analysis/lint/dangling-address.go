@@ -28,7 +28,7 @@ func danglingAddress(c *Cluster) {
 		if isIdle || o.Defines != nil || o.ID.Is(manifest.Secret) {
 			continue
 		}
-		for _, at := range addressesIn(o.readable()) {
+		for _, at := range addressesIn(o.shown()) {
 			name := at.service.Name + "." + at.service.Namespace + ".svc"
 			if c.world(o).get(at.service) != nil || unknown(name) || !c.isEditable(o, name) {
 				continue

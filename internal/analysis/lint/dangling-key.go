@@ -40,17 +40,21 @@ func (c *Cluster) checkKey(o *object, key reference.Value, data *object, effect 
 	}
 }
 
-// checkSubPaths finds the mounts of one file of a ConfigMap or Secret that is not there.
-func (c *Cluster) checkSubPaths(o *object, pod reference.Pod) {
+// A fileMount is that of one file of a ConfigMap or Secret.
+type fileMount struct{ subPath, source reference.Value }
+
+var fileMounts = ofPod(func(pod reference.Pod) (mounts []fileMount) {
 	for _, subPath := range pod.Spec.Find("initContainers|containers.volumeMounts.subPath") {
 		for _, source := range pod.Spec.Find("volumes.configMap|secret") {
 			if manifest.Field[string](source.Holder, "name") == manifest.Field[string](subPath.Holder, "name") {
-				c.checkSubPath(o, subPath, source)
+				mounts = append(mounts, fileMount{subPath, source})
 			}
 		}
 	}
-}
+	return mounts
+})
 
+// checkSubPath warns if the file of a mount is not there.
 func (c *Cluster) checkSubPath(o *object, subPath, source reference.Value) {
 	const effect = "the container gets an empty directory in place of the file"
 	name := cmp.Or(manifest.Field[string](source.Value, "name"), manifest.Field[string](source.Value, "secretName"))

@@ -40,8 +40,10 @@ func danglingReference(c *Cluster) {
 			c.warnOnce(o, r.Field, message, withEffect(a.hint, r.Row.Effect))
 		}
 	}
-	for o, pod := range c.pods() {
-		c.checkSubPaths(o, pod)
+	for _, o := range c.workloads() {
+		for _, mount := range fileMounts(o) {
+			c.checkSubPath(o, mount.subPath, mount.source)
+		}
 	}
 }
 
@@ -195,7 +197,7 @@ func (c *Cluster) madeAtRunTime(o *object, id manifest.ID) bool {
 			return manifest.Field[string](volume.Content(), "spec", "storageClassName") == id.Name
 		})
 	case manifest.Secret.Kind, manifest.ConfigMap.Kind:
-		mayBeCopy := len(w.byName[id.Kind][id.Name])+len(w.byKind["Bundle"])+len(w.byKind["ClusterExternalSecret"]) > 0
+		mayBeCopy := len(w.named(id.Kind, id.Name))+len(w.byKind["Bundle"])+len(w.byKind["ClusterExternalSecret"]) > 0
 		return mayBeCopy && !c.Facts.Strict && operator.Copied(c.Store.Reader(manifest.ID{}).In(o.unit.Target), id)
 	}
 	return false

@@ -67,26 +67,42 @@ func deprecated(c *Cluster) {
 }
 
 func (c *Cluster) checkOwnDeprecations(o *object) {
-	isOwn := !strings.Contains(o.ID.Group, ".") || strings.HasSuffix(o.ID.Group, ".k8s.io") || o.ID.IsFlux()
+	if strings.Contains(o.ID.Group, ".") && !strings.HasSuffix(o.ID.Group, ".k8s.io") && !o.ID.IsFlux() {
+		return
+	}
+	for _, use := range deprecatedUses(o.shown()) {
+		if c.Facts.KubeMinor() >= use.since {
+			c.warnDeprecated(o, use.at, use.hint)
+		}
+	}
+}
+
+// A deprecatedUse is a place where an object has a field of the table.
+type deprecatedUse struct {
+	deprecation
+	at reference.Value
+}
+
+var deprecatedUses = manifest.Derive(func(o *manifest.Object) (uses []deprecatedUse) {
+	find := func(field string) []reference.Value { return reference.Value{Value: o.Content()}.Find(field) }
 	for _, d := range deprecations {
 		var found []reference.Value
-		switch {
-		case !isOwn || c.Facts.KubeMinor() < d.since:
-		case d.kind == o.ID.Kind:
-			found = o.find(d.field)
-		case d.kind == "pod" && o.pod() != nil:
-			found = o.pod().Spec.Find(d.field)
+		if d.kind == o.ID.Kind {
+			found = find(d.field)
+		} else if d.kind == "pod" && reference.IsWorkload(o.ID) && podOf(o) != nil {
+			found = podOf(o).Spec.Find(d.field)
 		}
 		for _, v := range found {
 			// kubectl prints the old alias beside the new field, and a controller may still want the old annotation.
 			isRepeat := v.Holder["serviceAccountName"] != nil && d.field == "serviceAccount" ||
-				d.kind == "Ingress" && len(o.find("spec.ingressClassName")) > 0
+				d.kind == "Ingress" && len(find("spec.ingressClassName")) > 0
 			if !isRepeat && v.Value != "" {
-				c.warnDeprecated(o, v, d.hint)
+				uses = append(uses, deprecatedUse{d, v})
 			}
 		}
 	}
-}
+	return uses
+})
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 

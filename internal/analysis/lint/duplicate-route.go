@@ -13,7 +13,7 @@ import (
 // A claim is a request that an Ingress or route asks its controller to send to a backend.
 type claim struct {
 	// server names the controller or listener, and match all else that tells requests apart.
-	server, host, match string
+	target, server, host, match string
 }
 
 type claimant struct {
@@ -25,26 +25,38 @@ type claimant struct {
 func duplicateRoute(c *Cluster) {
 	taken := map[claim]claimant{}
 	for _, o := range c.objects {
-		take := func(wanted claim, field, shown string, backend any) {
-			wanted.server = o.unit.Target + " " + wanted.server
-			own, first := claimant{o, o.ID.Namespace + manifest.ScalarText(backend)}, taken[wanted]
-			switch {
+		if claimsOfKind[o.ID.GroupKind()] == nil {
+			continue
+		}
+		for _, own := range claimsOf(o.Object) {
+			wanted := own.claim
+			wanted.target = o.unit.Target
+			switch first := taken[wanted]; {
 			case first.object == nil:
-				taken[wanted] = own
+				taken[wanted] = claimant{o, own.backend}
 			case first.ID != o.ID && first.backend != own.backend && (first.unit != o.unit || c.isEditable(o, wanted.host)):
-				c.warnOnce(o, field,
-					fmt.Sprintf("it and %s both serve %s, so only one of them gets the requests", first.ID, shown),
+				c.warnOnce(o, own.field,
+					fmt.Sprintf("it and %s both serve %s, so only one of them gets the requests", first.ID, own.shown),
 					"change the host or the path of one")
 			}
 		}
-		switch o.ID.GroupKind() {
-		case manifest.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}:
-			ingressClaims(o, take)
-		case manifest.GroupKind{Group: gatewayGroup, Kind: "HTTPRoute"}:
-			routeClaims(o, take)
-		}
 	}
 }
+
+// A statedClaim is a claim with its place, the text that may be shown for it, and its backend.
+type statedClaim struct {
+	claim
+	field, shown, backend string
+}
+
+var claimsOfKind = map[manifest.GroupKind]func(*object) []statedClaim{
+	{Group: "networking.k8s.io", Kind: "Ingress"}: ingressClaims,
+	{Group: gatewayGroup, Kind: "HTTPRoute"}:      routeClaims,
+}
+
+var claimsOf = manifest.Derive(func(o *manifest.Object) []statedClaim {
+	return claimsOfKind[o.ID.GroupKind()](&object{Object: o})
+})
 
 // sharingWords occur in the annotations with which several Ingresses share a host and path on purpose.
 var sharingWords = []string{"canary", "mergeable-ingress-type", "router.priority", "/conditions."}
@@ -63,12 +75,12 @@ func (o *object) shownAt(field string) string {
 	return manifest.Field[string](value)
 }
 
-func ingressClaims(o *object, take func(wanted claim, field, shown string, backend any)) {
+func ingressClaims(o *object) (found []statedClaim) {
 	annotations, server := o.Annotations(), manifest.Field[string](o.Content(), "spec", "ingressClassName")
 	for key := range annotations {
 		for _, word := range sharingWords {
 			if strings.Contains(key, word) {
-				return
+				return nil
 			}
 		}
 	}
@@ -81,13 +93,15 @@ func ingressClaims(o *object, take func(wanted claim, field, shown string, backe
 			path := cmp.Or(manifest.Field[string](entry.Value, "path"), "/")
 			isExact := manifest.Field[string](entry.Value, "pathType") == "Exact"
 			shown := o.shownAt(host.Field) + cmp.Or(o.shownAt(entry.Field+".path"), "/")
-			take(claim{server, host.Text(), fmt.Sprint(path, isExact)}, host.Field, shown,
-				manifest.Field[any](entry.Value, "backend"))
+			wanted := claim{server: server, host: host.Text(), match: fmt.Sprint(path, isExact)}
+			backend := manifest.ScalarText(manifest.Field[any](entry.Value, "backend"))
+			found = append(found, statedClaim{wanted, host.Field, shown, o.ID.Namespace + backend})
 		}
 	}
+	return found
 }
 
-func routeClaims(o *object, take func(wanted claim, field, shown string, backend any)) {
+func routeClaims(o *object) (found []statedClaim) {
 	content := reference.Value{Value: o.Content()}
 	for _, parent := range content.Find("spec.parentRefs") {
 		to := manifest.Strings(parent.Value)
@@ -104,11 +118,13 @@ func routeClaims(o *object, take func(wanted claim, field, shown string, backend
 			for _, host := range content.Find("spec.hostnames") {
 				for _, match := range matches {
 					shown := o.shownAt(host.Field) + cmp.Or(o.shownAt(match.Field+".path.value"), "/")
-					take(claim{server, host.Text(), withDefaults(match.Value)}, host.Field, shown, fmt.Sprint(backend))
+					wanted := claim{server: server, host: host.Text(), match: withDefaults(match.Value)}
+					found = append(found, statedClaim{wanted, host.Field, shown, o.ID.Namespace + fmt.Sprint(backend)})
 				}
 			}
 		}
 	}
+	return found
 }
 
 // withDefaults returns the text of a route's match, with its path spelt out.

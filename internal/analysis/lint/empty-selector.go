@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,12 +80,15 @@ func (c *Cluster) isEditableSelector(o *object, needed labels.Requirements) bool
 // A labelIndex holds the objects of one kind, or for pods all that have a template.
 type labelIndex struct {
 	all []labelled
-	// with holds them by "key=value", and by "namespace/key=value".
-	with map[string][]labelled
+	// with holds them by each label.
+	with map[label][]labelled
 	// values holds those of each key that may be shown, and unknown the keys of which a value is not known.
 	values  map[string]map[string]bool
 	unknown map[string]bool
 }
+
+// A label is one in a namespace, or with none in any.
+type label struct{ namespace, key, value string }
 
 type labelled struct {
 	*object
@@ -95,15 +99,14 @@ func (w *world) labels(kind string) *labelIndex {
 	if w.labelled[kind] != nil {
 		return w.labelled[kind]
 	}
-	index := &labelIndex{with: map[string][]labelled{}, values: map[string]map[string]bool{}, unknown: map[string]bool{}}
+	index := &labelIndex{with: map[label][]labelled{}, values: map[string]map[string]bool{}, unknown: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(w.byKind)) {
 		for _, o := range w.byKind[name] {
 			switch {
 			case kind == podKind && reference.IsWorkload(o.ID):
-				pod, _ := reference.PodOf(o.Object) // without a template it has no labels
-				index.add(labelled{o, pod.Labels})
+				index.add(labelled{o, cmp.Or(podOf(o.Object), &reference.Pod{}).Labels}) // without a template it has none
 			case name == kind:
-				index.add(labelled{o, o.Labels()})
+				index.add(labelled{o, labelsOf(o.Object)})
 			}
 		}
 	}
@@ -111,11 +114,13 @@ func (w *world) labels(kind string) *labelIndex {
 	return index
 }
 
+var labelsOf = manifest.Derive((*manifest.Object).Labels)
+
 func (x *labelIndex) add(o labelled) {
 	x.all = append(x.all, o)
 	for key, value := range o.labels {
-		for _, name := range []string{key + "=" + value, o.ID.Namespace + "/" + key + "=" + value} {
-			x.with[name] = append(x.with[name], o)
+		for _, l := range slices.Compact([]label{{"", key, value}, {o.ID.Namespace, key, value}}) {
+			x.with[l] = append(x.with[l], o)
 		}
 		if x.values[key] == nil {
 			x.values[key] = map[string]bool{}
@@ -145,12 +150,12 @@ func (x *labelIndex) matching(needed labels.Requirements, namespaces []string, m
 	candidates := x.all
 	for _, r := range needed {
 		if value, isEquality := equality(r); isEquality {
-			name := r.Key() + "=" + value
+			l := label{key: r.Key(), value: value}
 			if len(namespaces) == 1 {
-				name = namespaces[0] + "/" + name
+				l.namespace = namespaces[0]
 			}
-			if len(x.with[name]) < len(candidates) {
-				candidates = x.with[name]
+			if with := x.with[l]; len(with) < len(candidates) {
+				candidates = with
 			}
 		}
 	}

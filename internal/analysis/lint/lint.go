@@ -119,12 +119,11 @@ type Cluster struct {
 	objects []*object
 
 	// worlds holds what exists in the hub and in each cluster that it applies to.
-	worlds   map[string]*world
-	table    func() *reference.Table
-	settings func() []setting
-	readers  func() map[string]*scheduler.Unit
-	// written holds the text that the user has given each release.
-	written map[*scheduler.Unit]string
+	worlds    map[string]*world
+	table     func() *reference.Table
+	settings  func() []setting
+	workloads func() []*object
+	readers   func() map[string]*scheduler.Unit
 
 	// code is that of the rule which runs, and said what that has reported.
 	code  string
@@ -140,24 +139,24 @@ type remark struct {
 func (l *Linter) newCluster(cluster *simulate.Cluster) *Cluster {
 	c := &Cluster{
 		Cluster: cluster, linter: l, finder: locate.New(cluster.Result, l.result.Checkout.Tree()),
-		worlds: map[string]*world{}, written: map[*scheduler.Unit]string{},
+		worlds: map[string]*world{},
 	}
 	for u, o := range cluster.Applied() {
 		c.objects = append(c.objects, &object{Object: o, unit: u})
 	}
 	c.table = sync.OnceValue(func() *reference.Table { return reference.NewTable(l.References[c.Name]) })
 	c.settings, c.readers = sync.OnceValue(c.findSettings), sync.OnceValue(c.findReaders)
+	c.workloads = sync.OnceValue(c.findWorkloads)
 	return c
 }
 
-// An object is one with its owner, which is nil for what exists before Flux starts.
+// An object is one with its owner, which is nil in a [world].
 type object struct {
 	*manifest.Object
 	unit *scheduler.Unit
 
 	// These depend on the object alone, and are worked out when first asked for.
 	masked     *manifest.Object
-	template   *reference.Pod
 	references []reference.Reference
 	listed     bool
 }
@@ -168,14 +167,6 @@ func (o *object) shown() *manifest.Object {
 		o.masked = redact.Object(o.Object)
 	}
 	return o.masked
-}
-
-// readable is [object.shown] for what is derived: an object without secrets stays the one that keeps the result.
-func (o *object) readable() *manifest.Object {
-	if len(o.Secrets) > 0 {
-		return o.shown()
-	}
-	return o.Object
 }
 
 // find returns the values at a path, which is written as in the table of references.
@@ -193,7 +184,15 @@ func References(o *manifest.Object) []reference.Reference {
 
 var builtInTable = sync.OnceValue(func() *reference.Table { return reference.NewTable(nil) })
 
-var builtInReferences = manifest.Derive(func(o *manifest.Object) []reference.Reference { return builtInTable().Of(o) })
+var builtInReferences = manifest.Derive(func(o *manifest.Object) []reference.Reference { return knownOf(builtInTable(), o) })
+
+// knownOf returns the references of an object, but for those whose target is not known.
+func knownOf(table *reference.Table, o *manifest.Object) []reference.Reference {
+	return slices.DeleteFunc(table.Of(o), func(r reference.Reference) bool {
+		selects := r.Selector != nil && unknown(r.Selector.String()+strings.Join(r.Namespaces, ""))
+		return selects || unknown(r.Target.NamespacedName())
+	})
+}
 
 // references yields those of all objects, but for the ones whose target is not known.
 func (c *Cluster) references() iter.Seq2[*object, reference.Reference] {
@@ -209,38 +208,41 @@ func (c *Cluster) references() iter.Seq2[*object, reference.Reference] {
 }
 
 func (c *Cluster) referencesOf(o *object) []reference.Reference {
-	if !o.listed {
-		all := builtInReferences
-		if len(c.linter.References[c.Name]) > 0 {
-			all = c.table().Of
-		}
-		o.listed, o.references = true, slices.DeleteFunc(slices.Clone(all(o.readable())), func(r reference.Reference) bool {
-			selects := r.Selector != nil && unknown(r.Selector.String()+strings.Join(r.Namespaces, ""))
-			return selects || unknown(r.Target.NamespacedName())
-		})
+	switch {
+	case o.listed:
+	case len(c.linter.References[c.Name]) > 0:
+		o.references = knownOf(c.table(), o.shown())
+	default:
+		o.references = builtInReferences(o.shown())
 	}
+	o.listed = true
 	return o.references
 }
 
-// pods yields the objects that are pods or have a template for some.
-func (c *Cluster) pods() iter.Seq2[*object, reference.Pod] {
-	return func(yield func(*object, reference.Pod) bool) {
-		for _, o := range c.objects {
-			if pod := o.pod(); pod != nil && !yield(o, *pod) {
-				return
-			}
-		}
-	}
+// findWorkloads returns the objects that are pods or have a template for some.
+func (c *Cluster) findWorkloads() []*object {
+	return slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return o.pod() == nil })
 }
 
 // pod returns the pod or the template of a workload as it may be printed, or nil.
 func (o *object) pod() *reference.Pod {
-	if o.template == nil && reference.IsWorkload(o.ID) {
-		if pod, ok := reference.PodOf(o.shown()); ok {
-			o.template = &pod
-		}
+	if !reference.IsWorkload(o.ID) {
+		return nil
 	}
-	return o.template
+	return podOf(o.shown())
+}
+
+var podOf = manifest.Derive(func(o *manifest.Object) *reference.Pod {
+	if pod, ok := reference.PodOf(o); ok {
+		return &pod
+	}
+	return nil
+})
+
+// ofPod returns a function that works out something of a workload's pod once, for all runs that have that object.
+func ofPod[T any](compute func(reference.Pod) T) func(*object) T {
+	derived := manifest.Derive(func(o *manifest.Object) T { return compute(*podOf(o)) })
+	return func(o *object) T { return derived(o.shown()) }
 }
 
 // warn raises a warning about a field of an object.

@@ -34,17 +34,31 @@ func missingPort(c *Cluster) {
 			}
 		}
 	}
-	for o, pod := range c.pods() {
-		for _, container := range pod.Spec.Find("initContainers|containers") {
-			name := "container " + manifest.Field[string](container.Value, "name")
-			for _, port := range container.Find("livenessProbe|readinessProbe|startupProbe.httpGet|tcpSocket.port") {
-				if !isNumber(manifest.ScalarText(port.Value)) {
-					c.checkPort(o, port, texts(container.Find("ports.name")), name, "the probe never succeeds")
-				}
-			}
+	for _, o := range c.workloads() {
+		for _, p := range namedProbes(o) {
+			c.checkPort(o, p.port, p.offered, "container "+p.container, "the probe never succeeds")
 		}
 	}
 }
+
+// A namedProbe is one that asks for a port by name, with those that its container has.
+type namedProbe struct {
+	container string
+	port      reference.Value
+	offered   []string
+}
+
+var namedProbes = ofPod(func(pod reference.Pod) (probes []namedProbe) {
+	for _, container := range pod.Spec.Find("initContainers|containers") {
+		name := manifest.Field[string](container.Value, "name")
+		for _, port := range container.Find("livenessProbe|readinessProbe|startupProbe.httpGet|tcpSocket.port") {
+			if !isNumber(manifest.ScalarText(port.Value)) {
+				probes = append(probes, namedProbe{name, port, texts(container.Find("ports.name"))})
+			}
+		}
+	}
+	return probes
+})
 
 // isCatchAll reports whether a selector asks for no value. It is then meant for whatever has the port,
 // which a sidecar of a service mesh may well add.
@@ -70,18 +84,24 @@ func texts(values []reference.Value) (found []string) {
 // portsOf returns the names of the ports of some pods, or the names and numbers of those of Services.
 func portsOf(targets []*object) (ports []string, known bool) {
 	for _, o := range targets {
-		if pod := o.pod(); pod != nil {
-			ports = append(ports, texts(pod.Spec.Find("initContainers|containers.ports.name"))...)
-			continue
-		}
-		own := texts(o.find("spec.ports.name|port"))
-		if len(own) == 0 || manifest.Field[string](o.Content(), "spec", "type") == "ExternalName" {
+		own := ownPorts(o.shown())
+		if len(own) == 0 && o.pod() == nil {
 			return nil, false
 		}
 		ports = append(ports, own...)
 	}
 	return ports, len(targets) > 0
 }
+
+var ownPorts = manifest.Derive(func(o *manifest.Object) []string {
+	if pod := podOf(o); pod != nil {
+		return texts(pod.Spec.Find("initContainers|containers.ports.name"))
+	}
+	if manifest.Field[string](o.Content(), "spec", "type") == "ExternalName" {
+		return nil
+	}
+	return texts(reference.Value{Value: o.Content()}.Find("spec.ports.name|port"))
+})
 
 func (c *Cluster) checkPort(o *object, port reference.Value, offered []string, holder, effect string) {
 	name := manifest.ScalarText(port.Value)

@@ -7,7 +7,7 @@ import (
 
 // podSecurity finds the workloads whose pods the level of their namespace would refuse.
 func podSecurity(c *Cluster) {
-	for o := range c.pods() {
+	for _, o := range c.workloads() {
 		namespace := c.world(o).get(manifest.Namespace.Named("", o.ID.Namespace))
 		if namespace == nil || !native.EnforcesPodSecurity(namespace.Labels()) {
 			continue

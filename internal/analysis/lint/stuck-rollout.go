@@ -16,18 +16,18 @@ import (
 
 // stuckRollout finds the Deployments that keep their old pod until a new one is ready, which needs the old one's volume.
 func stuckRollout(c *Cluster) {
-	for o, pod := range c.pods() {
+	for _, o := range c.workloads() {
 		if !o.ID.Is(manifest.Deployment) {
 			continue
 		}
-		for _, name := range pod.Spec.Find("volumes.persistentVolumeClaim.claimName") {
+		for _, name := range claimNames(o) {
 			volume := c.world(o).get(claimKind.Named(o.ID.Namespace, name.Text()))
 			if volume == nil || !keepsOldPods(o.Object) {
 				continue
 			}
 			modes := texts(volume.find("spec.accessModes"))
 			when := "so a rollout never ends"
-			if slices.Equal(modes, []string{"ReadWriteOnce"}) && !isPinned(pod) && c.world(o).isAttached(volume) {
+			if slices.Equal(modes, []string{"ReadWriteOnce"}) && !isPinned(*o.pod()) && c.world(o).isAttached(volume) {
 				when = "so a rollout never ends if that is put on another node"
 			} else if !slices.Equal(modes, []string{"ReadWriteOncePod"}) {
 				continue
@@ -39,6 +39,10 @@ func stuckRollout(c *Cluster) {
 		}
 	}
 }
+
+var claimNames = ofPod(func(pod reference.Pod) []reference.Value {
+	return pod.Spec.Find("volumes.persistentVolumeClaim.claimName")
+})
 
 var keepsOldPods = manifest.Derive(func(o *manifest.Object) bool {
 	var typed struct {

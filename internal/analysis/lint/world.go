@@ -18,11 +18,10 @@ import (
 
 // A world is the index of one cluster's objects, with the reasons to think that it holds more.
 type world struct {
-	// byName holds the objects by the name of their kind, and then by their own. byKind has them in order.
-	byName map[string]map[string][]*object
+	// byKind holds the objects by the name of their kind, in order.
 	byKind map[string][]*object
-	// named is byName with the namespace too.
-	named map[manifest.ID][]*object
+	// byName holds those of a kind by their names, once a reference has asked.
+	byName map[string]map[string][]*object
 	// populated holds the namespaces that have objects, and unnamed the kinds of which one has an unknown name.
 	populated, unnamed map[string]bool
 	// labelled holds the objects of a kind by their labels, once a selector has asked.
@@ -43,14 +42,15 @@ func (c *Cluster) world(o *object) *world {
 		return c.worlds[target]
 	}
 	w := &world{
-		byName: map[string]map[string][]*object{}, byKind: map[string][]*object{}, named: map[manifest.ID][]*object{},
+		byName: map[string]map[string][]*object{}, byKind: map[string][]*object{},
 		populated: map[string]bool{}, unnamed: map[string]bool{}, labelled: map[string]*labelIndex{},
 		unfinished: map[string]bool{}, operators: map[string]map[string]bool{},
 	}
-	for _, key := range c.Store.Keys() {
-		if claims := c.Store.Claims(key); key.Target == target {
-			w.add(&object{Object: claims[0].Object, unit: c.Unit(claims[0].Owner)})
-		}
+	for _, o := range c.Store.Objects(target) {
+		w.add(o)
+	}
+	for _, objects := range w.byKind {
+		slices.SortFunc(objects, byID)
 	}
 	for _, u := range c.Units {
 		if u.Applies && (u.Target == target || !u.Complete) {
@@ -61,17 +61,13 @@ func (c *Cluster) world(o *object) *world {
 	return w
 }
 
-func (w *world) add(o *object) {
+func (w *world) add(o *manifest.Object) {
 	id := o.ID
-	if w.byName[id.Kind] == nil {
-		w.byName[id.Kind] = map[string][]*object{}
-	}
-	w.byName[id.Kind][id.Name] = append(w.byName[id.Kind][id.Name], o)
-	w.byKind[id.Kind] = append(w.byKind[id.Kind], o)
-	key := manifest.ID{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
-	w.named[key] = append(w.named[key], o)
+	w.byKind[id.Kind] = append(w.byKind[id.Kind], &object{Object: o})
 	w.populated[id.Namespace] = true
-	w.unnamed[id.Kind] = w.unnamed[id.Kind] || placeholder.In(id.NamespacedName())
+	if placeholder.In(id.Namespace) || placeholder.In(id.Name) {
+		w.unnamed[id.Kind] = true
+	}
 	w.addOperator(id)
 }
 
@@ -86,7 +82,7 @@ func (w *world) addUnfinished(c *Cluster, u *scheduler.Unit) {
 		for _, id := range slices.SortedFunc(maps.Keys(detail.Built), manifest.ID.Compare) {
 			built := *detail.Built[id]
 			built.ID = id
-			w.add(&object{Object: &built, unit: u})
+			w.add(&built)
 			applies := id.Is(manifest.HelmRelease) || id.Is(manifest.Kustomization) || id.Is(manifest.ResourceSet)
 			if applies && c.Unit(id) == nil {
 				w.unfinished[homeOf(&built)] = true
@@ -107,18 +103,34 @@ func homeOf(owner *manifest.Object) string {
 // get returns the object that a reference names, or nil.
 func (w *world) get(id manifest.ID) *object {
 	// An object of a cluster-wide kind keeps the namespace that it was given if its CRD is not known.
-	candidates := w.byName[id.Kind][id.Name]
-	if id.Namespace != "" {
-		candidates = slices.Concat(w.named[manifest.ID{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}],
-			w.named[manifest.ID{Kind: id.Kind, Name: id.Name}])
-	}
-	for _, o := range candidates {
-		if reference.Covers(id.GroupKind(), o.ID.GroupKind()) {
-			return o
+	all := w.named(id.Kind, id.Name)
+	for _, namespace := range []string{id.Namespace, ""} {
+		i, _ := slices.BinarySearchFunc(all, namespace, func(o *object, name string) int { return cmp.Compare(o.ID.Namespace, name) })
+		for ; i < len(all) && (id.Namespace == "" || all[i].ID.Namespace == namespace); i++ {
+			if reference.Covers(id.GroupKind(), all[i].ID.GroupKind()) {
+				return all[i]
+			}
 		}
 	}
 	return nil
 }
+
+// named returns the objects of a kind that have a name, by namespace.
+func (w *world) named(kind, name string) []*object {
+	if w.byName[kind] == nil {
+		names := make(map[string][]*object, len(w.byKind[kind]))
+		for _, o := range w.byKind[kind] {
+			names[o.ID.Name] = append(names[o.ID.Name], o)
+		}
+		for _, all := range names {
+			slices.SortStableFunc(all, byID)
+		}
+		w.byName[kind] = names
+	}
+	return w.byName[kind][name]
+}
+
+func byID(a, b *object) int { return a.ID.Compare(b.ID) }
 
 // evidence says how likely it is that what is absent was meant to be something that is there.
 type evidence int
@@ -190,9 +202,9 @@ var passiveSuffixes = []string{
 func (w *world) addOperator(id manifest.ID) {
 	isGateway := id.Is(gatewayKind)
 	isBuiltIn := !strings.Contains(id.Group, ".") || strings.HasSuffix(id.Group, ".k8s.io")
-	isPassive := slices.Contains(passiveGroups, id.Group) ||
-		slices.ContainsFunc(passiveSuffixes, func(suffix string) bool { return strings.HasSuffix(id.Kind, suffix) })
-	if !isGateway && (isBuiltIn || isPassive || id.IsFlux()) {
+	endsKind := func(suffix string) bool { return strings.HasSuffix(id.Kind, suffix) }
+	if !isGateway && (isBuiltIn || id.IsFlux() ||
+		slices.Contains(passiveGroups, id.Group) || slices.ContainsFunc(passiveSuffixes, endsKind)) {
 		return
 	}
 	words := append(strings.Split(id.Group, "."), id.Name, strings.ToLower(id.Kind))

@@ -1,8 +1,10 @@
 package lint
 
 import (
+	"slices"
 	"strings"
 
+	"flate/internal/analysis/lint/reference"
 	"flate/internal/manifest"
 	"flate/internal/store"
 )
@@ -16,20 +18,22 @@ func (c *Cluster) isEditable(o *object, text string) bool {
 	if source := c.Unit(o.Origin.Source); source != nil && source.Status.Artifact != nil && source.Status.Artifact.Checkout {
 		return true
 	}
-	written, known := c.written[o.unit]
-	if !known {
-		spec := o.unit.Object.Content()["spec"]
-		written = manifest.ScalarText([]any{manifest.Field[any](spec, "values"), manifest.Field[any](spec, "postRenderers")})
-		for _, r := range c.table().Of(o.unit.Object) {
-			if claims := c.Store.Claims(store.Key{ID: r.Target}); len(claims) > 0 && r.Target.Is(manifest.ConfigMap) {
-				written += claims[0].Object.JSON()
-			}
-		}
-		written = strings.ReplaceAll(written, `\n`, " ")
-		c.written[o.unit] = written
-	}
-	return hasWord(written, text)
+	return hasWord(writtenIn(o.unit.Object), text) ||
+		slices.ContainsFunc(builtInReferences(o.unit.Object), func(r reference.Reference) bool {
+			claims := c.Store.Claims(store.Key{ID: r.Target})
+			return len(claims) > 0 && r.Target.Is(manifest.ConfigMap) && hasWord(writtenIn(claims[0].Object), text)
+		})
 }
+
+// writtenIn returns the text that a release, or a ConfigMap that it reads, gives to a chart.
+var writtenIn = manifest.Derive(func(o *manifest.Object) string {
+	written := o.JSON()
+	if o.ID.Is(manifest.HelmRelease) {
+		spec := o.Content()["spec"]
+		written = manifest.ScalarText([]any{manifest.Field[any](spec, "values"), manifest.Field[any](spec, "postRenderers")})
+	}
+	return strings.ReplaceAll(written, `\n`, " ")
+})
 
 // hasWord reports whether text holds a name, other than as a part of a longer one.
 func hasWord(text, word string) bool {

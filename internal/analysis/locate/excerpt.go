@@ -3,6 +3,7 @@ package locate
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,9 +16,14 @@ type Line struct {
 var (
 	mentionsSecret = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`)
 	mentionsData   = regexp.MustCompile(`\bdata["']?\s*:|/data\b`)
-	// surelySecret matches what only a Secret, its generator or an encrypted file has.
-	surelySecret = regexp.MustCompile(`stringData|secretGenerator|SecretGenerator|ENC\[`)
+	// secretWords are those that only a Secret, its generator or an encrypted file has.
+	secretWords = []string{"stringData", "secretGenerator", "SecretGenerator", "ENC["}
 )
+
+func mayHoldSecret(document string) bool {
+	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(document, word) }) ||
+		mentionsSecret.MatchString(document) && mentionsData.MatchString(document)
+}
 
 // Excerpt returns the line of a position and up to two before it. It returns
 // none from a document that may hold the data of a Secret, which it judges by
@@ -40,8 +46,7 @@ func (f *Finder) Excerpt(p Position) []Line {
 	for last < len(lines) && !strings.HasPrefix(lines[last], "---") {
 		last++
 	}
-	document := strings.Join(lines[first:last], "\n")
-	if surelySecret.MatchString(document) || mentionsSecret.MatchString(document) && mentionsData.MatchString(document) {
+	if mayHoldSecret(strings.Join(lines[first:last], "\n")) {
 		return nil
 	}
 	var excerpt []Line

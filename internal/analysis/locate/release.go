@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,19 +48,23 @@ func (f *Finder) inRelease(u *scheduler.Unit, o *manifest.Object, field string) 
 }
 
 func (f *Finder) postRenderers(u *scheduler.Unit) (layers []*layer) {
-	var typed struct {
-		Spec struct {
-			PostRenderers []struct{ Kustomize types.Kustomization }
-		}
-	}
-	_ = yaml.Unmarshal([]byte(u.Object.JSON()), &typed) // what does not fit changes nothing
-	for i, renderer := range typed.Spec.PostRenderers {
+	for i, renderer := range postRenderersOf(u.Object) {
 		layers = append(layers, &layer{Kustomization: renderer.Kustomize, at: func(field string) Position {
 			return f.Unit(u.ID, fmt.Sprintf("spec.postRenderers[%d].kustomize.%s", i, field))
 		}})
 	}
 	return layers
 }
+
+type postRenderer struct{ Kustomize types.Kustomization }
+
+var postRenderersOf = manifest.Derive(func(o *manifest.Object) []postRenderer {
+	var typed struct {
+		Spec struct{ PostRenderers []postRenderer }
+	}
+	_ = json.Unmarshal([]byte(o.JSON()), &typed) // what does not fit changes nothing
+	return typed.Spec.PostRenderers
+})
 
 // A valuesText is spec.values, or an entry of valuesFrom.
 type valuesText struct {

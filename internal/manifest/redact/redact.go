@@ -23,12 +23,23 @@ const Mask = "**REDACTED**"
 
 // Object returns o as it may be printed. The keys of a Secret and placeholders stay.
 func Object(o *manifest.Object) *manifest.Object {
-	marks := Marks(o)
-	if len(marks) == 0 {
+	if len(o.Secrets) == 0 && !holdsData(o) {
 		return o
 	}
-	return rewriteObject(o, Value(o.Content(), marks))
+	if content := maskedContent(o); content != nil {
+		return o.WithContentOf(content)
+	}
+	return o
 }
+
+// maskedContent returns nil for an object in which nothing is secret.
+var maskedContent = manifest.Derive(func(o *manifest.Object) *manifest.Object {
+	marks := Marks(o)
+	if len(marks) == 0 {
+		return nil
+	}
+	return new(manifest.Object).WithContentOf(rewriteObject(o, Value(o.Content(), marks)))
+})
 
 // ID returns the ID of o as it may be printed.
 func ID(o *manifest.Object) manifest.ID {

@@ -20,15 +20,20 @@ const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 // of a Secret, and the data that one of Flux's objects spells out for a Secret.
 func Marks(o *manifest.Object) []manifest.Mark {
 	switch {
+	case !holdsData(o):
+		return o.Secrets
 	case o.ID.Is(manifest.Secret):
 		// Flux moves stringData to data, and with it any key that is secret.
 		moved := Moved(o.Secrets, []string{"stringData"}, []string{"data"})
 		return slices.Concat(dataMarks(o.Content(), nil, isUnknown), o.Secrets, moved)
-	case o.ID.IsFlux() && spellsOutSecret(o):
-		// A patch that is printed again must not bring back a value that was substituted into it.
-		return slices.Concat(spelledOut(Decoys{}.Value(o.Content(), o.Secrets), nil), o.Secrets)
 	}
-	return o.Secrets
+	// A patch that is printed again must not bring back a value that was substituted into it.
+	return slices.Concat(spelledOut(Decoys{}.Value(o.Content(), o.Secrets), nil), o.Secrets)
+}
+
+// holdsData reports whether an object may hold the data of a Secret, which needs no mark.
+func holdsData(o *manifest.Object) bool {
+	return o.ID.Is(manifest.Secret) || o.ID.IsFlux() && spellsOutSecret(o)
 }
 
 // secretKind matches the kind of a Secret in JSON, or in YAML or JSON that is a string of it.

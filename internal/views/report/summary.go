@@ -54,6 +54,8 @@ func (v view) count(s *Summary) {
 	if !v.Admitted {
 		return
 	}
+	type targetType struct{ target, apiVersion, kind string }
+	hasSchema := map[targetType]bool{}
 	for u, o := range v.Applied() {
 		// A policy judges the selection from wherever it is applied.
 		if v.LeavesOut(o) {
@@ -64,7 +66,11 @@ func (v view) count(s *Summary) {
 		if !v.shows(u.ID) {
 			continue
 		}
-		if v.HasSchema(u.Target, o) {
+		t := targetType{u.Target, o.APIVersion, o.ID.Kind}
+		if _, asked := hasSchema[t]; !asked {
+			hasSchema[t] = v.HasSchema(u.Target, o)
+		}
+		if hasSchema[t] {
 			s.Checked++
 		} else {
 			s.WithoutSchema++
