@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 
+	quickgzip "github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
 
 	"flate/internal/diag"
@@ -35,8 +37,8 @@ func (in *install) checkRecord() *Failure {
 		manifests = manifest.AppendYAML(manifests, o)
 	}
 	record := []any{in.loaded.Own(), in.settings.Values, string(manifests)}
-	for _, level := range []int{gzip.BestSpeed, gzip.BestCompression} {
-		size = storedSize(record, level)
+	for _, compressor := range compressors {
+		size = storedSize(record, compressor)
 		if size <= tolerated {
 			return nil
 		}
@@ -49,11 +51,20 @@ func (in *install) checkRecord() *Failure {
 	}}
 }
 
-func storedSize(record []any, level int) int {
+// compressors ends in Helm's. What fits after a weaker one, which is many times quicker, fits after that too.
+var compressors = []func(io.Writer) (io.WriteCloser, error){
+	func(w io.Writer) (io.WriteCloser, error) { return quickgzip.NewWriterLevel(w, quickgzip.BestSpeed) },
+	func(w io.Writer) (io.WriteCloser, error) {
+		return quickgzip.NewWriterLevel(w, quickgzip.DefaultCompression)
+	},
+	func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriterLevel(w, gzip.BestCompression) },
+}
+
+func storedSize(record []any, compressor func(io.Writer) (io.WriteCloser, error)) int {
 	var size counter
-	compressor, _ := gzip.NewWriterLevel(&size, level) // the level is valid
-	_ = json.NewEncoder(compressor).Encode(record)     // plain data, to a writer that cannot fail
-	_ = compressor.Close()
+	compressed, _ := compressor(&size)             // the level is valid
+	_ = json.NewEncoder(compressed).Encode(record) // plain data, to a writer that cannot fail
+	_ = compressed.Close()
 	return base64.StdEncoding.EncodedLen(int(size))
 }
 
