@@ -10,6 +10,7 @@ import (
 
 	"flate/internal/cli"
 	"flate/internal/cli/process"
+	_ "flate/internal/cli/process/collector"
 )
 
 func main() {

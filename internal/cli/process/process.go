@@ -12,12 +12,8 @@ import (
 	"syscall"
 )
 
-// Prepare tunes the garbage collector unless the user has, and keeps libraries
-// from printing or connecting on their own. Take os.Stderr before calling it.
+// Prepare keeps libraries from printing or connecting on their own. Take os.Stderr before calling it.
 func Prepare() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		paceCollector()
-	}
 	// A closed pipe is then an error of the write, which a command passes over.
 	signal.Ignore(syscall.SIGPIPE)
 

@@ -1,10 +1,19 @@
-package process
+// Package collector tunes the garbage collector of the program that imports it, unless the user has.
+// It imports so little that it starts before the libraries, whose set-up would cause two collections.
+package collector
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
+
+func init() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		paceCollector()
+	}
+}
 
 // headroom is how much garbage may gather between two collections. Renders make
 // much garbage and keep little, so Go's default of as much as is live wastes a
