@@ -216,9 +216,13 @@ func (v *variables) unset(o *manifest.Object, text string, asked map[string]Vari
 }
 
 func usesBare(text, name string) bool {
-	return slices.ContainsFunc(reference.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		return match[1] == name && match[2] == ""
-	})
+	isBare := func(match []string) bool { return match[1] == name && match[2] == "" }
+	for line := range strings.Lines(text) { // the pattern is slow on a whole dashboard
+		if strings.Contains(line, name) && slices.ContainsFunc(reference.FindAllStringSubmatch(line, -1), isBare) {
+			return true
+		}
+	}
+	return false
 }
 
 func fieldWhere(o *manifest.Object, holds func(value string) bool) string {

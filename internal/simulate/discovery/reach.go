@@ -123,7 +123,8 @@ func (s *survey) claimsOf(o *manifest.Object) []claim {
 	if o.ID.Is(manifest.ArtifactGenerator) {
 		return s.copiesOf(o)
 	}
-	if !o.ID.Is(manifest.Kustomization) && !o.ID.Is(manifest.ResourceSet) && !o.ID.Is(manifest.HelmRelease) {
+	hasOwnChart := o.ID.Is(manifest.HelmRelease) && strings.Contains(o.JSON(), `"chart":"./`)
+	if !o.ID.Is(manifest.Kustomization) && !o.ID.Is(manifest.ResourceSet) && !hasOwnChart {
 		return nil
 	}
 	var claims []claim
