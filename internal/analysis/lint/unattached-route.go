@@ -77,7 +77,7 @@ func (c *Cluster) admitsNamespace(route, gateway *object, listener any) bool {
 	case "Selector":
 		var stated metav1.LabelSelector
 		content := manifest.Field[map[string]any](allowed, "selector")
-		namespace := c.world(route).get(manifest.Namespace.Named("", route.ID.Namespace))
+		namespace := c.namespaceOf(route)
 		if namespace == nil || namespace.Role != manifest.Applied || unknown(manifest.ScalarText(content)+namespace.JSON()) ||
 			runtime.DefaultUnstructuredConverter.FromUnstructured(content, &stated) != nil {
 			return true

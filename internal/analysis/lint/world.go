@@ -115,6 +115,15 @@ func (w *world) get(id manifest.ID) *object {
 	return nil
 }
 
+// namespaceOf returns that of an object with the labels that others have given it, or nil.
+func (c *Cluster) namespaceOf(o *object) *manifest.Object {
+	namespace := c.world(o).get(manifest.Namespace.Named("", o.ID.Namespace))
+	if namespace == nil {
+		return nil
+	}
+	return c.Server.Standing(c.Store.Reader(manifest.ID{}).In(o.unit.Target), namespace.Object)
+}
+
 // named returns the objects of a kind that have a name, by namespace.
 func (w *world) named(kind, name string) []*object {
 	if w.byName[kind] == nil {

@@ -26,6 +26,7 @@ import (
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 	"flate/internal/store"
 )
 
@@ -45,6 +46,7 @@ type Options struct {
 type Server struct {
 	Options
 	digests once.Map[*manifest.Object, string]
+	stood   once.Map[standingKey, *manifest.Object]
 }
 
 // New returns a Server. It loads nothing until an object needs it.
@@ -70,6 +72,8 @@ type batch struct {
 	validators, mutators []binding
 	// warned holds the messages that are given once in a batch.
 	warned map[string]bool
+	// consulted holds the other objects that the current one is judged by. A message may quote their secret values.
+	consulted []*manifest.Object
 }
 
 // A subject is an object that is being admitted.
@@ -92,12 +96,37 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 		if _, asked := known[t]; !asked {
 			known[t] = s.kindOf(r, o)
 		}
+		b.consulted = append(b.consulted[:0], known[t].crd)
 		for _, d := range b.admit(&subject{o, known[t]}) {
-			d.Object = o
+			d.Object, d.Message, d.Hint = o, b.mask(d.Message), b.mask(d.Hint)
 			found = append(found, d)
 		}
 	}
 	return found
+}
+
+// consult returns another object as it stands, to judge the current one by.
+func (b *batch) consult(o *manifest.Object) *manifest.Object {
+	standing := b.Standing(b.r, o)
+	b.consulted = append(b.consulted, standing)
+	return standing
+}
+
+// consultAll does so for those of a kind in a namespace, or in none.
+func (b *batch) consultAll(kind manifest.GroupKind, namespace string) []*manifest.Object {
+	objects := b.r.List(kind, func(o *manifest.Object) bool { return o.ID.Namespace == namespace })
+	for i, o := range objects {
+		objects[i] = b.consult(o)
+	}
+	return objects
+}
+
+func (b *batch) mask(message string) string {
+	var quotes redact.Quotes
+	for _, o := range b.consulted {
+		quotes = append(quotes, redact.About(o, "")...)
+	}
+	return quotes.Text(message)
 }
 
 func (s *Server) newBatch(r *store.Reader, request Request, objects []*manifest.Object) *batch {

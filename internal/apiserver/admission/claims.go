@@ -58,12 +58,16 @@ func (b *batch) resizeClaim(s *subject) []diag.Diagnostic {
 		return refuse(field, message, "the claim has no class, so its size must stay")
 	}
 	class, known := b.r.Get(storageClassKind.Named("", name))
-	switch {
-	case !known:
+	if !known {
 		return b.absent(diag.MissingObject, field, message,
 			"its StorageClass is not in the tree; if that is made elsewhere, add it to --cluster-state")
-	case !manifest.Field[bool](class.Content(), "allowVolumeExpansion"):
-		return refuse(field, message, fmt.Sprintf("StorageClass %s does not have allowVolumeExpansion: true", name))
 	}
-	return nil
+	switch content := b.consult(class).Content(); {
+	case content["allowVolumeExpansion"] == true:
+		return nil
+	case content["allowVolumeExpansion"] == nil && manifest.Field[string](content, "provisioner") == "":
+		return b.absent(diag.MissingObject, field, message,
+			"the tree has only a part of StorageClass "+name+"; add the whole to --cluster-state")
+	}
+	return refuse(field, message, fmt.Sprintf("StorageClass %s does not have allowVolumeExpansion: true", name))
 }

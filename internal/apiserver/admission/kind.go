@@ -28,7 +28,7 @@ func (s *Server) kindOf(r *store.Reader, o *manifest.Object) kind {
 	case kinds.Flux:
 		k.crd = s.fluxDefinition(r, k.info.Plural, o.ID.Group)
 	default:
-		k.defaultClass = defaultClass(r, o.ID.GroupKind())
+		k.defaultClass = s.defaultClass(r, o.ID.GroupKind())
 	}
 	return k
 }
@@ -65,16 +65,17 @@ var classes = map[manifest.GroupKind]struct {
 	},
 }
 
-func defaultClass(r *store.Reader, of manifest.GroupKind) string {
+func (s *Server) defaultClass(r *store.Reader, of manifest.GroupKind) string {
 	class, hasClass := classes[of]
 	if !hasClass {
 		return ""
 	}
 	return store.Ask(r, func(r *store.Reader) string {
-		marked := r.List(class.kind, func(o *manifest.Object) bool { return o.Annotations()[class.mark] == "true" })
-		if len(marked) == 0 {
-			return ""
+		for _, o := range r.List(class.kind, nil) {
+			if s.Standing(r, o).Annotations()[class.mark] == "true" {
+				return o.ID.Name
+			}
 		}
-		return marked[0].ID.Name
+		return ""
 	})
 }

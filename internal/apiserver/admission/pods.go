@@ -30,7 +30,7 @@ var (
 // namespaceOf returns a namespace as policies see it. One that the store lacks has only its name.
 func (b *batch) namespaceOf(name string) *corev1.Namespace {
 	if o, known := b.r.Get(manifest.Namespace.Named("", name)); known {
-		if namespace, ok := native.Decode(o.Content()).(*corev1.Namespace); ok {
+		if namespace, ok := native.Decode(b.consult(o).Content()).(*corev1.Namespace); ok {
 			return namespace
 		}
 	}
@@ -42,7 +42,7 @@ func (b *batch) namespaceOf(name string) *corev1.Namespace {
 
 func (b *batch) limitsIn(namespace string, kind corev1.LimitType) []corev1.LimitRangeItem {
 	var items []corev1.LimitRangeItem
-	for _, o := range b.r.List(limitRangeKind, func(o *manifest.Object) bool { return o.ID.Namespace == namespace }) {
+	for _, o := range b.consultAll(limitRangeKind, namespace) {
 		if limits, ok := native.Decode(o.Content()).(*corev1.LimitRange); ok {
 			items = append(items, limits.Spec.Limits...)
 		}
@@ -91,10 +91,10 @@ func (b *batch) podAdmission(s *subject) []diag.Diagnostic {
 // class returns a class that a pod names, or else the report of its absence.
 func (b *batch) class(id manifest.ID, field string) (*manifest.Object, []diag.Diagnostic) {
 	if i := slices.IndexFunc(b.objects, func(o *manifest.Object) bool { return o.ID == id }); i >= 0 {
-		return b.objects[i], nil
+		return b.consult(b.objects[i]), nil
 	}
 	if class, known := b.r.Get(id); known {
-		return class, nil
+		return b.consult(class), nil
 	}
 	if id.Is(priorityClassKind) && (id.Name == "system-cluster-critical" || id.Name == "system-node-critical") {
 		return nil, nil // a spoke has them too
@@ -113,8 +113,10 @@ func (b *batch) podPriority(pod *corev1.Pod) (found []diag.Diagnostic) {
 		}
 		class = named.Content()
 	} else if pod.Spec.Priority != nil || pod.Spec.PreemptionPolicy != nil {
-		for _, o := range b.r.List(priorityClassKind, isGlobalDefault) {
-			class = o.Content()
+		for _, o := range b.consultAll(priorityClassKind, "") {
+			if isGlobalDefault(o) {
+				class = o.Content()
+			}
 		}
 	}
 	differs := func(name string, given, computed any) {

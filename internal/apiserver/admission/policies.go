@@ -32,6 +32,8 @@ type binding struct {
 	// name is empty for a policy of the user's that came without a binding.
 	name   string
 	policy *policy.Policy
+	// source is the object of the policy.
+	source *manifest.Object
 	// house is set for the user's policies, whose parameters need not be in the cluster.
 	house bool
 }
@@ -60,7 +62,7 @@ func (b *batch) bind(
 		return binding{}, false
 	}
 	p, err := b.loadPolicy(target)
-	return binding{typed.Spec, typed.Name, p, false}, err == nil
+	return binding{typed.Spec, typed.Name, p, target, false}, err == nil
 }
 
 // bindings returns those in the cluster for one kind of policy.
@@ -96,7 +98,7 @@ func (b *batch) houseBindings() (bindings []binding) {
 			continue
 		}
 		if p, err := b.loadPolicy(o); err == nil {
-			everywhere := binding{policy: p, house: true}
+			everywhere := binding{policy: p, source: o, house: true}
 			everywhere.ValidationActions = []registrationv1.ValidationAction{registrationv1.Deny}
 			bindings = append(bindings, everywhere)
 		}
@@ -268,6 +270,7 @@ func (b *batch) judgesUnknownNamespace(s *subject, bound binding) bool {
 // params returns the objects that a policy is evaluated with, once each: one nil
 // if it takes none. If they are missing and that refuses, it returns the report of that.
 func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, []diag.Diagnostic) {
+	b.consulted = append(b.consulted, bound.source)
 	kind, ref := bound.policy.Spec.ParamKind, bound.ParamRef
 	if kind == nil || ref == nil {
 		return []*manifest.Object{nil}, nil
@@ -278,14 +281,25 @@ func (b *batch) params(s *subject, bound binding) ([]*manifest.Object, []diag.Di
 	}
 	wanted := func(o *manifest.Object) bool {
 		return o.ID.Is(groupKind) && (o.ID.Namespace == "" || o.ID.Namespace == namespace) &&
-			(ref.Name == "" || ref.Name == o.ID.Name) && policy.Selects(ref.Selector, o.Labels())
+			(ref.Name == "" || ref.Name == o.ID.Name)
+	}
+	selected := func(objects []*manifest.Object) (params []*manifest.Object) {
+		for _, o := range objects {
+			if !wanted(o) {
+				continue
+			}
+			if o = b.consult(o); policy.Selects(ref.Selector, o.Labels()) {
+				params = append(params, o)
+			}
+		}
+		return params
 	}
 	var params []*manifest.Object
 	if bound.house {
-		params = slices.DeleteFunc(slices.Clone(b.Policies), func(o *manifest.Object) bool { return !wanted(o) })
+		params = selected(b.Policies)
 	}
 	if len(params) == 0 {
-		params = b.r.List(groupKind, wanted)
+		params = selected(b.r.List(groupKind, wanted))
 	}
 	denies := ptr.Deref(ref.ParameterNotFoundAction, registrationv1.DenyAction) == registrationv1.DenyAction
 	if len(params) > 0 || !denies || bound.policy.FailsOpen() {

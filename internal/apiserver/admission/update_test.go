@@ -209,3 +209,45 @@ func TestSame(t *testing.T) {
 		}
 	}
 }
+
+func TestOthersAreJudgedByAllOfAnObjectAndNotByWhatWasSentLast(t *testing.T) {
+	const (
+		class      = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: theirs}, %s}"
+		namespace  = "{apiVersion: v1, kind: Namespace, metadata: {name: red, %s}}"
+		parameters = "{apiVersion: v1, kind: ConfigMap, metadata: {name: limits, namespace: default}, data: {%s}}"
+		policy     = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: size},
+  spec: {paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: object.data.size == params.data.size}],
+    matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: size},
+  spec: {policyName: size, validationActions: [Deny], paramRef: {name: limits, parameterNotFoundAction: Deny}}}`
+	)
+	grown := history(t, byKustomization, nil, claim, sized("1Gi", "theirs"), sized("2Gi", "theirs"))
+	created := func(text string) *manifest.Object { return byKustomization.Sent(parse(t, text)[0], nil) }
+	for name, c := range map[string]struct {
+		shape, live, sent string
+		subject           *manifest.Object
+		want              string
+	}{
+		"a class that can grow":       {class, "provisioner: a, allowVolumeExpansion: true", "reclaimPolicy: Delete", grown, ""},
+		"a class that cannot":         {class, "provisioner: a", "reclaimPolicy: Delete", grown, "refused"},
+		"a class that is not known":   {class, "", "reclaimPolicy: Delete", grown, diag.MissingObject},
+		"a class that is told not to": {class, "", "allowVolumeExpansion: false", grown, "refused"},
+		"a namespace's level": {namespace, "labels: {pod-security.kubernetes.io/enforce: restricted}", "labels: {a: b}",
+			created(fmt.Sprintf(pod, "")), "refused"},
+		"a policy's parameters": {parameters, "size: big", "other: a", created(configMap), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := newCluster(t, "1.34", false)
+			var live *manifest.Object
+			if c.live != "" {
+				live = history(t, byHand, nil, c.shape, c.live)
+			}
+			cluster.put(append(parse(t, policy), history(t, byKustomization, live, c.shape, c.sent))...)
+			found := cluster.server.Admit(cluster.reader(), byKustomization, []*manifest.Object{c.subject})
+			if got := verdict(found); got != c.want {
+				t.Errorf("got %q, want %q: %v", got, c.want, found)
+			}
+		})
+	}
+}

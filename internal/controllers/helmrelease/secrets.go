@@ -62,10 +62,7 @@ func (rel *release) twinSettings(a *artifact.Artifact, settings helm.Release, de
 
 // disguise notes the secrets in content, which a lookup of o is about to return. For a twin it replaces them by decoys.
 func (c *cluster) disguise(o *manifest.Object, content map[string]any, found *helm.Found) map[string]any {
-	var carried []manifest.Mark
-	for version := o; version != nil; version = version.Over {
-		carried = append(carried, version.Secrets...)
-	}
+	carried := redact.Carried(o)
 	if len(carried) == 0 && !o.ID.Is(manifest.Secret) {
 		return content
 	}

@@ -66,18 +66,18 @@ func InDocuments(text string, patch bool) Quotes {
 }
 
 // About returns what a message about one field of o may quote: the secret texts
-// of that field, and those of the rest of o that would not occur by chance.
-func About(o *manifest.Object, field string) Quotes {
-	if o == nil {
-		return nil
+// of that field, and those of the rest of o that would not occur by chance. So it may of the versions that o replaces.
+func About(o *manifest.Object, field string) (quotes Quotes) {
+	for ; o != nil; o = o.Over {
+		marks := Marks(o)
+		if len(marks) == 0 {
+			continue
+		}
+		path := manifest.PathKeys(o.Content(), field)
+		near := slices.DeleteFunc(slices.Clone(marks), func(m manifest.Mark) bool { return !m.Overlaps(path) })
+		quotes = slices.Concat(quotes, InValue(o.Content(), marks).Distinctive(), InValue(o.Content(), near))
 	}
-	marks := Marks(o)
-	if len(marks) == 0 {
-		return nil
-	}
-	path := manifest.PathKeys(o.Content(), field)
-	near := slices.DeleteFunc(slices.Clone(marks), func(m manifest.Mark) bool { return !m.Overlaps(path) })
-	return slices.Concat(InValue(o.Content(), marks).Distinctive(), InValue(o.Content(), near))
+	return quotes
 }
 
 // Keys returns the secret texts in the map keys of o, which the path of a field may quote.

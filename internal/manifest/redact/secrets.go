@@ -31,6 +31,14 @@ func Marks(o *manifest.Object) []manifest.Mark {
 	return slices.Concat(spelledOut(Decoys{}.Value(o.Content(), o.Secrets), nil), o.Secrets)
 }
 
+// Carried returns the marks of an object and of all that it has landed on, whose fields the server may have kept.
+func Carried(o *manifest.Object) (marks []manifest.Mark) {
+	for ; o != nil; o = o.Over {
+		marks = append(marks, o.Secrets...)
+	}
+	return marks
+}
+
 // holdsData reports whether an object may hold the data of a Secret, which needs no mark.
 func holdsData(o *manifest.Object) bool {
 	return o.ID.Is(manifest.Secret) || o.ID.IsFlux() && spellsOutSecret(o)
