@@ -186,6 +186,71 @@ checksum: sha256:*
 Service flux-system/postgres was refused
 Unsupported value: "*"
 `,
+		"a policy's message": `
+-- apps/a.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: limits}, data: {domain: "${PASSWORD}"}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: domain}
+spec:
+  paramKind: {apiVersion: v1, kind: ConfigMap}
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [serviceaccounts]}]}
+  validations:
+    - {expression: "false", messageExpression: "'use ' + params.data.domain"}
+    - {expression: "false", message: "ask ${USER}"}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: domain}
+spec: {policyName: domain, validationActions: [Deny], paramRef: {name: limits, parameterNotFoundAction: Deny}}
+-- clusters/prod/account.yaml --
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: account, namespace: flux-system}
+spec: {interval: 1h, prune: true, path: ./account, dependsOn: [{name: apps}], sourceRef: {kind: GitRepository, name: flux-system}}
+-- account/a.yaml --
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: flux-system}}
+-- shown --
+denied request: use *
+denied request: ask *
+`,
+		"a name that a hint offers, and an account": `
+-- apps/a.yaml --
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: near}
+spec: {interval: 1h, prune: true, path: ./inner, dependsOn: [{name: hunter}], sourceRef: {kind: GitRepository, name: flux-system}}
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: "${PASSWORD}"}
+spec: {interval: 1h, prune: true, path: ./inner, serviceAccountName: "${USER}", sourceRef: {kind: GitRepository, name: flux-system}}
+-- inner/a.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: flux-system}}
+-- shown --
+did you mean "*"?
+system:serviceaccount:flux-system:*
+`,
+		"an ArtifactGenerator, and what a ResourceSet misses": `
+-- apps/a.yaml --
+apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: parts}
+spec:
+  sources: [{alias: repo, kind: GitRepository, name: flux-system}]
+  artifacts: [{name: "part-${PASSWORD}", copy: [{from: "@repo/chart/**", to: "@artifact/"}]}]
+---
+apiVersion: fluxcd.controlplane.io/v1
+kind: ResourceSet
+metadata: {name: set}
+spec:
+  dependsOn: [{apiVersion: v1, kind: ConfigMap, namespace: default, name: "absent-${PASSWORD}"}]
+  resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}]
+-- shown --
+ExternalArtifact flux-system/part-*
+it waits for ConfigMap default/absent-*
+`,
 		"broken YAML": `
 -- apps/a.yaml --
 apiVersion: v1

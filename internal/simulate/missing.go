@@ -8,6 +8,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
+	"flate/internal/manifest/redact"
 )
 
 // Missing is what a cluster needs from outside Git, as far as a run can tell.
@@ -17,12 +18,13 @@ type Missing struct {
 	Namespaces, APIs []string
 }
 
-// A MissingObject is a ConfigMap or Secret that was taken to exist.
+// A MissingObject is a ConfigMap or Secret that was taken to exist. It is masked.
 type MissingObject struct {
 	ID manifest.ID
+	// Masked tells that a secret value went into the ID.
+	Masked bool
 	// Keys holds the variables that were taken from it, and [placeholder.AnyKey] if it is read in other ways too.
 	Keys []string
-	// Readers is sorted.
 	Readers []manifest.ID
 	// Doubt is set if the tree has an object that was probably meant instead.
 	Doubt string
@@ -65,11 +67,12 @@ func (c *Cluster) Missing() Missing {
 func (c *Cluster) missingObject(id manifest.ID) MissingObject {
 	o := MissingObject{ID: id}
 	keys, readWhole := map[string]bool{}, false
+	var quotes redact.Quotes
 	for _, u := range c.Units {
 		if !slices.Contains(u.Reads, id) {
 			continue
 		}
-		o.Readers = append(o.Readers, u.ID)
+		o.Readers, quotes = append(o.Readers, c.secretNames.ID(u.ID)), append(quotes, c.quotesOf(u)...)
 		detail, substitutes := u.Detail.(*kustomization.Detail)
 		readWhole = readWhole || !substitutes
 		if substitutes {
@@ -84,8 +87,10 @@ func (c *Cluster) missingObject(id manifest.ID) MissingObject {
 	if readWhole && len(keys) > 0 {
 		o.Keys = append(o.Keys, placeholder.AnyKey)
 	}
+	o.ID.Namespace, o.ID.Name = quotes.Text(id.Namespace), quotes.Text(id.Name)
+	o.Masked = o.ID != id
 	if hint, near := c.hintAbsent(id); near {
-		o.Doubt = hint
+		o.Doubt = c.maskText(hint, quotes, nil)
 	} else if c.MayProvide(id) {
 		o.Doubt = "it may come from a source that could not be reached"
 	}

@@ -9,10 +9,11 @@ import (
 	"flate/internal/manifest"
 	"flate/internal/manifest/redact"
 	"flate/internal/scheduler"
+	"flate/internal/store"
 )
 
 // maskMessages takes the secret values out of all that the controllers have said. A message
-// is masked by the values of the objects that it is about, and by those of no other.
+// is masked by the values of the objects that it is about, and of others only by those that are in names.
 func (c *Cluster) maskMessages() {
 	c.secretNames = c.findSecretNames()
 	for _, u := range c.Units {
@@ -33,10 +34,13 @@ func (c *Cluster) maskDiagnostics(diagnostics []diag.Diagnostic) []diag.Diagnost
 	for i, d := range diagnostics {
 		subject := c.subjectOf(d)
 		quotes := redact.About(subject, d.Field)
-		if u := c.Unit(d.Unit); u != nil && d.Object == nil {
+		if u := c.Unit(d.Unit); u != nil {
 			quotes = append(quotes, c.quotesOf(u)...)
 		}
-		subjects := []manifest.ID{d.Subject(), d.Related}
+		subjects := []manifest.ID{d.Subject()}
+		if len(c.Store.Claims(store.Key{ID: d.Related})) > 0 { // The name of what is absent may be a secret of the unit.
+			subjects = append(subjects, d.Related)
+		}
 		d.Message, d.Hint = c.maskText(d.Message, quotes, subjects), c.maskText(d.Hint, quotes, subjects)
 		if subject != nil {
 			d.Field = redact.Keys(subject).Text(d.Field)
@@ -54,16 +58,20 @@ func (c *Cluster) subjectOf(d diag.Diagnostic) *manifest.Object {
 }
 
 // quotesOf returns what a message about a unit may quote: its own secrets, and
-// those of the sources whose revision or failure it passes on.
+// those of its account and of the sources whose revision or failure it passes on.
 func (c *Cluster) quotesOf(u *scheduler.Unit) redact.Quotes {
 	var quotes redact.Quotes
 	units := []*scheduler.Unit{u}
 	for i := 0; i < len(units); i++ {
 		quotes = append(quotes, redact.Field(units[i].Object)...)
 		for _, id := range units[i].Reads {
-			source := c.Unit(id)
-			if source != nil && id.Group == manifest.SourceGroup && !slices.Contains(units, source) {
-				units = append(units, source)
+			switch {
+			case id.Is(manifest.ServiceAccount):
+				for _, claim := range c.Store.Claims(store.Key{ID: id}) {
+					quotes = append(quotes, redact.Field(claim.Object)...)
+				}
+			case id.Group == manifest.SourceGroup && c.Unit(id) != nil && !slices.Contains(units, c.Unit(id)):
+				units = append(units, c.Unit(id))
 			}
 		}
 	}
@@ -72,7 +80,7 @@ func (c *Cluster) quotesOf(u *scheduler.Unit) redact.Quotes {
 
 // maskText leaves the IDs of subjects as they are shown elsewhere, though a secret may read like one's name.
 func (c *Cluster) maskText(text string, quotes redact.Quotes, subjects []manifest.ID) string {
-	if len(subjects) == 0 || len(quotes) == 0 {
+	if len(subjects) == 0 || len(quotes) == 0 && c.secretNames == nil {
 		return quotes.Text(c.secretNames.Replace(text))
 	}
 	id := subjects[0]

@@ -46,6 +46,10 @@ func (w *Workspace) Additions(result *simulate.Result) []config.Addition {
 			all = append(all, config.Addition{Key: "api-versions", YAML: config.Scalar(api), InList: true})
 		}
 		for _, o := range missing.Objects {
+			if o.Masked {
+				w.note("%s is missing too, but its name is secret: add it to the file of --cluster-state", o.ID)
+				continue
+			}
 			standIn := config.StandIn(o.ID, o.Keys)
 			standIn.Comment = describeStandIn(o)
 			all = append(all, standIn)

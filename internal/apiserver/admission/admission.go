@@ -98,7 +98,8 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 		}
 		b.consulted = append(b.consulted[:0], known[t].crd)
 		for _, d := range b.admit(&subject{o, known[t]}) {
-			d.Object, d.Message, d.Hint = o, b.mask(d.Message), b.mask(d.Hint)
+			quotes := b.quotable()
+			d.Object, d.Field, d.Message, d.Hint = o, quotes.Distinctive().Text(d.Field), quotes.Text(d.Message), quotes.Text(d.Hint)
 			found = append(found, d)
 		}
 	}
@@ -121,12 +122,12 @@ func (b *batch) consultAll(kind manifest.GroupKind, namespace string) []*manifes
 	return objects
 }
 
-func (b *batch) mask(message string) string {
-	var quotes redact.Quotes
+// quotable returns the secret texts of what was consulted.
+func (b *batch) quotable() (quotes redact.Quotes) {
 	for _, o := range b.consulted {
 		quotes = append(quotes, redact.About(o, "")...)
 	}
-	return quotes.Text(message)
+	return quotes
 }
 
 func (s *Server) newBatch(r *store.Reader, request Request, objects []*manifest.Object) *batch {

@@ -17,6 +17,7 @@ import (
 	"flate/internal/files/artifact"
 	"flate/internal/files/filetree"
 	"flate/internal/manifest"
+	"flate/internal/manifest/redact"
 	"flate/internal/manifest/placeholder"
 	"flate/internal/reconcile/apply"
 	"flate/internal/reconcile/readiness"
@@ -284,5 +285,5 @@ func (g *generation) child(apiVersion string, id manifest.ID, m metadata, spec m
 		return nil, err
 	}
 	child.Role = manifest.Internal
-	return child, nil
+	return child.WithSecrets(redact.Field(g.object).Marks(child.Content())), nil
 }

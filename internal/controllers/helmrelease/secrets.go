@@ -1,6 +1,7 @@
 package helmrelease
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,7 +23,8 @@ var renderedFields = [][]string{
 func (rel *release) traceSecrets(ctx context.Context, a *artifact.Artifact, out *rendered, c *cluster) {
 	secrets, inValues := out.settings.Values.Secrets()
 	own := rel.renderedMarks()
-	if !inValues && len(own) == 0 && len(c.secrets) == 0 {
+	inherits := out.settings.Place != "" && out.plan.base.twin != nil // its namespace is that of another release
+	if !inValues && !inherits && len(own) == 0 && len(c.secrets) == 0 {
 		return
 	}
 	out.twin = new(rel.twinSettings(a, out.settings, redact.Decoys{}))
@@ -45,6 +47,7 @@ func (rel *release) renderedMarks() []manifest.Mark {
 // twinSettings returns settings with decoys for what is secret in the spec and in the values.
 func (rel *release) twinSettings(a *artifact.Artifact, settings helm.Release, decoys redact.Decoys) helm.Release {
 	settings.Values = settings.Values.Twin(decoys)
+	settings.Namespace, settings.Place = cmp.Or(settings.Place, settings.Namespace), ""
 	marked := *rel.object
 	marked.Secrets = rel.renderedMarks()
 	if len(marked.Secrets) == 0 {

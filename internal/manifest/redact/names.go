@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"flate/internal/manifest"
@@ -19,6 +20,7 @@ type Names struct {
 // NamesOf returns the Names of objects, some of which may be nil.
 func NamesOf(objects []*manifest.Object) *Names {
 	shown, taken := map[manifest.ID]manifest.ID{}, map[manifest.ID]bool{}
+	var quotes Quotes
 	for _, o := range objects {
 		if o == nil || len(o.Secrets) == 0 || !shown[o.ID].IsZero() {
 			continue
@@ -27,6 +29,7 @@ func NamesOf(objects []*manifest.Object) *Names {
 		if id == o.ID {
 			continue
 		}
+		quotes = append(append(quotes, Field(o, "metadata", "name")...), Field(o, "metadata", "namespace")...)
 		for taken[id] {
 			id.Name += "*"
 		}
@@ -43,6 +46,11 @@ func NamesOf(objects []*manifest.Object) *Names {
 		if id.Namespace != "" {
 			pairs = append(pairs, id.NamespacedName(), shown[id].NamespacedName())
 		}
+		pairs = append(pairs, strconv.Quote(id.Name)+"?", strconv.Quote(shown[id].Name)+"?")
+		pairs = append(pairs, "name: "+id.Name+",", "name: "+shown[id].Name+",")
+	}
+	for _, form := range Quotes(quotes.Distinctive().forms()).Distinctive() {
+		pairs = append(pairs, form, Mask)
 	}
 	return &Names{shown, strings.NewReplacer(pairs...)}
 }
@@ -55,7 +63,8 @@ func (n *Names) ID(id manifest.ID) manifest.ID {
 	return cmp.Or(n.shown[id], id)
 }
 
-// Replace masks the IDs that a message gives in full, as "Kind name" or as "namespace/name".
+// Replace masks the IDs that a message gives in full, the names that a hint offers, and anywhere the secrets
+// in them that would not occur by chance.
 func (n *Names) Replace(message string) string {
 	if n == nil {
 		return message

@@ -91,6 +91,26 @@ func Keys(o *manifest.Object) Quotes {
 	return quotes
 }
 
+// Marks returns those of the strings in raw YAML that hold one of the texts. It is for an object that is put
+// together from pieces of its owner, with no template between them.
+func (q Quotes) Marks(value any, path ...string) (marks []manifest.Mark) {
+	switch value := value.(type) {
+	case string:
+		if shown := q.Text(value); shown != value {
+			return []manifest.Mark{{Path: path, Shown: shown}}
+		}
+	case []any:
+		for i, item := range value {
+			marks = append(marks, q.Marks(item, extend(path, strconv.Itoa(i))...)...)
+		}
+	case map[string]any:
+		for _, key := range sortedKeys(value) {
+			marks = append(marks, q.Marks(value[key], extend(path, key)...)...)
+		}
+	}
+	return marks
+}
+
 // Distinctive returns those of the texts that would not occur by chance.
 func (q Quotes) Distinctive() Quotes {
 	return slices.DeleteFunc(slices.Clone(q), func(text string) bool { return len(text) < distinctive })

@@ -13,6 +13,7 @@ import (
 
 	"flate/internal/analysis/lint"
 	"flate/internal/diag/suggest"
+	"flate/internal/manifest/redact"
 	"flate/internal/views/report"
 )
 
@@ -40,7 +41,7 @@ var words = []*regexp.Regexp{regexp.MustCompile(`[\w./-]+`), regexp.MustCompile(
 // respell applies a "did you mean". What is meant may be a whole path, of which the line has only the end.
 func respell(f File, line int, finding report.Finding) (Fix, bool) {
 	meant, text := suggest.Meant(finding.Message+" "+finding.Hint), f.Line(line)
-	if meant == "" {
+	if meant == "" || strings.Contains(meant, redact.Mask) {
 		return Fix{}, false
 	}
 	for _, word := range []string{meant, path.Base(meant), meant[strings.LastIndex(meant, ".")+1:]} {
