@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -31,12 +32,15 @@ func TestRecordingsOfRealFlux(t *testing.T) {
 func replay(t *testing.T, c *recording.Case, command string, flags ...string) transcript {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	env := Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(string) string { return "" }, Now: time.Now, Network: c.Network()}
-	code := Main(t.Context(), c.Args(command, flags...), env)
+	code := Main(t.Context(), c.Args(command, flags...), envOf(c, &stdout, &stderr))
 	if code != ExitSuccess && code != ExitFailures {
 		t.Fatalf("%s exits with %d:\n%s", command, code, &stderr)
 	}
 	return transcript{code, stdout.String(), stderr.String()}
+}
+
+func envOf(c *recording.Case, stdout, stderr io.Writer) Env {
+	return Env{Stdout: stdout, Stderr: stderr, Getenv: func(string) string { return "" }, Now: time.Now, Network: c.Network()}
 }
 
 func replayBuild(t *testing.T, c *recording.Case) {

@@ -106,6 +106,14 @@ func (c *Cluster) findSecretNames() *redact.Names {
 			objects = append(objects, d.Object)
 		}
 	}
+	if c.Before != nil { // What a merge has orphaned or deleted is nobody's child.
+		for _, removal := range c.Removals {
+			objects = append(objects, removal.Object)
+		}
+		for _, key := range c.Store.Keys() {
+			objects = append(objects, c.Store.Claims(key)[0].Object)
+		}
+	}
 	return redact.NamesOf(objects)
 }
 

@@ -26,6 +26,8 @@ type Detail struct {
 	// twin holds settings with decoys, if a secret value went into them.
 	twin   *helm.Release
 	masked bool
+	// quotes holds the secrets of a masked account.
+	quotes redact.Quotes
 }
 
 // Summary implements scheduler.Detail.
@@ -40,6 +42,10 @@ func (d *Detail) Summary() string {
 // included, each with its origin. It loads the chart if the render did not.
 func (d *Detail) Values() ([]values.Leaf, error) {
 	leaves, err := d.renderer.Values(d.artifact, d.settings)
+	for i := range leaves {
+		from := &leaves[i].Object
+		from.Namespace, from.Name, leaves[i].Key = d.quotes.Text(from.Namespace), d.quotes.Text(from.Name), d.quotes.Text(leaves[i].Key)
+	}
 	if err != nil || d.twin == nil || !d.masked {
 		return leaves, err
 	}
@@ -50,7 +56,7 @@ func (d *Detail) Values() ([]values.Leaf, error) {
 // Masked returns the account as it may be shown. quotes holds the secrets of the HelmRelease and of its sources.
 func (d *Detail) Masked(quotes redact.Quotes) *Detail {
 	masked := *d
-	masked.masked = true
+	masked.masked, masked.quotes = true, quotes
 	chart := &masked.Chart
 	for _, text := range []*string{
 		&chart.Name, &chart.Version, &chart.Effective, &masked.Release, &masked.Namespace, &masked.StorageNamespace,

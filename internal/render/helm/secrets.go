@@ -20,7 +20,7 @@ import (
 type Twin func(redact.Decoys) (Release, Cluster)
 
 // Trace marks the fields of a result that depend on a secret, by rendering the twin
-// of its release. After a failure it takes the secrets, which are given, out of the message.
+// of its release. After a failure it also takes the secrets, which are given, out of the message.
 func (r *Renderer) Trace(ctx context.Context, a *artifact.Artifact, result *Result, secrets redact.Quotes, twin Twin) {
 	render := func(decoys redact.Decoys, lenient bool) Result {
 		decoys.Public = func(text string) bool { return r.spellsOut(a, strconv.Quote(text)) }
@@ -32,8 +32,8 @@ func (r *Renderer) Trace(ctx context.Context, a *artifact.Artifact, result *Resu
 		result.Failure = r.maskFailure(a, *result.Failure, secrets, func() *Failure {
 			return render(redact.Decoys{}, false).Failure
 		})
-		return
 	}
+	// After a failure these are the CRDs.
 	marked := redact.Trace(result.all(), func(decoys redact.Decoys) []*manifest.Object {
 		return render(decoys, true).all()
 	})
