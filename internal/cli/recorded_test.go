@@ -40,7 +40,8 @@ func replay(t *testing.T, c *recording.Case, command string, flags ...string) tr
 }
 
 func envOf(c *recording.Case, stdout, stderr io.Writer) Env {
-	return Env{Stdout: stdout, Stderr: stderr, Getenv: func(string) string { return "" }, Now: time.Now, Network: c.Network()}
+	unset := func(string) string { return "" }
+	return Env{Stdout: stdout, Stderr: stderr, Getenv: unset, Now: time.Now, Network: c.Network()}
 }
 
 func replayBuild(t *testing.T, c *recording.Case) {

@@ -56,7 +56,8 @@ func TestNoCommandShowsAWordThatCameFromASecret(t *testing.T) {
 
 const (
 	secretWord = "hushed"
-	secretRoot = `{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: flux-system, namespace: flux-system},
+	secretRoot = `{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization,
+  metadata: {name: flux-system, namespace: flux-system},
   spec: {interval: 1h, prune: true, path: ./clusters/prod, sourceRef: {kind: GitRepository, name: flux-system}}}`
 )
 
@@ -95,7 +96,8 @@ func withSecretWords(t *testing.T, file string, seed uint64) string {
 		"apiVersion": "v1", "kind": "Secret", "stringData": c.variables,
 		"metadata": map[string]any{"name": "words", "namespace": "flux-system"},
 	})
-	archive.Files = append(archive.Files, txtar.File{Name: "cluster.yaml", Data: fmt.Appendf(nil, "%s\n---\n%s", state, secret)})
+	state += "\n---\n" + string(secret)
+	archive.Files = append(archive.Files, txtar.File{Name: "cluster.yaml", Data: []byte(state)})
 	file = filepath.Join(t.TempDir(), "case.txtar")
 	if err := os.WriteFile(file, txtar.Format(archive), 0o600); err != nil {
 		t.Fatal(err)
@@ -112,8 +114,11 @@ func (c concealer) file(data []byte) (changed []byte) {
 	for _, o := range objects {
 		content, _ := c.value(o.Copy()).(map[string]any)
 		if spec, ok := content["spec"].(map[string]any); ok && o.ID.Is(manifest.Kustomization) {
-			from := append(manifest.Field[[]any](spec, "postBuild", "substituteFrom"), map[string]any{"kind": "Secret", "name": "words"})
-			spec["postBuild"] = map[string]any{"substituteFrom": from, "substitute": manifest.Strings(spec, "postBuild", "substitute")}
+			words := map[string]any{"kind": "Secret", "name": "words"}
+			spec["postBuild"] = map[string]any{
+				"substitute":     manifest.Strings(spec, "postBuild", "substitute"),
+				"substituteFrom": append(manifest.Field[[]any](spec, "postBuild", "substituteFrom"), words),
+			}
 		}
 		text, _ := yaml.Marshal(content) // it has been YAML
 		changed = append(append(changed, "---\n"...), text...)
@@ -136,7 +141,8 @@ func (c concealer) value(value any) any {
 	case string:
 		if c.standIns[v] == "" {
 			c.standIns[v] = v
-			if name := fmt.Sprint("W", len(c.variables)); plainWord.MatchString(v) && !slices.Contains(publicWords, v) && c.random.IntN(4) > 0 {
+			if plainWord.MatchString(v) && !slices.Contains(publicWords, v) && c.random.IntN(4) > 0 {
+				name := fmt.Sprint("W", len(c.variables))
 				c.standIns[v], c.variables[name] = "${"+name+"}", fmt.Sprint(secretWord, len(c.variables), "x")
 			}
 		}

@@ -14,6 +14,7 @@ var (
 	ConfigMap         = GroupKind{"", "ConfigMap"}
 	Secret            = GroupKind{"", "Secret"}
 	ServiceAccount    = GroupKind{"", "ServiceAccount"}
+	Claim             = GroupKind{"", "PersistentVolumeClaim"}
 	Deployment        = GroupKind{"apps", "Deployment"}
 	CRD               = GroupKind{"apiextensions.k8s.io", "CustomResourceDefinition"}
 	Kustomization     = GroupKind{"kustomize.toolkit.fluxcd.io", "Kustomization"}

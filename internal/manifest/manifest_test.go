@@ -155,14 +155,17 @@ func TestWhatIsDerivedIsKeptForTheSameContentAndMarks(t *testing.T) {
 		t.Fatal(err)
 	}
 	marked := func() *Object { return o.WithSecrets([]Mark{{Path: []string{"data", "a"}}}) }
-	if got := []int{marks(o), marks(marked()), marks(new(*o)), marks(marked()), runs}; !slices.Equal(got, []int{0, 1, 0, 1, 2}) {
+	got := []int{marks(o), marks(marked()), marks(new(*o)), marks(marked()), runs}
+	if !slices.Equal(got, []int{0, 1, 0, 1, 2}) {
 		t.Errorf("marks, and then runs: %v", got)
 	}
 }
 
 func TestTheQuickParseEqualsTheSlow(t *testing.T) {
 	const object = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: &n a\ndata:\n  name: *n\n  text: |+\n    b\n\n"
-	pieces := []string{object, object, "---\n", "---\n", "---\n", "# c\n", "\n", "{}\n", "- a\n", "kind: A\n", "--- # c\n", "    ---\n"}
+	pieces := []string{
+		object, object, "---\n", "---\n", "---\n", "# c\n", "\n", "{}\n", "- a\n", "kind: A\n", "--- # c\n", "    ---\n",
+	}
 	random, accepted := rand.New(rand.NewPCG(3, 4)), 0
 	for range 2000 {
 		text := ""
@@ -174,7 +177,8 @@ func TestTheQuickParseEqualsTheSlow(t *testing.T) {
 			continue
 		}
 		accepted += len(got)
-		if want, err := parseStream("file", []byte(text), Origin{}); err != nil || !slices.EqualFunc(got, want, (*Object).Equal) {
+		want, err := parseStream("file", []byte(text), Origin{})
+		if err != nil || !slices.EqualFunc(got, want, (*Object).Equal) {
 			t.Fatalf("%q gives %d objects, and not %d: %v", text, len(got), len(want), err)
 		}
 	}

@@ -24,7 +24,7 @@ type MissingObject struct {
 	// Masked tells that a secret value went into the ID.
 	Masked bool
 	// Keys holds the variables that were taken from it, and [placeholder.AnyKey] if it is read in other ways too.
-	Keys []string
+	Keys    []string
 	Readers []manifest.ID
 	// Doubt is set if the tree has an object that was probably meant instead.
 	Doubt string

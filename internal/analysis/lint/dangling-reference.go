@@ -15,10 +15,7 @@ import (
 	"flate/internal/store"
 )
 
-var (
-	claimKind   = manifest.GroupKind{Kind: "PersistentVolumeClaim"}
-	serviceKind = manifest.GroupKind{Kind: "Service"}
-)
+var serviceKind = manifest.GroupKind{Kind: "Service"}
 
 // danglingReference finds the names of the table of references that nothing has, and the keys that their targets lack.
 func danglingReference(c *Cluster) {
@@ -187,7 +184,7 @@ func (c *Cluster) madeAtRunTime(o *object, id manifest.ID) bool {
 		ofFlux := []string{"webhook-receiver", "notification-controller", "source-controller", "flux-operator"}
 		return id.Namespace == c.Facts.Namespace && slices.Contains(ofFlux, id.Name) ||
 			slices.Contains([]string{"default/kubernetes", "kube-system/kube-dns"}, id.NamespacedName())
-	case claimKind.Kind:
+	case manifest.Claim.Kind:
 		return slices.ContainsFunc(phrases(id.Name), func(name string) bool {
 			return strings.Contains(id.Name, "-"+name+"-") &&
 				w.get(manifest.ID{Kind: "StatefulSet", Namespace: id.Namespace, Name: name}) != nil

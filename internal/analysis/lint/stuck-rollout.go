@@ -21,7 +21,7 @@ func stuckRollout(c *Cluster) {
 			continue
 		}
 		for _, name := range claimNames(o) {
-			volume := c.world(o).get(claimKind.Named(o.ID.Namespace, name.Text()))
+			volume := c.world(o).get(manifest.Claim.Named(o.ID.Namespace, name.Text()))
 			if volume == nil || !keepsOldPods(o.Object) {
 				continue
 			}

@@ -104,8 +104,9 @@ func homeOf(owner *manifest.Object) string {
 func (w *world) get(id manifest.ID) *object {
 	// An object of a cluster-wide kind keeps the namespace that it was given if its CRD is not known.
 	all := w.named(id.Kind, id.Name)
+	byNamespace := func(o *object, namespace string) int { return cmp.Compare(o.ID.Namespace, namespace) }
 	for _, namespace := range []string{id.Namespace, ""} {
-		i, _ := slices.BinarySearchFunc(all, namespace, func(o *object, name string) int { return cmp.Compare(o.ID.Namespace, name) })
+		i, _ := slices.BinarySearchFunc(all, namespace, byNamespace)
 		for ; i < len(all) && (id.Namespace == "" || all[i].ID.Namespace == namespace); i++ {
 			if reference.Covers(id.GroupKind(), all[i].ID.GroupKind()) {
 				return all[i]

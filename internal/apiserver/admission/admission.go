@@ -26,7 +26,6 @@ import (
 	"flate/internal/facts"
 	"flate/internal/manifest"
 	"flate/internal/manifest/placeholder"
-	"flate/internal/manifest/redact"
 	"flate/internal/store"
 )
 
@@ -98,36 +97,11 @@ func (s *Server) Admit(r *store.Reader, request Request, objects []*manifest.Obj
 		}
 		b.consulted = append(b.consulted[:0], known[t].crd)
 		for _, d := range b.admit(&subject{o, known[t]}) {
-			quotes := b.quotable()
-			d.Object, d.Field, d.Message, d.Hint = o, quotes.Distinctive().Text(d.Field), quotes.Text(d.Message), quotes.Text(d.Hint)
-			found = append(found, d)
+			d.Object = o
+			found = append(found, b.masked(d))
 		}
 	}
 	return found
-}
-
-// consult returns another object as it stands, to judge the current one by.
-func (b *batch) consult(o *manifest.Object) *manifest.Object {
-	standing := b.Standing(b.r, o)
-	b.consulted = append(b.consulted, standing)
-	return standing
-}
-
-// consultAll does so for those of a kind in a namespace, or in none.
-func (b *batch) consultAll(kind manifest.GroupKind, namespace string) []*manifest.Object {
-	objects := b.r.List(kind, func(o *manifest.Object) bool { return o.ID.Namespace == namespace })
-	for i, o := range objects {
-		objects[i] = b.consult(o)
-	}
-	return objects
-}
-
-// quotable returns the secret texts of what was consulted.
-func (b *batch) quotable() (quotes redact.Quotes) {
-	for _, o := range b.consulted {
-		quotes = append(quotes, redact.About(o, "")...)
-	}
-	return quotes
 }
 
 func (s *Server) newBatch(r *store.Reader, request Request, objects []*manifest.Object) *batch {

@@ -14,7 +14,7 @@ import (
 
 // claim returns a PersistentVolumeClaim as stored, or nil for any other object.
 func (b *batch) claim(k kind, o *manifest.Object) *corev1.PersistentVolumeClaim {
-	if o == nil || !o.ID.Is(claimKind) {
+	if o == nil || !o.ID.Is(manifest.Claim) {
 		return nil
 	}
 	claim, _ := native.Decode(b.stored(k, o)).(*corev1.PersistentVolumeClaim)
@@ -22,7 +22,7 @@ func (b *batch) claim(k kind, o *manifest.Object) *corev1.PersistentVolumeClaim 
 }
 
 func (b *batch) limitClaim(s *subject) (found []diag.Diagnostic) {
-	if !s.ID.Is(claimKind) {
+	if !s.ID.Is(manifest.Claim) {
 		return nil
 	}
 	for _, item := range b.limitsIn(s.ID.Namespace, corev1.LimitTypePersistentVolumeClaim) {

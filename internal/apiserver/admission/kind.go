@@ -58,7 +58,7 @@ var classes = map[manifest.GroupKind]struct {
 	kind manifest.GroupKind
 	mark string
 }{
-	claimKind: {storageClassKind, "storageclass.kubernetes.io/is-default-class"},
+	manifest.Claim: {storageClassKind, "storageclass.kubernetes.io/is-default-class"},
 	ingressKind: {
 		manifest.GroupKind{Group: ingressKind.Group, Kind: "IngressClass"},
 		"ingressclass.kubernetes.io/is-default-class",

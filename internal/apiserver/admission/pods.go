@@ -21,7 +21,6 @@ import (
 
 var (
 	podKind           = manifest.GroupKind{Kind: "Pod"}
-	claimKind         = manifest.GroupKind{Kind: "PersistentVolumeClaim"}
 	limitRangeKind    = manifest.GroupKind{Kind: "LimitRange"}
 	priorityClassKind = manifest.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	runtimeClassKind  = manifest.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"maps"
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +13,6 @@ import (
 	"flate/internal/apiserver/native"
 	"flate/internal/facts"
 	"flate/internal/manifest"
-	"flate/internal/manifest/redact"
 	"flate/internal/store"
 )
 
@@ -23,26 +21,6 @@ import (
 // could not read, such as a placeholder in place of a number, stays as it was sent.
 func (s *Server) Stored(r *store.Reader, o *manifest.Object) map[string]any {
 	return s.stored(s.kindOf(r, o), o)
-}
-
-// Standing is [Server.Stored] as an object. It is for judging others by one: what its last owner has sent may be only
-// a part of it.
-func (s *Server) Standing(r *store.Reader, o *manifest.Object) *manifest.Object {
-	k := s.kindOf(r, o)
-	return s.stood.Get(standingKey{k, o}, func() *manifest.Object {
-		// What the server stores always encodes.
-		standing, _ := o.Edit(func(content map[string]any) {
-			clear(content)
-			maps.Copy(content, s.stored(k, o))
-		})
-		standing.Secrets, standing.Over, standing.Mutation = redact.Carried(o), nil, nil
-		return standing
-	})
-}
-
-type standingKey struct {
-	kind
-	object *manifest.Object
 }
 
 // Same reports whether two objects are the same as stored. A quantity spelled

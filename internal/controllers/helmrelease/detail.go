@@ -43,8 +43,9 @@ func (d *Detail) Summary() string {
 func (d *Detail) Values() ([]values.Leaf, error) {
 	leaves, err := d.renderer.Values(d.artifact, d.settings)
 	for i := range leaves {
-		from := &leaves[i].Object
-		from.Namespace, from.Name, leaves[i].Key = d.quotes.Text(from.Namespace), d.quotes.Text(from.Name), d.quotes.Text(leaves[i].Key)
+		for _, origin := range []*string{&leaves[i].Object.Namespace, &leaves[i].Object.Name, &leaves[i].Key} {
+			*origin = d.quotes.Text(*origin)
+		}
 	}
 	if err != nil || d.twin == nil || !d.masked {
 		return leaves, err

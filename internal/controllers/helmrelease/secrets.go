@@ -23,7 +23,7 @@ var renderedFields = [][]string{
 func (rel *release) traceSecrets(ctx context.Context, a *artifact.Artifact, out *rendered, c *cluster) {
 	secrets, inValues := out.settings.Values.Secrets()
 	own := rel.renderedMarks()
-	inherits := out.settings.Place != "" && out.plan.base.twin != nil // its namespace is that of another release
+	inherits := out.settings.Place != "" && out.base.twin != nil // its namespace is that of another release
 	if !inValues && !inherits && len(own) == 0 && len(c.secrets) == 0 {
 		return
 	}

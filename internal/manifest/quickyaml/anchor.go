@@ -12,7 +12,8 @@ type anchor struct {
 	whole bool
 }
 
-// anchor reads "&name" if that comes next, and otherwise returns nil. kyaml writes anchors out again, so it is left those.
+// anchor reads "&name" if that comes next, and otherwise returns nil.
+// It declines one for kyaml, which writes anchors out again.
 func (p *parser) anchor() *anchor {
 	if p.skipSpaces(); p.peek() != '&' {
 		return nil

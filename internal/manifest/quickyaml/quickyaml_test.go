@@ -33,7 +33,8 @@ var anchored = []string{
 
 // unusual documents may be declined.
 var unusual = []string{
-	"a: &x [*x]\n", "- &x a: *x\n", "a: &x {b: &x 1}\nc: *x\n", "a: &x {}\n<<: *x\n", "a: 1\na: 2\n", "a:\tb\n", "1: a\n", "a: 2024-03-01\n", "a: b: c\n", "a: |+\n  b\n\n",
+	"a: &x [*x]\n", "- &x a: *x\n", "a: &x {b: &x 1}\nc: *x\n", "a: &x {}\n<<: *x\n",
+	"a: 1\na: 2\n", "a:\tb\n", "1: a\n", "a: 2024-03-01\n", "a: b: c\n", "a: |+\n  b\n\n",
 	"a: >\n  b\n   c\n", "a: |2\n   b\n", "a: !!str 1\n", "---\na: b\n", "# a\n\n---\nb: c\n", "---\n---\na: b\n", "a: b\r\n", "a: [b\n", "? a\n: b\n", "a: .inf\n",
 }
 
@@ -118,7 +119,8 @@ func TestAnchorsAreReadUnlessTheyMultiply(t *testing.T) {
 		}
 	}
 	m, _ := Unmarshal("a: &x {b: 1}\nc: *x\n")
-	if first, _ := m["a"].(map[string]any); len(first) != 1 || reflect.ValueOf(first).Pointer() == reflect.ValueOf(m["c"]).Pointer() {
+	first, _ := m["a"].(map[string]any)
+	if len(first) != 1 || reflect.ValueOf(first).Pointer() == reflect.ValueOf(m["c"]).Pointer() {
 		t.Errorf("an alias shares its map: %v", m)
 	}
 	if checkParse(t, "a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: [*b,*b,*b,*b,*b,*b,*b,*b]\n") > 0 {
@@ -128,7 +130,8 @@ func TestAnchorsAreReadUnlessTheyMultiply(t *testing.T) {
 
 var scraps = []string{
 	"a", "b", "word", "some longer words ", " ", " ", "  ", "\n", "\n", ": ", ":", "- ", "-", "#", " #", "'", "\"", "\\", "\t", ",", "[", "]", "{", "}",
-	"0", "1", "59", ".", "e", "_", "0x", "yes", "null", "~", "é", "😀", "2024-03-01", "|", ">", "?", "*", "---", "+", "<", "=", "\r", "&x ", "&y", "*x", "*y ",
+	"0", "1", "59", ".", "e", "_", "0x", "yes", "null", "~", "é", "😀", "2024-03-01", "|", ">", "?", "*", "---", "+", "<", "=", "\r",
+	"&x ", "&y", "*x", "*y ",
 }
 
 func randomText(r *rand.Rand) string {
