@@ -10,6 +10,7 @@ import (
 	"flate/internal/diag"
 	"flate/internal/diag/suggest"
 	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/scheduler"
 	"flate/internal/store"
 )
@@ -54,7 +55,25 @@ func (c *Cluster) explainOne(id manifest.ID) (hint string, mayExist bool) {
 	if maker := c.unrenderedMaker(id); maker != nil && !nearMiss {
 		return fmt.Sprintf("it may come from %s, which could not be rendered", maker.ID), true
 	}
+	if other := c.unknownNamesake(id); other != nil && !nearMiss {
+		return fmt.Sprintf("it may be %s, a part of whose name is not known offline", other.ID), true
+	}
 	return hint, false
+}
+
+// unknownNamesake returns an object whose ID is that of an absent one for some values of its placeholders, or nil.
+func (c *Cluster) unknownNamesake(id manifest.ID) *manifest.Object {
+	if c.Before != nil && !c.Before.makerOf(id).IsZero() {
+		return nil // the change has removed it
+	}
+	found := c.Store.Reader(manifest.ID{}).List(id.GroupKind(), func(o *manifest.Object) bool {
+		return placeholder.In(o.ID.NamespacedName()) &&
+			placeholder.MayBe(o.ID.Namespace, id.Namespace) && placeholder.MayBe(o.ID.Name, id.Name)
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0]
 }
 
 func (c *Cluster) completeCause(cause *diag.Diagnostic, u *scheduler.Unit, absent manifest.ID, hint string) {

@@ -1,6 +1,7 @@
 package simulate_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -172,6 +173,27 @@ spec:
 		got := outcome(simtest.Cluster(t, fleet(archive), simulate.Settings{Admit: true}, nil))
 		if strings.Contains(got, diag.UnknownKind) != blames || strings.Contains(got, diag.UncheckedHealth) != blames {
 			t.Errorf("%s: got %q", archive, got)
+		}
+	}
+}
+
+func TestAnAbsentObjectMayBeOneWhoseNameIsUnknown(t *testing.T) {
+	const reads = `---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: reader}, spec: {interval: 1h, prune: true,
+  path: ./inner, sourceRef: {kind: GitRepository, name: flux-system}, postBuild: {substituteFrom: [{kind: ConfigMap, name: "%s"}]}}}
+-- inner/a.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}
+`
+	for _, c := range []struct{ made, read, want string }{
+		{"${STAGE}-settings", "prod-settings", "unknown"},
+		{"${STAGE}-settings", "prod-values", "pending"},
+		{"prod-settings", "${STAGE}-settings", "unknown"},
+		{"values-${STAGE}", "settings-prod", "pending"},
+	} {
+		archive := fmt.Sprintf("-- apps/a.yaml --\n{apiVersion: v1, kind: ConfigMap, metadata: {name: '%s'}}\n"+reads, c.made, c.read)
+		cluster := simtest.Cluster(t, fleet(archive), simulate.Settings{}, nil)
+		if got := cluster.Unit(manifest.Kustomization.Named("flux-system", "reader")).Status; string(got.State) != c.want {
+			t.Errorf("%s is made, and %s read: got %s: %s", c.made, c.read, got.State, got.Message)
 		}
 	}
 }

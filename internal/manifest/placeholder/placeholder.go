@@ -110,6 +110,15 @@ var pattern = regexp.MustCompile(Prefix + `(?:[a-z0-9-]{1,16}-)?[0-9a-f]{6}`)
 // Replace returns text with value for each placeholder.
 func Replace(text, value string) string { return pattern.ReplaceAllLiteralString(text, value) }
 
+// MayBe reports whether a text is a known one for some values of its placeholders. It judges by its ends.
+func MayBe(text, known string) bool {
+	parts := pattern.Split(text, -1)
+	if len(parts) < 2 {
+		return text == known
+	}
+	return strings.HasPrefix(known, parts[0]) && strings.HasSuffix(known, parts[len(parts)-1])
+}
+
 // standIns are the sorts of YAML that an unknown value may be: nothing, a scalar, a collection, or a whole line.
 var standIns = []string{"", "1", "'1'", "true", "{}", "[]", "a: b", "- a"}
 
