@@ -131,7 +131,7 @@ var (
 	})
 	UncheckedHealth = declare(Kind{
 		ID:      "unchecked-health",
-		Summary: "A health check needs a live controller, and is taken as met.",
+		Summary: "A health check needs a live controller or an unknown value, and is taken as met.",
 		Example: "A Kustomization waits for a condition that only a running operator sets.",
 		Effect:  "Flux waits for the real condition, and fails if it does not come in time.",
 		Fix:     "Nothing needs to change. To decide it, pass the object with its status in --cluster-state.",

@@ -234,29 +234,9 @@ func (b *batch) enforce(s *subject, bound binding, request *policy.Request) []di
 	return found
 }
 
-// dependsOnUnknown reports whether a policy can have looked at a placeholder:
-// whether its expressions name a field that holds one.
+// dependsOnUnknown reports whether a policy can have looked at a placeholder.
 func dependsOnUnknown(bound binding, request *policy.Request, params map[string]any) bool {
-	expressions := bound.policy.Expressions()
-	var named func(key string, value any) bool
-	named = func(key string, value any) bool {
-		switch value := value.(type) {
-		case string:
-			return placeholder.In(value) && strings.Contains(expressions, key)
-		case []any:
-			return slices.ContainsFunc(value, func(item any) bool { return named(key, item) })
-		case map[string]any:
-			// The keys of these maps are the user's, and a policy may range over them.
-			free := slices.Contains([]string{"data", "labels", "annotations", "nodeSelector", "matchLabels"}, key)
-			for name, item := range value {
-				if named(name, item) || free && named(key, item) {
-					return true
-				}
-			}
-		}
-		return false
-	}
-	return named("", request.Object()) || named("", params)
+	return placeholder.ReadBy(bound.policy.Expressions(), []any{request.Object(), params})
 }
 
 // judgesUnknownNamespace reports whether a verdict rests on the labels of a namespace that the store lacks.

@@ -57,8 +57,9 @@ func (c *Checker) readyExpr(
 	message := fmt.Sprintf("dependency '%s' is not ready according to readyExpr eval", id.NamespacedName())
 	if dep, ok := c.live(r, id); ok {
 		own := c.Applier.Server.Served(r, self, self.APIVersion)
-		met, err := evaluate(ctx, expression, map[string]any{"self": own, "dep": dep})
-		if met || c.assumeMet(r, v, unmet{id, []string{text}, field, err != nil}) {
+		data := map[string]any{"self": own, "dep": dep}
+		met, err := evaluate(ctx, expression, data)
+		if met || c.assumeMet(r, v, unmet{id, []string{text}, field, data, err != nil}) {
 			return nil
 		}
 		if err != nil {
@@ -113,7 +114,7 @@ func (c *Checker) Objects(ctx context.Context, r *store.Reader, namespace string
 				delete(live, "data")
 			}
 			met, err := evaluate(ctx, expressions[i], live)
-			failure := unmet{id, []string{dep.ReadyExpr}, field + ".readyExpr", err != nil}
+			failure := unmet{id, []string{dep.ReadyExpr}, field + ".readyExpr", live, err != nil}
 			if !settled || !met && !c.assumeMet(r, &v, failure) {
 				problem = fmt.Sprintf("not ready: expression '%s'", dep.ReadyExpr)
 			}

@@ -3,6 +3,7 @@ package readiness
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"flate/internal/diag"
 	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/store"
 )
 
@@ -31,18 +33,22 @@ type unmet struct {
 	// texts holds the expression, or the several of a health check, and field is where it stands.
 	texts []string
 	field string
+	// data is what it was given.
+	data map[string]any
 	// failed is set if it could not be evaluated.
 	failed bool
 }
 
 // assumeMet reports whether an expression may well be met in the cluster, because it
-// reads a status that only a live controller writes. If so it adds a warning.
+// reads an unknown value, or a status that only a live controller writes. If so it adds a warning.
 func (c *Checker) assumeMet(r *store.Reader, v *Verdict, u unmet) bool {
-	if c.Strict {
-		return false
-	}
 	fields, readsStatus := statusFields(u.texts)
-	if !readsStatus || c.hasController(r, u.id) && c.statusDecides(r, u, fields) {
+	if c.readsUnknown(r, u) && (!readsStatus || !c.fails(r, u.id)) {
+		message := "the expression reads a value of " + u.id.String() + " that is not known offline, so it is taken as met"
+		v.warn(diag.UncheckedHealth, u.field, message, "")
+		return true
+	}
+	if c.Strict || !readsStatus || c.hasController(r, u.id) && c.statusDecides(r, u, fields) {
 		return false
 	}
 	message := "the expression reads a status of " + u.id.String() +
@@ -51,19 +57,28 @@ func (c *Checker) assumeMet(r *store.Reader, v *Verdict, u unmet) bool {
 	return true
 }
 
+// readsUnknown reports whether an expression names a field with a placeholder, or is about data whose keys are unknown.
+func (c *Checker) readsUnknown(r *store.Reader, u unmet) bool {
+	o, found := r.Get(u.id)
+	return found && o.AnyKey || placeholder.ReadBy(strings.Join(u.texts, "\n"), u.data)
+}
+
+func (c *Checker) fails(r *store.Reader, id manifest.ID) bool {
+	return store.Status{State: c.state(r, id)}.Failed()
+}
+
 // statusDecides reports whether the real status would not meet an expression either.
 // The one written here has the main fields, so only a missing one is in doubt.
 func (c *Checker) statusDecides(r *store.Reader, u unmet, fields []string) bool {
-	state := c.state(r, u.id)
 	switch {
-	case state == store.Pending || state == store.Degraded:
+	case c.fails(r, u.id):
 		return true
 	case !u.id.IsFlux():
 		return false
 	case slices.Contains(fields, "observedGeneration") && !hasObservedGeneration(u.id):
 		return true
 	}
-	return state == store.Ready && !u.failed
+	return c.state(r, u.id) == store.Ready && !u.failed
 }
 
 var parser = sync.OnceValue(func() *celgo.Env {

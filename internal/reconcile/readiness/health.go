@@ -121,5 +121,5 @@ func (c *Checker) healthy(ctx context.Context, r *store.Reader, v *Verdict, id m
 	defer cancel()
 	result, err := expression.evaluator.Evaluate(ctx, &unstructured.Unstructured{Object: live})
 	met := err == nil && result.Status == status.CurrentStatus
-	return met || c.assumeMet(r, v, unmet{id, expression.texts, expression.field, err != nil})
+	return met || c.assumeMet(r, v, unmet{id, expression.texts, expression.field, live, err != nil})
 }

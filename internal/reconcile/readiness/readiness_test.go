@@ -7,6 +7,7 @@ import (
 
 	"flate/internal/hosttest"
 	"flate/internal/manifest"
+	"flate/internal/manifest/placeholder"
 	"flate/internal/scheduler"
 	"flate/internal/simulate"
 	"flate/internal/simulate/simtest"
@@ -164,5 +165,25 @@ spec:
 	cluster := simtest.Cluster(t, files, simulate.Settings{Strict: true}, nil)
 	if message := cluster.Unit(app).Status.Message; !strings.Contains(message, "dependency cycle") {
 		t.Errorf("got %s", message)
+	}
+}
+
+func TestAnExpressionOnAnUnknownValueIsTakenAsMet(t *testing.T) {
+	labels := "labels: {tier: " + placeholder.For("test", "tier") + ", team: red}"
+	for expression, want := range map[string]string{
+		"dep.metadata.labels.tier == 'gold'":                              "ready ReconciliationSucceeded !unchecked-health",
+		"dep.metadata.labels.exists(k, dep.metadata.labels[k] == 'gold')": "ready ReconciliationSucceeded !unchecked-health",
+		"dep.metadata.labels.team == 'blue'":                              "pending DependencyNotReady",
+		"dep.metadata.labels['team'] == 'blue'":                           "pending DependencyNotReady",
+	} {
+		base := strings.Replace(kustomization("base", ""), "namespace: flux-system", "namespace: flux-system, "+labels, 1)
+		files := hosttest.Files{
+			"clusters/prod/all.yaml": base + kustomization("app", `dependsOn: [{name: base, readyExpr: "`+expression+`"}]`),
+			"base/a.yaml":            configMap("base"),
+			"app/a.yaml":             configMap("a"),
+		}
+		if got := summary(simtest.Cluster(t, files, simulate.Settings{}, nil).Unit(app)); got != want {
+			t.Errorf("%s: got %s, want %s", expression, got, want)
+		}
 	}
 }
