@@ -165,27 +165,34 @@ func (d *decoder) word() string {
 }
 
 func (d *decoder) string() string {
-	start := d.at + 1
-	end := start + strings.IndexByte(d.text[start:], '"')
-	if strings.IndexByte(d.text[start:end], '\\') < 0 {
-		d.at = end + 1
-		return d.text[start:end]
+	rest := d.literal()
+	rest = rest[1 : len(rest)-1]
+	plain := strings.IndexByte(rest, '\\')
+	if plain < 0 {
+		return rest
 	}
 	var text strings.Builder
-	text.Grow(end - start)
-	for at := start; ; {
-		if end < at { // that quote was escaped
-			end = at + strings.IndexByte(d.text[at:], '"')
-		}
-		plain := strings.IndexByte(d.text[at:end], '\\')
-		if plain < 0 {
-			text.WriteString(d.text[at:end])
-			d.at = end + 1
-			return text.String()
-		}
-		text.WriteString(d.text[at : at+plain])
-		r, _, rest, _ := strconv.UnquoteChar(d.text[at+plain:], '"')
+	text.Grow(len(rest))
+	for ; plain >= 0; plain = strings.IndexByte(rest, '\\') {
+		text.WriteString(rest[:plain])
+		var r rune
+		r, _, rest, _ = strconv.UnquoteChar(rest[plain:], '"')
 		text.WriteRune(r)
-		at = len(d.text) - len(rest)
 	}
+	text.WriteString(rest)
+	return text.String()
+}
+
+// literal steps over a string, and returns it as it is written.
+func (d *decoder) literal() string {
+	start := d.at
+	for isEscaped := true; isEscaped; {
+		d.at += 1 + strings.IndexByte(d.text[d.at+1:], '"')
+		isEscaped = false
+		for i := d.at - 1; d.text[i] == '\\'; i-- {
+			isEscaped = !isEscaped
+		}
+	}
+	d.at++
+	return d.text[start:d.at]
 }

@@ -181,6 +181,6 @@ func fitsPlain(text string) bool {
 		}
 	}
 	last := text[len(text)-1]
-	return last != ' ' && last != ':' && !strings.Contains(text, ": ") && !strings.Contains(text, " #") &&
-		allVisible(text, "")
+	hasIndicator := strings.IndexByte(text, ' ') >= 0 && (strings.Contains(text, ": ") || strings.Contains(text, " #"))
+	return last != ' ' && last != ':' && !hasIndicator && allVisible(text, "")
 }

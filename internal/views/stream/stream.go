@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"io"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"flate/internal/manifest"
 	"flate/internal/views/format"
@@ -18,6 +20,7 @@ var Formats = format.Table[[]Item]{{Name: "yaml", Print: writeYAML}, {Name: "jso
 // writeYAML prints a document for each item, under a comment that names its owner.
 func writeYAML(out io.Writer, items []Item) error {
 	// Printing is a quarter of a warm run, so batches are printed on all cores and written in order.
+	buffers := sync.Pool{New: func() any { return new([]byte) }}
 	batches := make(chan chan []byte, runtime.GOMAXPROCS(0))
 	go func() {
 		defer close(batches)
@@ -25,14 +28,19 @@ func writeYAML(out io.Writer, items []Item) error {
 			batch, printed := nextBatch(items), make(chan []byte, 1)
 			items = items[len(batch):]
 			batches <- printed
-			go func() { printed <- documents(batch) }()
+			go func() {
+				room, _ := buffers.Get().(*[]byte)
+				printed <- documents((*room)[:0], batch)
+			}()
 		}
 	}()
 	var err error
 	for printed := range batches {
-		if text := <-printed; err == nil {
+		text := <-printed
+		if err == nil {
 			_, err = out.Write(text)
 		}
+		buffers.Put(&text)
 	}
 	return err
 }
@@ -47,12 +55,12 @@ func nextBatch(items []Item) []Item {
 	return items[:count]
 }
 
-func documents(items []Item) []byte {
+func documents(text []byte, items []Item) []byte {
 	size := 0
 	for _, item := range items {
 		size += len(item.Object.JSON())
 	}
-	text := make([]byte, 0, 2*size+len(items)*128) // with indentation, and the comments
+	text = slices.Grow(text, 3*size) // with indentation, and the comments
 	for _, item := range items {
 		text = append(append(text, "---\n# Source: "...), oneLine(item.source())...)
 		if item.Object.Seeded {
