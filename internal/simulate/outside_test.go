@@ -122,7 +122,8 @@ func TestUnknownKeysDoNotOutrankDefaults(t *testing.T) {
 	if data["a"] != "a" || data["b"] != data["needed"] {
 		t.Errorf("got %v", data)
 	}
-	if len(warnings) != 1 || warnings[0].Code != diag.AssumedDefault || !strings.HasSuffix(warnings[0].Message, ": A") {
+	if len(warnings) != 1 || warnings[0].Code != diag.AssumedDefault || !strings.HasSuffix(warnings[0].Message, ": A") ||
+		warnings[0].Related.Kind != "Secret" {
 		t.Errorf("got %v", warnings)
 	}
 }

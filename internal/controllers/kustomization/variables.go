@@ -98,7 +98,7 @@ func (v *variables) preferDefaults(objects []rendered) {
 		return
 	}
 	v.warnings = append(v.warnings, diag.Diagnostic{
-		Code: diag.AssumedDefault, Field: "spec.postBuild.substituteFrom",
+		Code: diag.AssumedDefault, Field: "spec.postBuild.substituteFrom", Related: v.open,
 		Message: fmt.Sprintf("the keys of %s are not known, so these variables are taken to have their defaults: %s",
 			v.open, strings.Join(v.defaulted, ", ")),
 		Hint: "list its keys in a stand-in in .flate.yaml",
