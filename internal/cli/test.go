@@ -61,7 +61,7 @@ KIND (all, ks, hr or rs) and NAME narrow the report to those objects, what they 
 	opts.merge.register(flags, "judge only what the work tree brings to a cluster that runs the Git revision `REV`")
 	registerWatch(flags, &opts.Watch)
 	addChoice(cmd, &opts.Format, "output", "o", "the format", report.Formats.Names()...)
-	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every warning, and not only the first few of each id")
+	flags.BoolVarP(&opts.Verbose, "verbose", "v", false, "print every finding, and not only the first few of each kind")
 	flags.BoolVar(&opts.ListWarnings, "list-warnings", false, "print the id and meaning of every warning, and test nothing")
 	markForbidden(flags, "list-warnings")
 	registerCheckImages(flags, &opts.CheckImages)

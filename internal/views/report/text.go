@@ -15,9 +15,12 @@ import (
 // A Style says how text for people looks. The other formats always hold everything.
 type Style struct {
 	Colour bool
-	// Verbose prints every warning, and not only the first few of each id.
+	// Verbose prints every finding, and not only the first few of each kind.
 	Verbose bool
 }
+
+// few is how many of a kind are shown before the rest are counted.
+const few = 5
 
 func (s Styled) text() string {
 	out := &page{Style: s.Style}
@@ -77,7 +80,7 @@ func (r *Report) writeVerdicts(out *page) {
 	}
 }
 
-// writeFindings puts the errors last, where a person looks first in a terminal or a log.
+// writeFindings puts the tree's own errors last, where a person looks first in a terminal or a log.
 func (r *Report) writeFindings(out *page) {
 	write := func(findings []Finding) {
 		for _, f := range findings {
@@ -93,7 +96,26 @@ func (r *Report) writeFindings(out *page) {
 	if unshown != nil {
 		fmt.Fprintf(out, "more warnings, which flate test -v prints: %s\n\n", strings.Join(unshown, ", "))
 	}
-	write(errors)
+	var unreached, own []Finding
+	for _, f := range errors {
+		if f.unreachable {
+			unreached = append(unreached, f)
+		} else {
+			own = append(own, f)
+		}
+	}
+	var others []string
+	if !out.Verbose && len(unreached) > few {
+		for _, f := range unreached[few:] {
+			others = append(others, f.Owner)
+		}
+		unreached = unreached[:few]
+	}
+	write(unreached)
+	if others != nil {
+		fmt.Fprintf(out, "more that could not be checked, which flate test -v explains: %s\n\n", terminal.Line(some(others)))
+	}
+	write(own)
 }
 
 // abridge returns the warnings that are worth a first look, by id, and counts the others.
@@ -103,7 +125,7 @@ func (r *Report) abridge(warnings []Finding) (shown []Finding, unshown []string)
 		ids = union(ids, f.ID)
 	}
 	for _, id := range ids {
-		most := 5
+		most := few
 		// What a failed owner would have applied is missed by others too.
 		if r.Summary.States[store.Degraded]+r.Summary.States[store.Pending] > 0 && slices.Contains(consequences, id) {
 			most = 0
@@ -178,9 +200,8 @@ func (f Finding) text(nameClusters bool) string {
 
 // some lists the first of names, and counts the rest.
 func some(names []string) string {
-	const shown = 5
-	if len(names) <= shown+1 {
+	if len(names) <= few+1 {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }
