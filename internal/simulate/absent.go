@@ -119,9 +119,9 @@ func (c *Cluster) namesake(id manifest.ID) (elsewhere string, siblings []string)
 			}
 		case other.Name != id.Name || elsewhere != "":
 		case other.GroupKind() == id.GroupKind():
-			elsewhere = fmt.Sprintf("a %s of that name is rendered into namespace %q%s", id.Kind, other.Namespace, c.by(key))
+			elsewhere = fmt.Sprintf("one of that name is rendered into namespace %q%s", other.Namespace, c.by(key))
 		case other.Namespace == id.Namespace && areMistaken(id, other):
-			elsewhere = fmt.Sprintf("there is a %s of that name%s", other.Kind, c.by(key))
+			elsewhere = fmt.Sprintf("one of that name is rendered with kind %s%s", other.Kind, c.by(key))
 		}
 	}
 	return elsewhere, siblings

@@ -141,7 +141,7 @@ func (w *world) suspect(r reference.Reference) (hint string, e evidence) {
 	}
 	for _, kind := range r.Row.To {
 		if other := w.get(kind.Named(id.Namespace, id.Name)); other != nil && kind.Kind != id.Kind {
-			return fmt.Sprintf("there is a %s of that name: did you mean kind: %[1]s?", kind.Kind), nearName
+			return fmt.Sprintf("there is one of that name of another kind: did you mean kind: %s?", kind.Kind), nearName
 		}
 	}
 	if hook := w.get(id); hook != nil {

@@ -175,7 +175,7 @@ func checkMetadata(content map[string]any) error {
 		}
 	}
 	if manifest.Field[string](metadata, "name") == "" && manifest.Field[string](metadata, "generateName") == "" {
-		return fmt.Errorf("missing metadata.name in a %s", content["kind"])
+		return fmt.Errorf("missing metadata.name in an object of kind %s", content["kind"])
 	}
 	return nil
 }
