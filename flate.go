@@ -127,9 +127,9 @@ func (w *Workspace) run(
 	return opened, result, err
 }
 
-// incomplete returns [ErrIncomplete] if a verdict says so.
-func incomplete(verdict simulate.Verdict) error {
-	if verdict == simulate.Incomplete {
+// incomplete returns [ErrIncomplete] if a part is missing, whatever else has failed.
+func incomplete(result *simulate.Result) error {
+	if result.Unreachable() {
 		return ErrIncomplete
 	}
 	return nil

@@ -139,6 +139,27 @@ func TestARedTreeFailsABuildAndIsReportedByATest(t *testing.T) {
 	}
 }
 
+func TestAFailureDoesNotHideThatASourceWasNotReached(t *testing.T) {
+	dir := example(t, hosttest.Files{"apps/prod/kustomization.yaml": "resources: [absent.yaml]"})
+	hosttest.Git(t, dir, "commit", "-am", "break the apps")
+	hosttest.Files{"source.yaml": `
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: OCIRepository
+metadata: {name: far, namespace: flux-system}
+spec: {interval: 1h, url: oci://registry.example.com/far}
+`}.Write(t, dir)
+	workspace := open(t, dir, flate.Options{Offline: true})
+	if _, err := workspace.Build(t.Context()); !errors.Is(err, flate.ErrFailed) || !errors.Is(err, flate.ErrIncomplete) {
+		t.Errorf("the build gives %v", err)
+	}
+	if report, err := workspace.Test(t.Context()); !errors.Is(err, flate.ErrIncomplete) || !report.Failed() {
+		t.Errorf("the test gives %v, %+v", err, report)
+	}
+	if review, err := workspace.Diff(t.Context(), "HEAD"); !errors.Is(err, flate.ErrIncomplete) || review.Failed() {
+		t.Errorf("the diff gives %v, %+v", err, review)
+	}
+}
+
 func TestTheHostIsLeftAloneAndOfflineHolds(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))

@@ -12,8 +12,9 @@ import (
 // A Review holds what flate diff -o json prints, and encodes to that JSON.
 type Review diff.Review
 
-// Failed reports whether the change turns something red. A failure that the baseline has too does not count.
-func (r *Review) Failed() bool { return len(r.NewFailures) > 0 }
+// Failed reports whether the change turns something red. A failure that the baseline
+// has too does not count, nor does a source that was not reached: see [ErrIncomplete].
+func (r *Review) Failed() bool { return len((*diff.Review)(r).Broken()) > 0 }
 
 // Diff lands the work tree on a cluster that runs a Git revision, and reviews what happens.
 // An empty base is the merge base with the default branch. With [ErrIncomplete] it still returns the review.
@@ -33,5 +34,5 @@ func (w *Workspace) Diff(ctx context.Context, base string) (*Review, error) {
 		return nil, fmt.Errorf("hide-path: %w", err)
 	}
 	options.ShowSecrets = opened.ShowSecrets
-	return (*Review)(diff.Compare(result, options)), incomplete(result.Verdict())
+	return (*Review)(diff.Compare(result, options)), incomplete(result)
 }

@@ -49,9 +49,14 @@ func (c *Cluster) Unreachable() bool { return slices.ContainsFunc(c.Units, unrea
 // Verdict returns that on the whole cluster.
 func (c *Cluster) Verdict() Verdict { return Judge(c.Units, c.Diagnostics) }
 
+// Unreachable reports whether a part is missing from any cluster, or from the baseline.
+func (r *Result) Unreachable() bool {
+	return slices.ContainsFunc(r.Clusters, (*Cluster).Unreachable) || r.BaselineVerdict() == Incomplete
+}
+
 // BaselineVerdict returns [Incomplete] for a merge whose baseline is, since what it does is then not known.
 func (r *Result) BaselineVerdict() Verdict {
-	if r.Baseline != nil && slices.ContainsFunc(r.Baseline.Clusters, (*Cluster).Unreachable) {
+	if r.Baseline != nil && r.Baseline.Unreachable() {
 		return Incomplete
 	}
 	return Green

@@ -173,8 +173,7 @@ func (w *Workspace) Run(ctx context.Context, task Task) (*simulate.Result, error
 	if err != nil {
 		return nil, err
 	}
-	unreachable := slices.ContainsFunc(result.Clusters, (*simulate.Cluster).Unreachable)
-	w.kept.doubted = w.kept.doubted || unreachable || result.BaselineVerdict() == simulate.Incomplete
+	w.kept.doubted = w.kept.doubted || result.Unreachable()
 	w.noteAssumptions(result)
 	w.noteUnreached(result)
 	w.prepareLint(ctx, result, task)

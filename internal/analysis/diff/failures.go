@@ -22,6 +22,7 @@ func (c *comparison) concerns(side *simulate.Cluster, u *scheduler.Unit) bool {
 func (c *comparison) failure(u *scheduler.Unit, cause diag.Diagnostic) Failure {
 	f := Failure{
 		Object: c.unitName(u), Reason: u.Status.Reason, Message: cause.Message, Blocks: len(u.Blocks), Scope: c.scope(nil),
+		Unchecked: !u.Status.Failed(),
 	}
 	if cause.Subject() != u.ID {
 		f.Message = c.name(cmp.Or(cause.Object, u.Object)).String() + ": " + f.Message

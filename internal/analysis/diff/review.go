@@ -52,6 +52,16 @@ func (r *Review) Unaccepted() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Dangers), func(f Finding) bool { return f.Accepted })
 }
 
+// Broken returns the new failures that Flux would have.
+func (r *Review) Broken() []Failure {
+	return slices.DeleteFunc(slices.Clone(r.NewFailures), func(f Failure) bool { return f.Unchecked })
+}
+
+// Unchecked returns the new failures that say nothing about the tree.
+func (r *Review) Unchecked() []Failure {
+	return slices.DeleteFunc(slices.Clone(r.NewFailures), func(f Failure) bool { return !f.Unchecked })
+}
+
 // An Effect is what becomes of one object in the cluster.
 type Effect struct {
 	Object manifest.ID         `json:"object"`
@@ -158,6 +168,8 @@ type Failure struct {
 	Hint     string `json:"hint,omitempty"`
 	// Blocks counts the Flux objects that wait on it.
 	Blocks int `json:"blocks"`
+	// Unchecked tells that a host did not answer, or that flate met trouble of its own. Flux may succeed.
+	Unchecked bool `json:"unchecked,omitempty"`
 	Scope
 }
 

@@ -32,7 +32,8 @@ func headline(r *diff.Review) string {
 		n            int
 		noun, suffix string
 	}{
-		{len(r.NewFailures), "new failure", ""},
+		{len(r.Broken()), "new failure", ""},
+		{len(r.Unchecked()), "Flux object", " not checked"},
 		{dangers, "danger", ""},
 		{len(r.Dangers) - dangers, "danger", " accepted"},
 		{len(r.Repaired), "failure", " repaired"},
@@ -72,7 +73,7 @@ func title(r *diff.Review, c block) string {
 // A section is a part of the summary.
 type section struct {
 	Title string
-	// Alarming marks dangers and new failures.
+	// Alarming marks dangers, new failures and what could not be checked.
 	Alarming bool
 	Entries  []entry
 }
@@ -86,7 +87,8 @@ func summarize(r *diff.Review, most int) []section {
 	s := summary{r, most}
 	accepted := slices.DeleteFunc(slices.Clone(r.Dangers), func(f diff.Finding) bool { return !f.Accepted })
 	return slices.DeleteFunc([]section{
-		{"New failures", true, s.failures(r.NewFailures, "fails")},
+		{"New failures", true, s.failures(r.Broken(), "fails")},
+		{"Not checked", true, s.failures(r.Unchecked(), "fails")},
 		{"Releases", false, s.releases()},
 		{"Dangers", true, s.findings(r.Unaccepted())},
 		{"Accepted dangers", false, s.findings(accepted)},
@@ -140,6 +142,9 @@ func (s summary) failures(failures []diff.Failure, verb string) []entry {
 	var all []statement
 	for _, f := range failures {
 		text := fmt.Sprintf("%s %s with %s", s.of(f.Scope), verb, f.Reason)
+		if f.Unchecked {
+			text = fmt.Sprintf("%s could not be checked (%s)", s.of(f.Scope), f.Reason)
+		}
 		var at, blocks string
 		if f.Location != "" {
 			at = " at " + f.Location
