@@ -51,7 +51,7 @@ func (c *Cluster) Verdict() Verdict { return Judge(c.Units, c.Diagnostics) }
 
 // Unreachable reports whether a part is missing from any cluster, or from the baseline.
 func (r *Result) Unreachable() bool {
-	return slices.ContainsFunc(r.Clusters, (*Cluster).Unreachable) || r.BaselineVerdict() == Incomplete
+	return slices.ContainsFunc(r.Clusters, (*Cluster).Unreachable) || r.Baseline != nil && r.Baseline.Unreachable()
 }
 
 // BaselineVerdict returns [Incomplete] for a merge whose baseline is, since what it does is then not known.

@@ -82,40 +82,47 @@ func (r *Report) writeVerdicts(out *page) {
 
 // writeFindings puts the tree's own errors last, where a person looks first in a terminal or a log.
 func (r *Report) writeFindings(out *page) {
-	write := func(findings []Finding) {
-		for _, f := range findings {
-			out.WriteString(out.word(string(f.Severity)) + ": " + f.text(len(r.Clusters) > 1) + "\n")
-		}
-	}
-	errors, warnings := r.Findings[:r.Summary.Errors], r.Findings[r.Summary.Errors:]
-	var unshown []string
-	if !out.Verbose {
-		warnings, unshown = r.abridge(warnings)
-	}
-	write(warnings)
-	if unshown != nil {
-		fmt.Fprintf(out, "more warnings, which flate test -v prints: %s\n\n", strings.Join(unshown, ", "))
-	}
 	var unreached, own []Finding
-	for _, f := range errors {
+	for _, f := range r.Findings[:r.Summary.Errors] {
 		if f.unreachable {
 			unreached = append(unreached, f)
 		} else {
 			own = append(own, f)
 		}
 	}
+	r.writeWarnings(out, r.Findings[r.Summary.Errors:])
+	r.writeUnreached(out, unreached)
+	r.writeAll(out, own)
+}
+
+func (r *Report) writeAll(out *page, findings []Finding) {
+	for _, f := range findings {
+		out.WriteString(out.word(string(f.Severity)) + ": " + f.text(len(r.Clusters) > 1) + "\n")
+	}
+}
+
+func (r *Report) writeWarnings(out *page, warnings []Finding) {
+	var unshown []string
+	if !out.Verbose {
+		warnings, unshown = r.abridge(warnings)
+	}
+	r.writeAll(out, warnings)
+	if unshown != nil {
+		fmt.Fprintf(out, "more warnings, which flate test -v prints: %s\n\n", strings.Join(unshown, ", "))
+	}
+}
+
+func (r *Report) writeUnreached(out *page, unreached []Finding) {
+	if out.Verbose || len(unreached) <= few {
+		r.writeAll(out, unreached)
+		return
+	}
+	r.writeAll(out, unreached[:few])
 	var others []string
-	if !out.Verbose && len(unreached) > few {
-		for _, f := range unreached[few:] {
-			others = append(others, f.Owner)
-		}
-		unreached = unreached[:few]
+	for _, f := range unreached[few:] {
+		others = append(others, f.Owner)
 	}
-	write(unreached)
-	if others != nil {
-		fmt.Fprintf(out, "more that could not be checked, which flate test -v explains: %s\n\n", terminal.Line(some(others)))
-	}
-	write(own)
+	fmt.Fprintf(out, "more that could not be checked, which flate test -v explains: %s\n\n", terminal.Line(some(others)))
 }
 
 // abridge returns the warnings that are worth a first look, by id, and counts the others.
