@@ -67,7 +67,7 @@ func (w *Workspace) Build(ctx context.Context) (*Result, error) {
 	}
 	r := report.New(result, report.Options{Levels: opened.Levels(), Lint: opened.Lint()})
 	if r.Verdict() == simulate.Red {
-		return built, errors.Join(fmt.Errorf("%w:\n%s", ErrFailed, r.Errors()), incomplete(result))
+		return built, errors.Join(fmt.Errorf("%w:\n%s", ErrFailed, r.Errors()), incomplete(r.Unreachable()))
 	}
-	return built, incomplete(result)
+	return built, incomplete(r.Unreachable())
 }

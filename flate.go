@@ -128,8 +128,8 @@ func (w *Workspace) run(
 }
 
 // incomplete returns [ErrIncomplete] if a part is missing, whatever else has failed.
-func incomplete(result *simulate.Result) error {
-	if result.Unreachable() {
+func incomplete(isMissing bool) error {
+	if isMissing {
 		return ErrIncomplete
 	}
 	return nil

@@ -139,15 +139,25 @@ func TestARedTreeFailsABuildAndIsReportedByATest(t *testing.T) {
 	}
 }
 
-func TestAFailureDoesNotHideThatASourceWasNotReached(t *testing.T) {
-	dir := example(t, hosttest.Files{"apps/prod/kustomization.yaml": "resources: [absent.yaml]"})
-	hosttest.Git(t, dir, "commit", "-am", "break the apps")
-	hosttest.Files{"source.yaml": `
+const remoteSource = `
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository
 metadata: {name: far, namespace: flux-system}
 spec: {interval: 1h, url: oci://registry.example.com/far}
-`}.Write(t, dir)
+`
+
+func TestAReportOnOneDirectoryIsCompleteWithoutAnUnrelatedSource(t *testing.T) {
+	dir := example(t, hosttest.Files{"clusters/prod/source.yaml": remoteSource})
+	apps := filepath.Join(dir, "..", "..", "apps", "prod")
+	if report, err := open(t, apps, flate.Options{Offline: true}).Test(t.Context()); err != nil || len(report.Objects) == 0 {
+		t.Errorf("the test gives %v, %+v", err, report)
+	}
+}
+
+func TestAFailureDoesNotHideThatASourceWasNotReached(t *testing.T) {
+	dir := example(t, hosttest.Files{"apps/prod/kustomization.yaml": "resources: [absent.yaml]"})
+	hosttest.Git(t, dir, "commit", "-am", "break the apps")
+	hosttest.Files{"source.yaml": remoteSource}.Write(t, dir)
 	workspace := open(t, dir, flate.Options{Offline: true})
 	if _, err := workspace.Build(t.Context()); !errors.Is(err, flate.ErrFailed) || !errors.Is(err, flate.ErrIncomplete) {
 		t.Errorf("the build gives %v", err)

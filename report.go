@@ -28,5 +28,5 @@ func (w *Workspace) Test(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	r := report.New(result, options)
-	return (*Report)(r), incomplete(result)
+	return (*Report)(r), incomplete(r.Unreachable())
 }

@@ -34,5 +34,5 @@ func (w *Workspace) Diff(ctx context.Context, base string) (*Review, error) {
 		return nil, fmt.Errorf("hide-path: %w", err)
 	}
 	options.ShowSecrets = opened.ShowSecrets
-	return (*Review)(diff.Compare(result, options)), incomplete(result)
+	return (*Review)(diff.Compare(result, options)), incomplete(result.Unreachable())
 }

@@ -91,6 +91,11 @@ func New(result *simulate.Result, options Options) *Report {
 // Verdict returns that on what the report shows, with the warnings that were made errors.
 func (r *Report) Verdict() simulate.Verdict { return r.verdict }
 
+// Unreachable reports whether a part of what the report shows is missing, whatever else has failed.
+func (r *Report) Unreachable() bool {
+	return r.verdict == simulate.Incomplete || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.unreachable })
+}
+
 // A view is the part of one cluster that is reported.
 type view struct {
 	*simulate.Cluster
